@@ -1,0 +1,58 @@
+"""Matinee: from a ratings file to a measured, explained and served recommender."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from matinee.errors import MatineeError, MatineeWarning
+
+if TYPE_CHECKING:
+    from matinee.data.dataset import Dataset
+    from matinee.data.feedback import Event
+    from matinee.data.reading import read
+    from matinee.evaluation import evaluate, tune
+    from matinee.models.als import ALS
+    from matinee.models.bayesian_fm import BayesianFM
+    from matinee.models.blend import Blend
+    from matinee.models.content import Content
+    from matinee.models.ease import EASE
+    from matinee.models.funk_svd import FunkSVD
+    from matinee.models.graph_filter import GraphFilter
+    from matinee.models.item_knn import ItemKNN
+    from matinee.models.like_classifier import LikeClassifier
+    from matinee.models.nmf import NMF
+    from matinee.models.popular import Popular
+    from matinee.models.user_knn import UserKNN
+    from matinee.recommender import Recommender, fit, load
+
+__all__ = [
+    "ALS", "EASE", "NMF", "BayesianFM", "Blend", "Content", "Dataset", "Event", "FunkSVD", "GraphFilter", "ItemKNN",
+    "LikeClassifier", "MatineeError", "MatineeWarning", "Popular", "Recommender", "UserKNN",
+    "evaluate", "fit", "load", "read", "tune",
+]  # fmt: skip
+
+_HOMES = {
+    "Dataset": "data.dataset",
+    "Event": "data.feedback",
+    "read": "data.reading",
+    "evaluate": "evaluation",
+    "tune": "evaluation",
+    "Recommender": "recommender",
+    "fit": "recommender",
+    "load": "recommender",
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that `matinee --help` does not wait for Numba and Polars."""
+    from matinee.models import MODELS
+
+    if name == "spark":
+        return import_module("matinee.spark")
+    homes = _HOMES | {cls: f"models.{model.replace('-', '_')}" for model, cls in MODELS.items()}
+    if name not in homes:
+        raise AttributeError(f"module 'matinee' has no attribute {name!r}")
+    return getattr(import_module(f"matinee.{homes[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,88 @@
+"""Ids and what is known about each: the items of a catalog, or the users of a log."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+import polars as pl
+from xxhash import xxh3_64_intdigest
+
+from matinee.arrays import Ints
+from matinee.stored import Stored
+
+# Text and categories are String columns, lists List(String), numbers Float64 and vectors Array(Float32).
+# A key is a String that names a thing without describing it, such as an IMDb id or a URL.
+ColumnKind = Literal["text", "category", "list", "number", "vector", "key"]
+
+
+def as_id(value: Any) -> str:
+    """`1`, `1.0` and `"1"` are one id."""
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        return str(int(value))
+    return str(value).strip()
+
+
+def as_ids(values: pl.Series) -> pl.Series:
+    """`as_id` for a whole column."""
+    text = values.cast(pl.String)
+    return text.str.strip_suffix(".0") if values.dtype.is_float() else text.str.strip_chars()
+
+
+@dataclass(frozen=True, eq=False)
+class Catalog(Stored):
+    """A table whose row number is the *position* that models use. Its `id` column holds distinct strings.
+
+    `kinds` describes the other columns. Where they exist, `title` is text and `year` is a number. `dated` holds the
+    list values that were added at a known time (`id`, `column`, `value`, `time`), so that a split can forget them.
+    """
+
+    table: pl.DataFrame
+    kinds: dict[str, ColumnKind] = field(default_factory=dict)
+    dated: pl.DataFrame | None = None
+
+    @classmethod
+    def of(cls, ids: pl.Series | list[str]) -> "Catalog":
+        return cls(pl.DataFrame({"id": pl.Series(ids, dtype=pl.String)}))
+
+    def __len__(self) -> int:
+        return self.table.height
+
+    @cached_property
+    def ids(self) -> pl.Series:
+        return self.table["id"]
+
+    @cached_property
+    def titles(self) -> pl.Series | None:
+        return self.table["title"] if "title" in self.kinds else None
+
+    @cached_property
+    def hashes(self) -> Ints:
+        """A number for each id that follows neither row order nor id order, and is the same on every machine."""
+        return np.fromiter(map(xxh3_64_intdigest, self.ids.cast(pl.Binary).to_list()), np.uint64, len(self))
+
+    @cached_property
+    def index(self) -> dict[str, int]:
+        """The position of each id."""
+        return dict(zip(self.ids.to_list(), range(len(self)), strict=True))
+
+    def positions(self, ids: pl.Series) -> Ints:
+        """The positions of many ids at once, with -1 for the unknown."""
+        known = pl.int_range(len(self), dtype=pl.Int32, eager=True)
+        found = as_ids(ids).replace_strict(self.ids, known, default=-1, return_dtype=pl.Int32)
+        return found.fill_null(-1).to_numpy(writable=True)
+
+    def take(self, positions: Ints) -> "Catalog":
+        table = self.table[positions]
+        dated = None if self.dated is None else self.dated.join(table.select("id"), on="id", how="semi")
+        return replace(self, table=table, dated=dated)
+
+    def before(self, time: int) -> "Catalog":
+        """The catalog without the list values that were added at `time` or later."""
+        if self.dated is None:
+            return self
+        table, dated = self.table, self.dated.filter(pl.col("time") < time)
+        for column in self.dated["column"].unique():
+            lists = dated.filter(column=column).group_by("id").agg(pl.col("value").unique().sort().alias(column))
+            table = table.drop(column).join(lists, on="id", how="left", maintain_order="left").select(table.columns)
+        return replace(self, table=table, dated=dated)

@@ -1,0 +1,150 @@
+"""What a model is fitted on."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from matinee.arrays import Ints, Mask
+from matinee.data.catalog import Catalog
+from matinee.data.feedback import Feedback
+from matinee.data.histories import Histories
+from matinee.data.log import Log
+from matinee.errors import MatineeError
+from matinee.kernels import parallel
+from matinee.stored import Stored
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset(Stored):
+    """One history for each user, over a catalog of items.
+
+    Positions do not depend on the order of the log's rows. Users stand in the order of their ids' hashes, so any run
+    of them is a fair sample. Items stand in falling popularity, so the head of the catalog is a prefix, a tie goes
+    to the better-known item, and items that nobody rated come last.
+    """
+
+    users: Catalog
+    items: Catalog
+    histories: Histories
+    origin: dict[str, Any] = field(default_factory=dict)  # How it was read, as plain JSON values.
+    unmerged: Log | None = None  # Kept only where merging or filtering lost rows, and never saved.
+
+    @classmethod
+    def from_log(cls, log: Log, *, keep_unrated: bool = True) -> "Dataset":
+        """Merge repeats, apply the minimum counts, and number users and items.
+
+        Without `keep_unrated`, items that no row names leave the catalog. A user with no rows stays only if there
+        are attributes to know users by.
+        """
+        user_order = np.argsort(log.users.hashes, kind="stable")
+        merged = log.histories(user_order)
+        netted = merged
+        if log.feedback.kind == "counts" and merged.amounts is not None:
+            netted = merged.where(merged.amounts > 0)
+        histories = _frequent(netted, log.min_item_ratings, log.min_user_ratings)
+        if not len(histories.items):
+            cause = (
+                "lower --min-item-ratings or --min-user-ratings" if len(netted.items) else "the log has no usable row"
+            )
+            raise MatineeError(f"no ratings are left: {cause}")
+        counted = {
+            "merged": len(log) - len(merged.items),
+            "netted_off": len(merged.items) - len(netted.items),
+            "too_rare": len(netted.items) - len(histories.items),
+        }
+
+        counts = item_counts(histories)
+        item_order = np.lexsort((log.items.hashes, -counts, -item_counts(histories, welcome=True)))
+        if log.min_item_ratings > 0 or not keep_unrated:
+            item_order = item_order[counts[item_order] > 0]
+        position = np.empty(len(log.items), np.int32)
+        position[item_order] = np.arange(len(item_order))
+        for block in parallel.blocks(len(histories.items), 1 << 20):
+            histories.items[block] = position[histories.items[block]]
+
+        listed = (histories.lengths > 0) | (bool(log.users.kinds) and log.min_user_ratings == 0)
+        histories = replace(
+            histories,
+            indptr=np.concatenate([[0], histories.indptr[1:][listed]]),
+            n_items=len(item_order),
+            rows=np.arange(listed.sum(), dtype=np.int32),
+            as_trained=True,
+        )
+        is_whole = len(histories.items) == len(log) and log.min_item_ratings == log.min_user_ratings == 0
+        users, items = log.users.take(user_order[listed]), log.items.take(item_order)
+        return cls(users, items, histories, counted, None if is_whole else log)
+
+    @property
+    def feedback(self) -> Feedback:
+        return self.histories.feedback
+
+    @cached_property
+    def counts(self) -> Ints:
+        """How many users have an entry for each item."""
+        return item_counts(self.histories)
+
+    @cached_property
+    def welcomed(self) -> "csr_array":
+        """Users by items: 1 where the item was seen and not disliked."""
+        kept = self.histories.where(self.histories.welcome)
+        return kept.matrix(np.ones(len(kept.items), np.bool_))
+
+    @cached_property
+    def fans(self) -> "csr_array":
+        """Items by users: `welcomed` turned over."""
+        return self.welcomed.T.tocsr()
+
+    @property
+    def log(self) -> Log:
+        """The rows as they were read, for a split to cut before anything is merged or filtered."""
+        if self.unmerged is not None:
+            return self.unmerged
+        columns = self.histories.columns()
+        return Log(self.users, self.items, self.histories.owners, columns.pop("items"), self.feedback, **columns)
+
+    def to_frame(self) -> pl.DataFrame:
+        """One row a pair: `user`, `item`, `strength`, and `rating`, `amount` and `timestamp` where known."""
+        entries = self.histories
+        columns = {
+            "user": self.users.ids.gather(entries.owners),
+            "item": self.items.ids.gather(entries.items),
+            "rating": entries.ratings,
+            "amount": entries.amounts,
+            "timestamp": entries.times,
+            "strength": entries.strength,
+        }
+        return pl.DataFrame({name: column for name, column in columns.items() if column is not None}, nan_to_null=True)
+
+    def __repr__(self) -> str:
+        sizes = f"{len(self.histories.items):,} ratings, {len(self.users):,} users, {len(self.items):,} items"
+        return f"Dataset({sizes}, {self.feedback.kind})"
+
+    def is_sound(self) -> bool:
+        return len(self.histories) == len(self.users) and self.histories.n_items == len(self.items)
+
+
+def item_counts(histories: Histories, *, welcome: bool = False) -> Ints:
+    """The entries of each item, or only those seen and not disliked; in chunks, to keep temporaries small."""
+
+    def count(chunk: slice) -> Ints:
+        part = histories[chunk]
+        return np.bincount(part.items[part.welcome] if welcome else part.items, minlength=histories.n_items)
+
+    return sum(parallel.stream(count, parallel.balanced(histories.indptr, 1 << 20)), np.zeros(histories.n_items, int))
+
+
+def _frequent(histories: Histories, min_item: int, min_user: int) -> Histories:
+    """Drop rare items and users in turn, until both minimums hold at once."""
+    while min_item > 1 or min_user > 1:
+        lengths = histories.lengths
+        keep: Mask = (item_counts(histories) >= min_item)[histories.items] & np.repeat(lengths >= min_user, lengths)
+        if keep.all():
+            break
+        histories = histories.where(keep)
+    return histories

@@ -1,0 +1,99 @@
+"""One notion of liking for every kind of feedback.
+
+Each pair gets a *strength*: 1 or more is a like, -1 or less a dislike, and between them is lukewarm.
+"""
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from matinee.arrays import Floats, Mask
+from matinee.errors import MatineeError
+from matinee.stored import Stored
+
+Kind = Literal["stars", "thumbs", "counts", "events", "pairs"]
+
+EVENT_WEIGHTS = {
+    "impression": -0.2,
+    "skip": -1.0,
+    "view": 1.0,
+    "click": 2.0,
+    "comment": 3.0,
+    "share": 4.0,
+    "rewatch": 4.0,
+    "purchase": 8.0,
+}
+IMPRESSION = "impression"
+UNRATED = 0.5  # The strength of a film that was watched but not rated.
+
+
+class Event(NamedTuple):
+    """One thing that a person did: gave a `rating` (or a count), or an `event` such as "click"; else a like."""
+
+    item: str
+    rating: float | None = None
+    event: str | None = None
+
+
+@dataclass(frozen=True)
+class Feedback(Stored):
+    """What a log's numbers mean. Stars run from `low` to `high`; thumbs are 0 and 1."""
+
+    kind: Kind = "pairs"
+    low: float = 0.0
+    high: float = 1.0
+    zero_is_unrated: bool = False
+    weights: dict[str, float] = field(default_factory=lambda: dict(EVENT_WEIGHTS))
+
+    @property
+    def is_rated(self) -> bool:
+        return self.kind in ("stars", "thumbs")
+
+    def strength(self, size: int, ratings: Floats | None, amounts: Floats | None, seen: Mask | None) -> Floats:
+        """A pair's rating decides; without one, its summed counts or event weights do."""
+        if amounts is None:
+            strength = np.full(size, UNRATED if self.is_rated else 1, np.float32)
+        else:
+            # Ten times the amount adds one, so a binge does not drown the rest.
+            magnitude = np.abs(amounts)
+            strength = np.sign(amounts) * (np.minimum(magnitude, 1) + np.log10(np.maximum(magnitude, 1)))
+            if seen is not None:
+                strength = np.where(seen, strength, np.tanh(strength) / 2)  # Impressions never reach a dislike.
+            if self.is_rated:
+                strength[(amounts == 0) & (True if seen is None else seen)] = UNRATED
+        if ratings is not None:
+            np.copyto(strength, self._rating_strength(ratings), where=~np.isnan(ratings))
+        return strength
+
+    def _rating_strength(self, ratings: Floats) -> Floats:
+        if self.kind == "thumbs":
+            return 2 * ratings - 1
+        floor = min(self.low, 0)
+        return (ratings - floor) * 5 / (self.high - floor) - 3  # 4 of 5 is 1, and 2 of 5 is -1.
+
+    def interpret(self, event: Event) -> tuple[float, float, bool]:
+        """The rating (or NaN), the amount, and whether the item was seen, for one thing that a person did."""
+        if event.rating is not None:
+            rating = event.rating
+            if not self.is_rated:
+                if not abs(rating) < 1e30:
+                    raise MatineeError(f'the value {rating:g} for "{event.item}" is not a finite count')
+                return np.nan, rating, True
+            if rating == 0 and self.zero_is_unrated:
+                return np.nan, 0, True
+            if self.kind == "thumbs" and rating == -1:
+                return 0, 0, True
+            # Half a star is welcome even if nobody in the log gave less than one.
+            if not min(self.low, 0) <= rating <= self.high:
+                scale = f"{self.low:g} to {self.high:g}"
+                raise MatineeError(f'the rating {rating:g} for "{event.item}" is outside the scale, {scale}')
+            return rating, 0, True
+        name = "like" if event.event is None else event.event.strip().lower()
+        if name in self.weights:
+            return np.nan, self.weights[name], name != IMPRESSION
+        if name in ("like", "dislike"):
+            if self.is_rated:
+                return (self.high if name == "like" else self.low), 0, True
+            return np.nan, (1 if name == "like" else -1), True
+        raise MatineeError(f'the event "{event.event}" has no weight; use like, dislike, {", ".join(self.weights)}')

@@ -1,0 +1,129 @@
+"""What each of several people has done: the one input of every model."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from matinee.arrays import Floats, Ints, Mask
+from matinee.data.feedback import Feedback
+from matinee.stored import Stored
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+COLUMNS = {"items": np.int32, "ratings": np.float32, "amounts": np.float32, "seen": np.bool_, "times": np.int64}
+
+
+@dataclass(frozen=True, eq=False)
+class Histories(Stored):
+    """Rows of entries in CSR layout: history r is `items[indptr[r] : indptr[r + 1]]`, distinct and oldest first.
+
+    Where a log has no times, its histories are in an order that carries no information.
+    """
+
+    indptr: Ints
+    items: Ints
+    n_items: int
+    feedback: Feedback
+    ratings: Floats | None = None  # On the feedback's scale; NaN where unrated.
+    amounts: Floats | None = None  # Summed counts or event weights.
+    seen: Mask | None = None  # False for impressions; None if there are none.
+    times: Ints | None = None  # Seconds since 1970.
+    rows: Ints | None = None  # Each history's user in the training data, or -1.
+    as_trained: bool = False  # Whether the histories that have a row are exactly as they were in training.
+
+    @classmethod
+    def empty(cls, count: int, n_items: int, feedback: Feedback) -> "Histories":
+        return cls(np.zeros(count + 1, np.int64), np.zeros(0, np.int32), n_items, feedback)
+
+    def __len__(self) -> int:
+        return len(self.indptr) - 1
+
+    @property
+    def lengths(self) -> Ints:
+        return self.indptr[1:] - self.indptr[:-1]
+
+    @property
+    def owners(self) -> Ints:
+        """The history that each entry belongs to."""
+        return np.repeat(np.arange(len(self), dtype=np.int32), self.lengths)
+
+    @cached_property
+    def strength(self) -> Floats:
+        """How much each entry's item was liked; see `Feedback`."""
+        return self.feedback.strength(len(self.items), self.ratings, self.amounts, self.seen)
+
+    @property
+    def liked(self) -> Mask:
+        return self.strength >= 1
+
+    @property
+    def disliked(self) -> Mask:
+        return self.strength <= -1
+
+    @property
+    def welcome(self) -> Mask:
+        """Seen and not disliked: the entries that may lift their neighbors."""
+        return self.strength > -1 if self.seen is None else (self.strength > -1) & self.seen
+
+    @property
+    def values(self) -> Floats:
+        """What a rating model learns and predicts: ratings (NaN where unrated), or else strengths."""
+        if not self.feedback.is_rated:
+            return self.strength
+        return np.full(len(self.items), np.nan, np.float32) if self.ratings is None else self.ratings
+
+    def matrix(self, weights: Floats | Mask) -> "csr_array":
+        """A histories-by-items array of one weight an entry, with zeros kept and columns in history order.
+
+        It owns its indices, because SciPy sorts them in place.
+        """
+        from scipy.sparse import csr_array
+
+        indptr = self.indptr.astype(np.int32 if len(self.items) < 2**31 else np.int64)
+        return csr_array((weights.astype(np.float32), self.items.copy(), indptr), (len(self), self.n_items))
+
+    def __getitem__(self, which: slice | Ints) -> "Histories":
+        """Some of the histories. A slice shares their memory."""
+        rows = None if self.rows is None else self.rows[which]
+        if isinstance(which, slice):
+            start, stop, _ = which.indices(len(self))
+            indptr = self.indptr[start : stop + 1]
+            return self._with(indptr - indptr[0], lambda column: column[indptr[0] : indptr[-1]], rows=rows)
+        return self.spans(self.indptr[which], self.indptr[which + 1], rows=rows)
+
+    def spans(self, starts: Ints, stops: Ints, **changes: Any) -> "Histories":
+        """One history for each run of entries, such as a user's history up to some point."""
+        indptr = np.concatenate([[0], np.cumsum(stops - starts)])
+        entries = np.repeat(starts - indptr[:-1], stops - starts) + np.arange(indptr[-1])
+        changes = changes or {"rows": None, "as_trained": False}
+        return self._with(indptr, lambda column: column[entries], **changes)
+
+    def where(self, keep: Mask) -> "Histories":
+        """The same histories with only the marked entries."""
+        if keep.all():
+            return self
+        filled = self.lengths > 0
+        counts = np.zeros(len(self) + 1, np.int64)
+        counts[1:][filled] = np.add.reduceat(keep, self.indptr[:-1][filled], dtype=np.int32)
+        return self._with(np.cumsum(counts), lambda column: column[keep], as_trained=False)
+
+    def _with(self, indptr: Ints, pick: Callable[[NDArray[Any]], NDArray[Any]], **changes: Any) -> "Histories":
+        columns = {name: pick(column) for name, column in self.columns().items()}
+        return replace(self, indptr=indptr, **columns, **changes)
+
+    def columns(self) -> dict[str, Any]:
+        """The arrays that hold one value an entry."""
+        return {name: column for name in COLUMNS if (column := getattr(self, name)) is not None}
+
+    def is_sound(self) -> bool:
+        return bool(
+            self.indptr[0] == 0
+            and (self.lengths >= 0).all()
+            and all(len(column) == self.indptr[-1] for column in self.columns().values())
+            and (not len(self.items) or self.items.view(np.uint32).max() < self.n_items)
+        )

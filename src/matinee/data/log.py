@@ -1,0 +1,76 @@
+"""A log as it was read: one row for each thing that someone did, before repeats are merged."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from matinee.arrays import Floats, Ints, Mask
+from matinee.data.catalog import Catalog
+from matinee.data.feedback import Feedback
+from matinee.data.histories import COLUMNS, Histories
+from matinee.kernels import merging, parallel
+
+
+@dataclass(frozen=True, eq=False)
+class Log:
+    """Rows in file order. `user` and `item` are positions in the two catalogs, which may list more than the rows name.
+
+    The other columns are as in `Histories`. A row without an amount has 0, and one without a rating NaN.
+    """
+
+    users: Catalog
+    items: Catalog
+    user: Ints
+    item: Ints
+    feedback: Feedback
+    ratings: Floats | None = None
+    amounts: Floats | None = None
+    seen: Mask | None = None
+    times: Ints | None = None
+    min_item_ratings: int = 0
+    min_user_ratings: int = 0
+
+    def __len__(self) -> int:
+        return len(self.user)
+
+    def _columns(self) -> dict[str, Any]:
+        return {name: column for name in list(COLUMNS)[1:] if (column := getattr(self, name)) is not None}
+
+    def select(self, rows: Mask | Ints) -> "Log":
+        """Some of the rows, with the same catalogs."""
+        columns = {name: column[rows] for name, column in self._columns().items()}
+        return replace(self, user=self.user[rows], item=self.item[rows], **columns)
+
+    def histories(self, user_order: Ints | None = None) -> Histories:
+        """One history for each user, in catalog order or `user_order`, with repeats merged."""
+        starts, rows = merging.group(self.user, len(self.users))
+        order = np.arange(len(self.users)) if user_order is None else user_order
+        by_user = Histories(starts, rows, len(self), self.feedback)  # Entries are row numbers here.
+        indptr = np.concatenate([[0], np.cumsum(by_user.lengths[order])])
+        source = {"items": self.item, **self._columns()}
+        merged = {name: np.empty(indptr[-1], COLUMNS[name]) for name in source}
+        keep = np.empty(indptr[-1], np.bool_)
+        user_hashes, item_hashes = self.users.hashes, self.items.hashes
+
+        def merge(chunk: slice) -> None:
+            part, span = by_user[order[chunk]], slice(indptr[chunk.start], indptr[chunk.stop])
+            times = np.zeros(0, np.int64) if self.times is None else self.times[part.items]
+            keys = merging.pair_keys(part.indptr, self.item[part.items], times, user_hashes[order[chunk]], item_hashes)
+            oldest_first = part.items[merging.order_runs(part.indptr, keys)]
+            for name, column in source.items():
+                merged[name][span] = column[oldest_first]
+            columns = {name: column[span] for name, column in merged.items()}
+            keep[span] = merge_in_place(
+                Histories(part.indptr, n_items=len(self.items), feedback=self.feedback, **columns)
+            )
+
+        parallel.run(merge, parallel.balanced(indptr))
+        return Histories(indptr, n_items=len(self.items), feedback=self.feedback, **merged).where(keep)
+
+
+def merge_in_place(rows: Histories) -> Mask:
+    """Fold the repeats within each history into one entry, and mark the entries that remain."""
+    columns = rows.columns()
+    ratings, amounts, seen = (columns.get(name, np.zeros(0, COLUMNS[name])) for name in ("ratings", "amounts", "seen"))
+    return merging.merge_repeats(rows.indptr, rows.items, ratings, amounts, seen, rows.n_items)

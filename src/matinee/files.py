@@ -1,0 +1,32 @@
+"""Writing files so that a reader sees the old one or the new one, never a part."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from matinee.errors import MatineeError
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """Yield a path beside `path` to write to, and put it in place if the block ends well."""
+    target = Path(path).expanduser().resolve()
+    if target.exists() and not target.is_file():
+        raise MatineeError(f"cannot write {path}: it is not a regular file; give a file name")
+    draft = target.with_name(f".{target.name[:80]}.{secrets.token_hex(4)}.part")
+    try:
+        draft.touch()
+        if target.exists():
+            shutil.copymode(target, draft)  # A private model must stay private when it is refitted.
+        yield draft
+        with draft.open("rb+") as written:
+            os.fsync(written.fileno())
+        draft.replace(target)
+    except OSError as error:
+        raise MatineeError(f"cannot write {path}: {error.strerror or error}") from error
+    finally:
+        if draft.exists():
+            draft.unlink()

@@ -1,0 +1,99 @@
+"""Turning log rows into histories: one entry a pair, oldest first."""
+
+import numpy as np
+
+from matinee.arrays import Floats, Ints, Mask
+from matinee.kernels.jit import inline, kernel
+
+
+@kernel
+def group(keys: Ints, size: int) -> tuple[Ints, Ints]:
+    """A stable counting sort: the rows with key k are `order[indptr[k] : indptr[k + 1]]`."""
+    indptr = np.zeros(size + 2, np.int64)
+    for key in keys:
+        indptr[key + 2] += 1
+    for key in range(size):
+        indptr[key + 2] += indptr[key + 1]
+    order = np.empty(len(keys), np.int32)
+    for row in range(len(keys)):
+        order[indptr[keys[row] + 1]] = row
+        indptr[keys[row] + 1] += 1
+    return indptr[:-1], order
+
+
+@inline
+def _mix(bits: np.uint64) -> np.uint64:
+    """The SplitMix64 finalizer."""
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return bits ^ (bits >> np.uint64(31))
+
+
+@kernel
+def pair_keys(indptr: Ints, items: Ints, times: Ints, user_hashes: Ints, item_hashes: Ints) -> Ints:
+    """Keys that order each history by time, then by a hash of the two ids. `times` may be empty."""
+    keys = np.empty(len(items), np.uint64)
+    for user in range(len(indptr) - 1):
+        start, stop = indptr[user], indptr[user + 1]
+        for at in range(start, stop):
+            keys[at] = _mix(user_hashes[user] + _mix(item_hashes[items[at]]))
+        if len(times) and stop > start:
+            first = last = times[start]
+            for at in range(start, stop):
+                first, last = min(first, times[at]), max(last, times[at])
+            bits = np.uint64(np.log2(last - first + 1.0) + 1)
+            for at in range(start, stop):
+                keys[at] = np.uint64(times[at] - first) << (np.uint64(64) - bits) | keys[at] >> bits
+    return keys
+
+
+@kernel
+def order_runs(indptr: Ints, keys: Ints) -> Ints:
+    """The permutation that sorts `keys` within each run."""
+    order = np.empty(len(keys), np.int32)
+    spare = np.empty(len(keys), np.int32)
+    for at in range(len(keys)):
+        order[at] = at
+    for run in range(len(indptr) - 1):
+        start, stop, width = indptr[run], indptr[run + 1], 1
+        while width < stop - start:  # A bottom-up merge sort, free of branches that the processor cannot predict.
+            for low in range(start, stop - width, 2 * width):
+                middle, high = low + width, min(low + 2 * width, stop)
+                left, right, out = np.uint64(low), np.uint64(middle), np.uint64(low)
+                for at in range(low, middle):
+                    spare[at] = order[at]
+                while left < middle and right < high:
+                    a, b = np.uint32(spare[left]), np.uint32(order[right])
+                    swap = keys[b] < keys[a]
+                    order[out] = b if swap else a
+                    left, right, out = left + np.uint64(not swap), right + np.uint64(swap), out + np.uint64(1)
+                while left < middle:
+                    order[out] = spare[left]
+                    left, out = left + np.uint64(1), out + np.uint64(1)
+            width *= 2
+    return order
+
+
+@kernel
+def merge_repeats(indptr: Ints, items: Ints, ratings: Floats, amounts: Floats, seen: Mask, n_items: int) -> Mask:
+    """Fold each pair's rows into its last one, in place, and mark the rows to keep.
+
+    Rows come oldest first, and a column that the log lacks is empty. The latest rating stands and amounts add up,
+    but impressions count only for a pair that has nothing else.
+    """
+    keep = np.ones(len(items), np.bool_)
+    latest = np.full(n_items, -1, np.int32)
+    for user in range(len(indptr) - 1):
+        for at in range(indptr[user], indptr[user + 1]):
+            before = latest[items[at]]
+            if before >= indptr[user]:
+                if len(seen) and seen[before] and not seen[at]:
+                    keep[at] = False
+                    continue
+                keep[before] = False
+                if len(ratings) and np.isnan(ratings[at]):
+                    ratings[at] = ratings[before]
+                if len(amounts) and not (len(seen) and seen[at] != seen[before]):
+                    amounts[at] += amounts[before]
+            latest[items[at]] = at
+    return keep

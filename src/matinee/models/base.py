@@ -1,0 +1,134 @@
+"""The contract of a model: settings whose `fit` returns a scorer of histories."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from matinee.arrays import Floats, Ints, Mask
+from matinee.data.catalog import Catalog
+from matinee.data.dataset import Dataset
+from matinee.data.histories import Histories
+from matinee.errors import MatineeError
+from matinee.kernels import parallel
+from matinee.kernels.top import Top, select
+from matinee.models import MODELS
+from matinee.models.settings import settings_of
+from matinee.stored import Stored
+
+TABLE_CELLS = 1 << 21  # Scores held at once by one thread.
+EXPLAINED_ENTRIES = 200  # How many of the latest entries are tried as causes when each costs a scoring.
+
+
+@dataclass(frozen=True)
+class Model(Stored, ABC):
+    """Settings, each declared with `setting`."""
+
+    def __post_init__(self) -> None:
+        for name, declared in settings_of(type(self)).items():
+            object.__setattr__(self, name, declared.accept(getattr(self, name)))
+
+    @property
+    def name(self) -> str:
+        own = type(self).__name__
+        return next((name for name, cls in MODELS.items() if cls == own), own)
+
+    def with_settings(self, changes: Mapping[str, Any]) -> Self:
+        """A copy with some settings changed. Values may be text, as on the command line."""
+        known = settings_of(type(self))
+        changes = {name.replace("-", "_"): value for name, value in changes.items()}
+        for name in changes.keys() - known.keys():
+            raise MatineeError(f'{self.name} has no setting "{name}"; it has {", ".join(known) or "none"}')
+        return replace(self, **changes)
+
+    @abstractmethod
+    def fit(self, data: Dataset) -> "Scorer": ...
+
+
+class Scorer(Stored, ABC):
+    """A fitted model: a frozen dataclass of arrays. Only `score` is required; override the rest to be faster or wiser.
+
+    Methods work on the calling thread, and may be called from several at once.
+    """
+
+    starts_cold: ClassVar[bool] = False  # Whether it ranks well for an empty history; if not, popularity does.
+    is_personal: ClassVar[bool] = True
+
+    @abstractmethod
+    def score(self, histories: Histories) -> Floats:
+        """A new float32 table, histories by items, of finite scores; higher is better.
+
+        Exactly 0 means no evidence. As ties go to the more popular item, that tops a list up from popularity.
+        """
+
+    def top(self, histories: Histories, n: int, allowed: Mask, skip: Histories) -> Top:
+        """Each history's `n` best allowed items, leaving out the same row of `skip`."""
+        top = Top.blank(len(histories), n)
+        for block in parallel.blocks(len(histories), max(1, TABLE_CELLS // histories.n_items)):
+            table = self.score(histories if block.stop - block.start == len(histories) else histories[block])
+            indptr = skip.indptr[block.start : block.stop + 1]
+            select(table, allowed, indptr, skip.items, top.items[block], top.scores[block])
+        return top
+
+    def contributions(self, history: Histories, items: Ints) -> Floats:
+        """What the score of each item (a row) loses without each entry of one history (a column)."""
+        size = len(history.items)
+        losses = np.zeros((len(items), size), np.float32)
+        whole = self.score(replace(history, as_trained=False))[0, items]
+        for entry in np.flatnonzero(history.welcome)[-EXPLAINED_ENTRIES:]:
+            losses[:, entry] = whole - self.score(history.where(np.arange(size) != entry))[0, items]
+        return losses
+
+    def remarks(self, history: Histories, items: Ints, data: Dataset) -> list[str | None]:
+        """For each item, any true reason beyond the entries that raised it, such as "trending"."""
+        return [None] * len(items)
+
+    def similarity(self, items: Ints, data: Dataset) -> Floats:
+        """A new float32 table of how like each of `items` every item is, with -inf where nothing is known.
+
+        Unless a model knows better, this is the cosine between the sets of users who welcomed them.
+        """
+        fans, shared = data.fans, (data.fans[items] @ data.welcomed).toarray()
+        norms = np.sqrt(np.maximum(np.diff(fans.indptr), 1), dtype=np.float32)
+        return np.where(shared > 0, shared / norms / norms[items, None], -np.inf).astype(np.float32)
+
+    def neighbors(self, items: Ints, n: int, allowed: Mask, data: Dataset) -> Top:
+        """The `n` allowed items most like each of `items`, itself left out. Lists may run short."""
+        top = Top.blank(len(items), n)
+        for block in parallel.blocks(len(items), max(1, TABLE_CELLS // len(allowed))):
+            table = self.similarity(items[block], data)
+            select(table, allowed, np.arange(len(table) + 1), items[block], top.items[block], top.scores[block])
+        return top
+
+    def self_similarity(self) -> float:
+        """The similarity of an item to itself."""
+        return 1.0
+
+    def distance(self, similarities: Floats) -> Floats | None:
+        """The distances behind item or user similarities, for a model that measures distances."""
+        return None
+
+    def user_similarity(self, history: Histories, data: Dataset) -> Floats:
+        """How like one history each training user is, with -inf where nothing is known. By default, a cosine."""
+        mine = history.items[history.welcome]
+        shared = np.bincount(data.fans[mine].indices, minlength=len(data.users))
+        cosine = shared / np.sqrt(np.maximum(np.diff(data.welcomed.indptr) * float(len(mine)), 1))
+        return np.where(shared > 0, cosine, -np.inf).astype(np.float32)
+
+    def with_catalog(self, items: Catalog) -> "Scorer | None":
+        """The scorer for a catalog with changed rows or new ones at its end; None if it makes no use of catalogs."""
+        return None
+
+
+class Predictor(Stored, ABC):
+    """Whatever predicts ratings. A scorer that is not one is paired with `Baseline`."""
+
+    @abstractmethod
+    def predict(self, histories: Histories, owners: Ints, items: Ints, times: Ints | None) -> dict[str, Floats]:
+        """The `prediction` column, and any others, for pairs of a history and an item (-1 if unknown).
+
+        Pairs come grouped by history. Predictions are finite and on the scale of `Histories.values`; the caller
+        clips them to it.
+        """

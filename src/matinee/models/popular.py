@@ -1,0 +1,64 @@
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from matinee.arrays import Floats, Ints, Mask
+from matinee.data.dataset import Dataset
+from matinee.data.histories import Histories
+from matinee.kernels import parallel
+from matinee.kernels.top import Top, take_in_order
+from matinee.models.base import Model, Scorer
+from matinee.models.settings import log_range, setting
+
+DAY = 86_400
+
+
+@dataclass(frozen=True)
+class Popular(Model):
+    """The same list for everyone: the items that the most people saw and did not dislike.
+
+    With a half-life, an entry that is d days older than the newest counts 2^(-d / half_life).
+    """
+
+    half_life: float | None = setting(
+        None, search=log_range(1, 3650), low=1e-6, help="Days after which a rating counts half; none never forgets."
+    )
+
+    def fit(self, data: Dataset) -> "Popularity":
+        times = data.histories.times
+        return Popularity(self.tally(data.histories, 0 if times is None else int(times.max())).astype(np.float32))
+
+    def tally(self, histories: Histories, now: int) -> Floats:
+        """Each item's count. Tallies of different users add up."""
+
+        def count(chunk: slice) -> Floats:
+            part = histories[chunk]
+            weights = part.welcome.astype(np.float64)
+            if self.half_life is not None and part.times is not None:
+                weights *= np.exp2((part.times - now) / (DAY * self.half_life))
+            return np.bincount(part.items, weights, histories.n_items).astype(np.float64, copy=False)
+
+        return sum(parallel.stream(count, parallel.balanced(histories.indptr, 1 << 20)), np.zeros(histories.n_items))
+
+
+@dataclass(frozen=True, eq=False)
+class Popularity(Scorer):
+    scores: Floats
+
+    starts_cold: ClassVar[bool] = True
+    is_personal: ClassVar[bool] = False
+
+    def score(self, histories: Histories) -> Floats:
+        return np.tile(self.scores, (len(histories), 1))
+
+    def top(self, histories: Histories, n: int, allowed: Mask, skip: Histories) -> Top:
+        # No list reaches further down the one ranking than n places plus the items that it skips.
+        anyone = Histories.empty(1, histories.n_items, histories.feedback)
+        ranking = super().top(anyone, min(n + int(skip.lengths.max(initial=0)), len(allowed)), allowed, anyone)
+        top = Top.blank(len(histories), n)
+        take_in_order(ranking.items[0], ranking.scores[0], skip.indptr, skip.items, len(allowed), *top)
+        return top
+
+    def contributions(self, history: Histories, items: Ints) -> Floats:
+        return np.zeros((len(items), len(history.items)), np.float32)

@@ -1,0 +1,1 @@
+"""From scores to lists. Items are positions here, never ids."""

@@ -1,0 +1,20 @@
+"""The mark of what a model file may hold."""
+
+from typing import Any, ClassVar
+
+
+class Stored:
+    """A frozen dataclass that is saved field by field, under its class name.
+
+    Fields may hold NumPy arrays, SciPy CSR arrays, Polars frames, JSON scalars, other `Stored` values, and tuples
+    or string-keyed dicts of these. An array that several fields share is written once.
+    """
+
+    classes: ClassVar[dict[str, type[Any]]] = {}
+
+    def __init_subclass__(cls) -> None:
+        Stored.classes[cls.__name__] = cls
+
+    def is_sound(self) -> bool:
+        """Whether a loaded value's positions and shapes fit together. Kernels check no bounds."""
+        return True
