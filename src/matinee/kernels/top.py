@@ -33,8 +33,8 @@ class Top(NamedTuple):
 def _sink(items: Ints, scores: Floats, size: int, item: int, score: float) -> None:
     """Put an entry in the root's place and restore the heap."""
     at = 0
-    while (child := 2 * at + 1) < size:
-        other = child + 1
+    while 2 * at + 1 < size:
+        child, other = 2 * at + 1, 2 * at + 2
         if other < size and (
             scores[other] < scores[child] or (scores[other] == scores[child] and items[other] > items[child])
         ):
