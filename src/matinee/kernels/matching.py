@@ -1,0 +1,28 @@
+"""Matching histories to items through their features, with nothing held in items squared."""
+
+import numpy as np
+
+from matinee.arrays import Floats, Ints
+from matinee.kernels.jit import kernel
+
+Sparse = tuple[Ints, Ints, Floats]  # The offsets, columns and values of a CSR array.
+
+
+@kernel
+def add_matches(table: Floats, profiles: Sparse, features: Sparse, postings: Sparse) -> None:
+    """`table += profiles @ features @ postings`, for the items that `table` has. Postings are sorted by item."""
+    (indptr, items, profile), (starts, owned, values), (firsts, holders, weights) = profiles, features, postings
+    taste = np.zeros(len(firsts) - 1, np.float32)
+    for row in range(len(table)):
+        line = table[row]
+        for at in range(indptr[row], indptr[row + 1]):
+            for link in range(np.uint64(starts[items[at]]), np.uint64(starts[items[at] + 1])):
+                taste[np.uint32(owned[link])] += profile[at] * values[link]
+        for at in range(indptr[row], indptr[row + 1]):  # The same walk spends each feature once, and clears it.
+            for link in range(np.uint64(starts[items[at]]), np.uint64(starts[items[at] + 1])):
+                feature = np.uint32(owned[link])
+                scale, taste[feature] = taste[feature], 0
+                held, stop = np.uint64(firsts[feature]), np.uint64(firsts[feature + 1])
+                while scale != 0 and held < stop and holders[held] < len(line):
+                    line[np.uint32(holders[held])] += scale * weights[held]
+                    held += np.uint64(1)

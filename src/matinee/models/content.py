@@ -1,0 +1,88 @@
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from matinee.arrays import Floats, Ints
+from matinee.data.catalog import Catalog
+from matinee.data.dataset import Dataset, item_counts
+from matinee.data.features import Features
+from matinee.data.histories import Histories
+from matinee.errors import MatineeError
+from matinee.models.base import Model, Scorer
+from matinee.models.settings import Range, log_range, setting
+
+
+@dataclass(frozen=True)
+class Content(Model):
+    """Match items to a history by what the catalog says of them. It needs no other users.
+
+    score(i) = fame(i) · Σ strength(j) · recency(j) · match(i, j) over the history, where a match sums one cosine a
+    catalog column, and a dislike has a negative strength.
+    """
+
+    memory: float = setting(
+        20.0,
+        search=log_range(2, 500),
+        low=1e-3,
+        help="How many items back an entry counts half, where there are times.",
+    )
+    popularity: float = setting(
+        0.25, search=Range(0, 1), high=2, help="How much well-known items are favored; 0 goes by content alone."
+    )
+
+    def fit(self, data: Dataset) -> "ContentScorer":
+        fans = item_counts(data.histories, welcome=True)
+        # A tenth of the largest audience is granted to every item, so that an unrated one stays within reach.
+        fame = (1 + 10 * fans / max(fans.max(), 1)) ** self.popularity
+        memory = None if data.histories.times is None else self.memory
+        return ContentScorer(item_features(data, self), fame.astype(np.float32), memory)
+
+
+def item_features(data: Dataset, model: Model) -> Features:
+    """The features of a model that cannot do without them."""
+    features = Features.fit(data.items)
+    if not features.width:
+        raise MatineeError(f"{model.name} needs a catalog that describes the items; name one with --items (or items=)")
+    return features
+
+
+@dataclass(frozen=True, eq=False)
+class ContentScorer(Scorer):
+    features: Features
+    fame: Floats
+    memory: float | None
+
+    def profile(self, histories: Histories) -> Floats:
+        """How much each entry counts. One that was seen and not disliked counts a little, however lukewarm."""
+        weights = np.where(histories.welcome, np.maximum(histories.strength, 0.25), np.minimum(histories.strength, 0))
+        if self.memory is not None:
+            age = np.repeat(histories.indptr[1:], histories.lengths) - np.arange(len(weights)) - 1
+            weights = weights / (1 + age / self.memory)
+        return weights.astype(np.float32)
+
+    def score(self, histories: Histories) -> Floats:
+        table = np.zeros((len(histories), histories.n_items), np.float32)
+        self.features.add_matches(table, histories, self.profile(histories))
+        table *= self.fame
+        return table
+
+    def contributions(self, history: Histories, items: Ints) -> Floats:
+        return self.features.between(items, history.items) * self.profile(history) * self.fame[items, None]
+
+    def remarks(self, history: Histories, items: Ints, data: Dataset) -> list[str | None]:
+        return self.features.in_common(history.items, self.profile(history), items)
+
+    def similarity(self, items: Ints, data: Dataset) -> Floats:
+        """The share of each item's description that another matches."""
+        table = np.zeros((len(items), len(self.fame)), np.float32)
+        alone = Histories(np.arange(len(items) + 1), items.astype(np.int32), len(self.fame), data.feedback)
+        self.features.add_matches(table, alone, np.ones(len(items), np.float32))
+        own = np.maximum(table[np.arange(len(items)), items], np.float32(1e-30))
+        return np.where(table > 0, np.minimum(table / own[:, None], 1), np.float32(-np.inf))
+
+    def with_catalog(self, items: Catalog) -> "ContentScorer":
+        fame = np.pad(self.fame, (0, len(items) - len(self.fame)), constant_values=1)
+        return replace(self, features=self.features.with_catalog(items), fame=fame)
+
+    def is_sound(self) -> bool:
+        return bool(self.features.matrix.shape[0] == len(self.fame))
