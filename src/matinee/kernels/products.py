@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from matinee.arrays import Floats, Ints
+from matinee.arrays import Floats, Ints, Mask
 from matinee.kernels.jit import kernel
+from matinee.kernels.top import finish, offer
 
 
 @kernel
@@ -14,7 +15,8 @@ def add_sparse(
     for row in range(len(table)):
         line = table[row]
         for at in range(indptr[row], indptr[row + 1]):
-            if (scale := profile[at]) != 0 and items[at] < len(starts) - 1:
+            scale = profile[at]
+            if scale != 0 and items[at] < len(starts) - 1:
                 for link in range(np.uint64(starts[items[at]]), np.uint64(starts[items[at] + 1])):
                     line[np.uint32(targets[link])] += scale * weights[link]
 
@@ -25,7 +27,49 @@ def add_dense(table: Floats, indptr: Ints, items: Ints, profile: Floats, weights
     for row in range(len(table)):
         line = table[row]
         for at in range(indptr[row], indptr[row + 1]):
-            if (scale := profile[at]) != 0 and items[at] < len(weights):
+            scale = profile[at]
+            if scale != 0 and items[at] < len(weights):
                 source = weights[items[at]]
                 for item in range(len(source)):
                     line[item] += scale * source[item]
+
+
+@kernel
+def top_sparse(
+    indptr: Ints,
+    sources: Ints,
+    profile: Floats,
+    starts: Ints,
+    targets: Ints,
+    weights: Floats,
+    allowed: Mask,
+    skip_indptr: Ints,
+    skipped: Ints,
+    items: Ints,
+    scores: Floats,
+) -> None:
+    """The lists that `select` would take from `add_sparse`'s table, at the cost of the touched items alone."""
+    table = np.zeros((1, len(allowed)), np.float32)
+    line, open_items = table[0], np.flatnonzero(allowed)
+    for row in range(len(items)):
+        best_items, best_scores = items[row], scores[row]
+        add_sparse(table, indptr[row : row + 2], sources, profile, starts, targets, weights)
+        for at in range(skip_indptr[row], skip_indptr[row + 1]):
+            line[skipped[at]] = -np.inf
+        # Untouched items score 0, so none can make the list once it holds n earlier ones of 0 or more.
+        for item in open_items:
+            if best_scores[0] >= 0:
+                break
+            if line[item] > best_scores[0]:
+                offer(best_items, best_scores, np.int32(item), line[item])
+            line[item] = 0
+        for at in range(indptr[row], indptr[row + 1]):
+            if profile[at] != 0 and sources[at] < len(starts) - 1:
+                for link in range(np.uint64(starts[sources[at]]), np.uint64(starts[sources[at] + 1])):
+                    target = np.uint32(targets[link])
+                    if line[target] >= best_scores[0] and line[target] > 0 and allowed[target]:
+                        offer(best_items, best_scores, targets[link], line[target])
+                    line[target] = 0
+        for at in range(skip_indptr[row], skip_indptr[row + 1]):
+            line[skipped[at]] = 0
+        finish(best_items, best_scores)

@@ -6,14 +6,17 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from matinee.arrays import Floats, Ints
+from matinee.arrays import Floats, Ints, Mask
 from matinee.data.histories import Histories
-from matinee.kernels.products import add_dense, add_sparse
+from matinee.kernels.products import add_dense, add_sparse, top_sparse
+from matinee.kernels.top import Top
 from matinee.models.base import Scorer
 from matinee.stored import Stored
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
+
+SCAN_ADVANTAGE = 16  # Scanning a row of scores costs about this much less an item than visiting the touched ones.
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,9 +44,26 @@ class Weights(Stored):
             table[np.ix_(rows, columns)] += self.dense[np.ix_(sources[rows], targets[columns])]
         return table
 
+    def is_sound(self) -> bool:
+        return (self.dense is None or self.dense.ndim == 2) and (self.sparse is None or is_sound_csr(self.sparse))
+
+
+def is_sound_csr(matrix: "csr_array") -> bool:
+    """Whether a kernel that follows the array's offsets and positions stays within its shape."""
+    indptr, indices = matrix.indptr, matrix.indices
+    return bool(
+        len(indptr) == matrix.shape[0] + 1
+        and indptr[0] == 0
+        and (indptr[1:] >= indptr[:-1]).all()
+        and indptr[-1] == len(indices) == len(matrix.data)
+        and (not len(indices) or (indices.min() >= 0 and indices.max() < matrix.shape[1]))
+    )
+
 
 @dataclass(frozen=True, eq=False)
 class LinearScorer(Scorer):
+    """A subclass that changes `score` must change `top` with it."""
+
     weights: Weights
 
     @abstractmethod
@@ -54,6 +74,18 @@ class LinearScorer(Scorer):
         table = np.zeros((len(histories), histories.n_items), np.float32)
         self.weights.add_to(table, histories, self.profile(histories))
         return table
+
+    def top(self, histories: Histories, n: int, allowed: Mask, skip: Histories) -> Top:
+        links = self.weights.sparse
+        if self.weights.dense is not None or links is None:
+            return super().top(histories, n, allowed, skip)
+        touched = len(histories.items) * len(links.data) / max(links.shape[0], 1)
+        if touched * SCAN_ADVANTAGE >= len(histories) * histories.n_items:
+            return super().top(histories, n, allowed, skip)
+        top = Top.blank(len(histories), n)
+        profile = histories.indptr, histories.items, self.profile(histories)
+        top_sparse(*profile, links.indptr, links.indices, links.data, allowed, skip.indptr, skip.items, *top)
+        return top
 
     def contributions(self, history: Histories, items: Ints) -> Floats:
         return self.weights.between(history.items, items).T * self.profile(history)

@@ -1,0 +1,122 @@
+"""Each item's strongest co-occurrences, without an items-by-items table.
+
+Three steps, which a cluster can take apart: `Pairs.of` sums over users, and the sums of different users add up; a
+function turns sums into values; `Pairs.best` keeps the top of each row. `nearest` runs them block by block.
+"""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from matinee import progress
+from matinee.arrays import Floats, Ints
+from matinee.kernels import parallel
+from matinee.kernels.pairs import NARROW, XY, finish_all, offer_back, offer_pairs, sum_pairs
+from matinee.kernels.top import Top
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+TINY = np.finfo(np.float32).tiny  # Only positive values are kept.
+BLOCK_PAIRS = 1 << 18
+
+
+class Pairs(NamedTuple):
+    """Rows in CSR layout: the other vectors that share something with each one, and a line of sums for each pair."""
+
+    offsets: Ints
+    others: Ints
+    sums: Floats  # The columns are named in `kernels.pairs`.
+
+    @classmethod
+    def of(
+        cls, vectors: "csr_array", rows: slice, index: "csr_array", width: int = NARROW, *, earlier: bool = False
+    ) -> "Pairs":
+        """Pair some rows of `vectors` (items by users, say) with the columns of `index` (users by items).
+
+        With `earlier`, a row meets only the columns before its own number, and `index` must have sorted indices.
+        """
+        size, count = index.shape[1], rows.stop - rows.start
+        limits = np.arange(rows.start, rows.stop) if earlier else np.full(count, size)
+        own = vectors.indptr[rows.start : rows.stop + 1], vectors.indices, vectors.data
+        return cls(*sum_pairs(*own, limits, index.indptr, index.indices, index.data, size, width))
+
+    def best(self, values: Floats, k: int, own: Ints, lift: Floats) -> Top:
+        """Each row's `k` highest positive `value * lift[other]`, leaving out its `own` position."""
+        top = Top.blank(len(own), k)
+        offer_pairs(self.offsets, self.others, values, own, lift, *top, np.full(len(own), TINY))
+        finish_all(*top)
+        return top
+
+
+def nearest(
+    by_item: "csr_array",
+    k: int,
+    value: Callable[[Pairs, slice], Floats],
+    *,
+    width: int = NARROW,
+    lift: Floats | None = None,
+    label: str | None = None,
+) -> "csr_array":
+    """Items by items: each row's `k` highest positive `value * lift[other]`, best first and without the diagonal.
+
+    `by_item` is float32, items by users. `value` is given the pairs of a run of items, and must be symmetric.
+    """
+    by_user, size = by_item.T.tocsr(), by_item.shape[0]
+    work = _work(by_item, by_user)
+    # On a dense catalog each pair is summed once and offered both ways. On a wide one there is little to sum, and
+    # reaching into the lists of other items would cost more than it saves.
+    earlier = work.sum() > size * size
+    cost = np.minimum(work, np.arange(size) if earlier else size) + work // 128 + 1
+    blocks = parallel.balanced(np.concatenate([[0], np.cumsum(cost)]), BLOCK_PAIRS)
+    listed = int(np.flatnonzero(work).max(initial=0)) + 1  # Items that nobody rated come last, and need no list.
+    top, floors = Top.blank(size, min(k, listed)), np.full(size, TINY)
+    own, lift = np.arange(size, dtype=np.int32), np.ones(size, np.float32) if lift is None else lift
+
+    def search(rows: slice) -> tuple[Ints, Ints, Floats, Ints]:
+        pairs = Pairs.of(by_item, rows, by_user, width, earlier=earlier)
+        found = pairs.offsets, pairs.others, value(pairs, rows), own[rows]
+        offer_pairs(*found, lift, top.items[rows], top.scores[rows], floors[rows])
+        return found
+
+    searched = parallel.stream(search, blocks)
+    for found in progress.track(searched, label, len(blocks)) if label else searched:
+        if earlier:  # Blocks arrive in order, so no thread is still at work on these lists.
+            offer_back(*found, lift, *top, floors)
+    parallel.run(lambda rows: finish_all(top.items[rows], top.scores[rows]), parallel.blocks(size, 4096))
+    return as_sparse(top, size)
+
+
+def top_cooccurrences(
+    matrix: "csr_array", k: int, source: Floats | None = None, target: Floats | None = None, label: str | None = None
+) -> "csr_array":
+    """The `k` highest positive entries off the diagonal in each row of diag(source)·XᵀX·diag(target).
+
+    X is `matrix`, users by items. With both scales at 1/‖column‖ this is the cosine.
+    """
+    by_item = matrix.T.tocsr().astype(np.float32, copy=False)
+    lift = None if target is None else target.astype(np.float32)
+    links = nearest(by_item, k, lambda pairs, _: pairs.sums[:, XY].copy(), lift=lift, label=label)
+    if source is not None:
+        links.data *= np.repeat(source.astype(np.float32), np.diff(links.indptr))
+    return links
+
+
+def as_sparse(top: Top, columns: int) -> "csr_array":
+    """One row for each list, in the list's order."""
+    from scipy.sparse import csr_array
+
+    filled = top.items >= 0
+    indptr = np.concatenate([[0], np.cumsum(filled.sum(axis=1))]).astype(np.int32 if filled.size < 2**31 else np.int64)
+    return csr_array((top.scores[filled], top.items[filled], indptr), (len(filled), columns))
+
+
+def _work(by_item: "csr_array", by_user: "csr_array") -> Ints:
+    """How many terms each item's sums have: the entries of all its users."""
+    lengths, work = np.diff(by_user.indptr), np.zeros(by_item.shape[0], np.int64)
+    for rows in parallel.balanced(by_item.indptr, 1 << 20):
+        indptr = by_item.indptr[rows.start : rows.stop + 1]
+        before = np.concatenate([[0], np.cumsum(lengths[by_item.indices[indptr[0] : indptr[-1]]])])
+        work[rows] = np.diff(before[indptr - indptr[0]])
+    return work

@@ -1,0 +1,98 @@
+"""What item and user k-NN share: their settings, and how raters are evened out."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+
+from matinee.arrays import Floats, Ints
+from matinee.data.histories import Histories
+from matinee.models.base import Model
+from matinee.models.baseline import Baseline
+from matinee.models.settings import log_range, setting
+from matinee.models.similarity import Measure, Name
+from matinee.stored import Stored
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+Normalize = Literal["mean", "z-score", "none"]
+SLOPE = 0.5  # What one star above a person's mean adds to an entry's weight of 1.
+DISLIKE = 0.25  # How hard each unit of negative strength pushes neighbors down.
+SPREAD_PRIOR = 3.0  # A spread is estimated as if there were this many more ratings, of the usual spread.
+
+
+@dataclass(frozen=True)
+class KNN(Model):
+    similarity: Name = setting("cosine", search=("cosine", "jaccard", "pearson"), help="How two vectors are compared.")
+    missing: float | Literal["skip"] = setting(
+        0.0, low=-1e6, high=1e6, help="What a missing rating counts as; skip compares shared ratings only."
+    )
+    neighbors: int = setting(100, search=log_range(10, 500), low=1, help="How many neighbors each one keeps.")
+    shrink: float = setting(
+        10.0, search=log_range(0.1, 500), help="A pair with n ratings in common is scaled by n / (n + shrink)."
+    )
+    normalize: Normalize = setting(
+        "mean", search=("mean", "z-score", "none"), help="How generous and harsh raters are evened out."
+    )
+
+    @property
+    def measure(self) -> Measure:
+        return Measure(self.similarity, None if self.missing == "skip" else self.missing, self.shrink)
+
+
+@dataclass(frozen=True, eq=False)
+class Evening(Stored):
+    """Puts each person's ratings on a common footing, and predictions back on that person's own."""
+
+    normalize: Normalize
+    baseline: Baseline
+    star: float  # One fifth of the rating scale.
+
+    @classmethod
+    def of(cls, normalize: Normalize, baseline: Baseline, histories: Histories) -> "Evening":
+        feedback = histories.feedback
+        return cls(normalize, baseline, (feedback.high - min(feedback.low, 0)) / 5 if feedback.is_rated else 1.0)
+
+    def weights(self, histories: Histories) -> Floats:
+        """How much each entry counts in a ranking: 1 at the person's own mean, and below 0 for a dislike.
+
+        So a history of nothing but fives, or of one rating, still points somewhere.
+        """
+        strength, owners = histories.strength, histories.owners
+        seen = np.ones(len(owners), np.bool_) if histories.seen is None else histories.seen
+        above = strength - 1
+        if self.normalize != "none":
+            counts = np.bincount(owners, seen, len(histories))
+            above = above - (np.bincount(owners, above * seen, len(histories)) / np.maximum(counts, 1))[owners]
+            if self.normalize == "z-score":
+                above /= _spreads(owners[seen], above[seen], len(histories), 1.0)[owners]
+        lifted = np.maximum(1 + SLOPE * above, 0.1)
+        return np.where(histories.welcome, lifted, DISLIKE * np.minimum(strength, 0)).astype(np.float32)
+
+    def residuals(self, histories: Histories) -> tuple["csr_array", Floats]:
+        """Histories by items: how far each rating is from what was `expected`, in units of each history's spread."""
+        rated = histories.where(~np.isnan(histories.values))
+        owners, spreads = rated.owners, np.ones(len(rated))
+        left = rated.values - self.expected(rated, owners, rated.items)
+        if self.normalize == "z-score":
+            spreads = _spreads(owners, left, len(rated), self.star)
+        return rated.matrix(left / spreads[owners]), spreads
+
+    def expected(self, histories: Histories, owners: Ints, items: Ints) -> Floats:
+        """The prediction without neighbors: the mean and both biases, or the mean alone if nothing is evened out."""
+        if self.normalize == "none":
+            return np.full(len(items), self.baseline.mean, np.float32)
+        return self.baseline.predict(histories, owners, items, None)["prediction"]
+
+    def average(self, weighted: Floats, weights: Floats) -> Floats:
+        return weighted / np.maximum(weights + DAMP, 1e-30)
+
+
+DAMP = 0.0
+
+
+def _spreads(owners: Ints, deviations: Floats, size: int, usual: float) -> Floats:
+    squares, counts = (np.bincount(owners, weights, size) for weights in (deviations**2, None))
+    spreads: Floats = np.sqrt((squares + SPREAD_PRIOR * usual**2) / (counts + SPREAD_PRIOR))
+    return spreads

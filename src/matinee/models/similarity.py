@@ -1,0 +1,131 @@
+"""The named measures of similarity between two items or two users."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+
+from matinee.arrays import Floats
+from matinee.data.histories import Histories
+from matinee.kernels import measures, parallel
+from matinee.kernels.pairs import NARROW, SHARED, WIDE
+from matinee.models.cooccurrence import Pairs
+from matinee.stored import Stored
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+Name = Literal["cosine", "pearson", "adjusted-cosine", "jaccard", "manhattan", "euclidean"]
+CODES = {
+    "cosine": measures.COSINE,
+    "pearson": measures.PEARSON,
+    "adjusted-cosine": measures.COSINE,
+    "jaccard": measures.JACCARD,
+    "manhattan": measures.MANHATTAN,
+    "euclidean": measures.EUCLIDEAN,
+}
+UNRATED_SHARE = 0.7  # Watched but not rated stands for 3.5 of 5.
+
+
+@dataclass(frozen=True)
+class Measure(Stored):
+    """How alike two vectors of ratings are. A vector's *places* are an item's users, or a user's items.
+
+    A fill value is subtracted from the ratings, which leaves the vectors sparse; each vector's `totals` then make up
+    for it. Distances become similarities as 1 / (1 + d), and a pair that shares n places is scaled by n / (n + shrink).
+    """
+
+    name: Name
+    fill: float | None  # What a missing rating counts as; None compares shared places only.
+    shrink: float
+
+    @property
+    def skips(self) -> bool:
+        return self.fill is None and self.name != "jaccard"
+
+    @property
+    def width(self) -> int:
+        """How many sums a pair needs."""
+        return WIDE if self.skips or self.name == "manhattan" else NARROW
+
+    @property
+    def needs_overlap(self) -> bool:
+        """Whether a pair that shares no place is sure to score 0."""
+        is_plain_cosine = CODES[self.name] == measures.COSINE and not self.fill
+        return self.shrink > 0 or self.skips or self.name == "jaccard" or is_plain_cosine
+
+    def ratings(self, histories: Histories) -> "csr_array":
+        """Histories by items: the ratings, or strengths, that are compared. Impressions are left out."""
+        if histories.seen is not None:
+            histories = histories.where(histories.seen)
+        if self.skips:
+            histories = histories.where(~np.isnan(histories.values))
+        matrix, feedback = histories.matrix(histories.values), histories.feedback
+        floor = min(feedback.low, 0)
+        matrix.data[np.isnan(matrix.data)] = floor + UNRATED_SHARE * (feedback.high - floor)
+        return matrix
+
+    def place_means(self, vectors: "csr_array") -> Floats | None:
+        """What adjusted cosine subtracts: the mean rating of each place."""
+        if self.name != "adjusted-cosine":
+            return None
+        totals, counts = (np.bincount(vectors.indices, weights, vectors.shape[1]) for weights in (vectors.data, None))
+        return (totals / np.maximum(counts, 1)).astype(np.float32)
+
+    def shift(self, vectors: "csr_array", place_means: Floats | None) -> None:
+        """Make ratings ready to be summed, in place."""
+        if place_means is not None:
+            vectors.data -= place_means[vectors.indices]
+        if self.fill:
+            vectors.data -= self.fill
+
+    def totals(self, vectors: "csr_array") -> Floats:
+        """For each shifted vector z: its count, Σz, Σz² and Σ|z|. The totals of different places add up."""
+
+        def total(rows: slice) -> Floats:
+            indptr = vectors.indptr[rows.start : rows.stop + 1]
+            z, counts = vectors.data[indptr[0] : indptr[-1]].astype(np.float64), np.diff(indptr)
+            table = np.zeros((len(counts), 4))
+            table[:, 0], starts = counts, indptr[:-1][counts > 0] - indptr[0]
+            for column, terms in enumerate((z, z * z, np.abs(z)), 1):
+                table[counts > 0, column] = np.add.reduceat(terms, starts)
+            return table
+
+        return np.concatenate(parallel.run(total, parallel.balanced(vectors.indptr)))
+
+    def terms(self, totals: Floats, places: int) -> Floats:
+        """The offset and the scale that each vector brings to its pairs, given how many places there are in all."""
+        count, total, squares, absolute = totals.T
+        fill = self.fill or 0.0
+        if self.name == "pearson":
+            offset = total / np.sqrt(places)
+            norms = squares - offset**2
+        elif CODES[self.name] == measures.COSINE:
+            offset = fill * total + places * fill**2 / 2
+            norms = squares + 2 * offset
+        else:
+            offset, norms = {"jaccard": count, "manhattan": absolute, "euclidean": squares}[self.name], squares
+        is_flat = norms <= 1e-9 * squares
+        return np.column_stack([offset, ~is_flat / np.sqrt(np.where(is_flat, 1, norms))])
+
+    def between(self, pairs: Pairs, own_terms: Floats, terms: Floats) -> Floats:
+        """The similarity of each pair."""
+        if self.skips:
+            return measures.over_shared(CODES[self.name], self.shrink, pairs.sums)
+        return measures.over_all(CODES[self.name], self.shrink, *pairs, own_terms, terms)
+
+    def to_all(self, vectors: "csr_array", row: int, own_terms: Floats, index: "csr_array", terms: Floats) -> Floats:
+        """The similarity of one row to every column of `index`, with -inf where nothing is known."""
+        pairs, size = Pairs.of(vectors, slice(row, row + 1), index, self.width), index.shape[1]
+        sums = np.zeros((size, self.width), np.float32)
+        sums[pairs.others] = pairs.sums
+        line = self.between(Pairs(np.array([0, size]), np.arange(size, dtype=np.int32), sums), own_terms, terms)
+        if self.needs_overlap:
+            line[sums[:, SHARED] == 0] = -np.inf
+        return line
+
+    def distance(self, similarities: Floats) -> Floats | None:
+        if self.name not in ("manhattan", "euclidean"):
+            return None
+        # Rounded to the digits that survive the way through a float32 similarity.
+        return np.array([float(f"{1 / float(similarity) - 1:.6g}") for similarity in similarities])
