@@ -121,9 +121,15 @@ class Scorer(Stored, ABC):
         """The scorer for a catalog with changed rows or new ones at its end; None if it makes no use of catalogs."""
         return None
 
+    def facts(self) -> dict[str, Any]:
+        """What it learned that is worth showing, as plain values."""
+        return {}
+
 
 class Predictor(Stored, ABC):
     """Whatever predicts ratings. A scorer that is not one is paired with `Baseline`."""
+
+    predicts_chance: ClassVar[bool] = False  # Whether predictions are chances of a like instead.
 
     @abstractmethod
     def predict(self, histories: Histories, owners: Ints, items: Ints, times: Ints | None) -> dict[str, Floats]:

@@ -4,6 +4,7 @@ from typing import ClassVar
 import numpy as np
 
 from matinee.arrays import Floats, Ints, Mask
+from matinee.data.catalog import Catalog
 from matinee.data.dataset import Dataset
 from matinee.data.histories import Histories
 from matinee.kernels import parallel
@@ -59,6 +60,9 @@ class Popularity(Scorer):
         top = Top.blank(len(histories), n)
         take_in_order(ranking.items[0], ranking.scores[0], skip.indptr, skip.items, len(allowed), *top)
         return top
+
+    def with_catalog(self, items: Catalog) -> "Popularity":
+        return Popularity(np.pad(self.scores, (0, len(items) - len(self.scores))))
 
     def contributions(self, history: Histories, items: Ints) -> Floats:
         return np.zeros((len(items), len(history.items)), np.float32)

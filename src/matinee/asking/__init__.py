@@ -1,0 +1,1 @@
+"""From what a person asks with (ids, titles, conditions, histories) to positions."""

@@ -1,0 +1,111 @@
+"""Naming items and choosing among them."""
+
+from collections.abc import Iterable
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from matinee import progress
+from matinee.arrays import Ints, Mask
+from matinee.data.catalog import Catalog, as_id
+from matinee.data.conditions import Condition
+from matinee.data.titles import Titles
+from matinee.errors import MatineeError, NotFoundError
+
+SHOWN = 5  # Candidates or skipped names in one message.
+Several = Iterable[Any] | str | int | None
+
+
+def several(values: Several) -> list[Any]:
+    """One value where a list was expected is a list of one, not of its letters."""
+    return (
+        [] if values is None else [values] if isinstance(values, str) or not isinstance(values, Iterable) else [*values]
+    )
+
+
+def some_of(names: list[str], limit: int = SHOWN) -> str:
+    return "; ".join(names[:limit]) + (f"; and {len(names) - limit:,} more" if len(names) > limit else "")
+
+
+class ItemFinder:
+    def __init__(self, catalog: Catalog) -> None:
+        self.catalog = catalog
+        self.everything: Mask = np.ones(len(catalog), np.bool_)
+        self._evaluated = lru_cache(128)(self._evaluate)
+
+    @cached_property
+    def titles(self) -> Titles:
+        return Titles(self.catalog)
+
+    def label(self, position: int) -> str:
+        item, title = self.catalog.ids[position], self.catalog.titles is not None and self.catalog.titles[position]
+        return f"{title} [id {item}]" if title else f"id {item}"
+
+    def candidates(self, name: Any) -> list[int]:
+        """The item with this id, or else those that it names as a title. A number is only ever an id."""
+        if (position := self.catalog.index.get(as_id(name))) is not None:
+            return [position]
+        return self.titles.matches(name) if isinstance(name, str) and self.catalog.titles is not None else []
+
+    def find(self, name: Any) -> int:
+        found = self.candidates(name)
+        if len(found) == 1:
+            return found[0]
+        raise (MatineeError if found else NotFoundError)(self.complaint(str(name), found))
+
+    def positions(self, names: pl.Series) -> Ints:
+        """Many ids or titles at once, with -1 for the unknown. A name of digits is only ever an id here."""
+        positions = self.catalog.positions(names)
+        if self.catalog.titles is not None and (unknown := positions < 0).any():
+            names = names.filter(unknown)
+            found = {name: self.candidates(name) for name in names.unique() if not name.isdigit()}
+            if ambiguous := [name for name, some in found.items() if len(some) > 1]:
+                self.find(min(ambiguous))
+            positions[unknown] = [(found.get(name) or [-1])[0] for name in names]
+        return positions
+
+    def complaint(self, name: str, found: list[int]) -> str:
+        """Why `name` settles on no one item, with the candidates."""
+        if found:
+            return f'"{name}" could be {some_of([self.label(at) for at in found], 8)}; add the year or give the id'
+        near = [] if name.isdigit() else [self.label(at) for at in self.search(name, SHOWN)[0].tolist()]
+        return f'no item is called "{name}"' + (f"; did you mean {some_of(near)}?" if near else "")
+
+    def search(self, text: str, n: int) -> tuple[Ints, Any]:
+        closeness = self.titles.closeness(text)
+        found = np.flatnonzero(closeness > 0)
+        best = found[np.argsort(-closeness[found], kind="stable")[:n]]
+        return best, closeness[best]
+
+    def find_all(self, names: list[Any], role: str) -> list[int]:
+        """Unknown names are reported and skipped; an ambiguous one is an error."""
+        found = [self.candidates(name) for name in names]
+        if unknown := [str(name) for name, some in zip(names, found, strict=True) if not some]:
+            progress.warn(f"{role} names items that are not in the catalog: {some_of(unknown)}")
+        return [some[0] if len(some) == 1 else self.find(name) for name, some in zip(names, found, strict=True) if some]
+
+    def _evaluate(self, text: str) -> tuple[Condition, Mask, bool]:
+        condition = Condition.parse(text, self.catalog)
+        passes = condition.holds(self.catalog)
+        return condition, passes, bool(passes.any())
+
+    def matching(self, text: str) -> tuple[Condition, Mask]:
+        condition, passes, is_met = self._evaluated(str(text))
+        if not is_met:
+            progress.warn(f'no item has "{condition}"')
+        return condition, passes
+
+    def allowed(self, where: Several = None, exclude: Several = None, among: Several = None) -> Mask:
+        allowed = self.everything
+        for text in several(where):
+            allowed = allowed & self.matching(text)[1]
+        if among is not None:
+            listed = np.zeros_like(allowed)
+            listed[self.find_all(several(among), "among")] = True
+            allowed = allowed & listed
+        if excluded := several(exclude):
+            allowed = allowed.copy()
+            allowed[self.find_all(excluded, "exclude")] = False
+        return allowed

@@ -1,0 +1,43 @@
+"""The `matinee` command. Each command imports what it needs when it runs, so that `--help` is quick."""
+
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from matinee import progress
+from matinee.cli import ask, demo, evaluate, fit, inspect, serve, spark
+from matinee.cli.output import Terminal, say
+from matinee.errors import MatineeError
+
+app = typer.Typer(
+    name="matinee",
+    help="From a ratings file to a measured, explained and served recommender.",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for panel, commands in {
+    "Start": [demo.demo, inspect.inspect, fit.fit],
+    "Ask": [ask.recommend, ask.similar, ask.predict, ask.search, ask.info],
+    "Measure": [evaluate.evaluate, evaluate.tune],
+    "Ship": [serve.serve, serve.export],
+}.items():
+    for command in commands:
+        app.command(rich_help_panel=panel)(command)
+app.add_typer(spark.app, name="spark", rich_help_panel="Ship")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command. Any failure that is the user's to fix is one line on standard error, and status 2."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    try:
+        with progress.listening(Terminal()):
+            return app(arguments or ["--help"], prog_name="matinee", standalone_mode=False) or 0
+    except MatineeError as error:
+        say(f"matinee: {error}")
+    except typer.TyperException as error:
+        say(f"matinee: {error.format_message()}")
+    except MemoryError:
+        say("matinee: out of memory; try --min-item-ratings, a smaller model or a larger machine")
+    return 2

@@ -1,0 +1,103 @@
+"""Arguments and options that several commands share."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from matinee.errors import MatineeError
+from matinee.models import DEFAULT, MODELS, model_class
+
+if TYPE_CHECKING:
+    from matinee.data.dataset import Dataset
+    from matinee.models.base import Model
+
+ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file written by `matinee fit`.", show_default=False)]
+ModelName = Annotated[str, Option("--model", metavar="NAME", help=f"One of {', '.join(MODELS)}.")]
+Settings = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting of the model.")]
+Length = Annotated[int, Option("-n", help="How many to list.")]
+Where = Annotated[list[str] | None, Option(metavar="CONDITION", help='Such as genres=Comedy or "year>=1990".')]
+Json = Annotated[bool, Option("--json", help="Print JSON, and nothing else, on standard output.")]
+Report = Annotated[Path | None, Option(metavar="FILE.html", help="Also write a report with pictures.")]
+
+
+def reading(help: str, metavar: str | None = None) -> Any:
+    return Option(help=help, metavar=metavar, rich_help_panel="Reading", show_default=False)
+
+
+UserColumn = Annotated[str | None, reading("The column of user ids.", "NAME")]
+ItemColumn = Annotated[str | None, reading("The column of item ids.", "NAME")]
+TimeColumn = Annotated[str | None, reading("The column of times.", "NAME")]
+TimeFormat = Annotated[str | None, reading("How times are written, such as %d/%m/%Y.", "FORMAT")]
+
+
+@dataclass(frozen=True)
+class Source:
+    """What to read: the arguments of `matinee.read`."""
+
+    ratings: Annotated[list[str], Argument(help="Logs of who rated, watched or bought what; - is standard input.")]
+    items: Annotated[list[str] | None, reading("A catalog with titles, genres and so on.", "FILE")] = None
+    users: Annotated[list[str] | None, reading("Attributes of users.", "FILE")] = None
+    user_column: UserColumn = None
+    item_column: ItemColumn = None
+    rating_column: Annotated[str | None, reading("The column of ratings, counts or events.", "NAME")] = None
+    time_column: TimeColumn = None
+    time_format: TimeFormat = None
+    feedback: Annotated[str | None, reading("stars, thumbs, counts, events or pairs.", "KIND")] = None
+    weight: Annotated[list[str] | None, reading("An event's weight, such as share=5.", "EVENT=WEIGHT")] = None
+    min_item_ratings: Annotated[int | None, reading("Drop items with fewer ratings.", "N")] = None
+    min_user_ratings: Annotated[int | None, reading("Drop users with fewer ratings.", "N")] = None
+    pivot: Annotated[bool, reading("The file has one row a user and one column an item.")] = False
+
+    def read(self) -> "Dataset":
+        """Read the data, and say how it was understood."""
+        from matinee import progress
+        from matinee.data.reading import describe, read
+
+        data = read(**{name: value for name, value in asdict(self).items() if value is not None})
+        for line in describe(data):
+            progress.note(line)
+        return data
+
+    def protect(self, output: Path | None) -> None:
+        """Refuse, before any work, an output that cannot be written or would replace an input."""
+        check_output(output, *self.ratings, *self.items or [], *self.users or [])
+
+
+def check_output(output: Path | None, *inputs: str | Path) -> None:
+    if output is None:
+        return
+    if not output.parent.is_dir() or output.is_dir():
+        raise MatineeError(f"cannot write {output}: give a file name in a folder that exists")
+    if output.exists() and any(Path(name).exists() and output.samefile(name) for name in inputs):
+        raise MatineeError(f"{output} is also an input; write to another file")
+
+
+def with_source(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command every field of `Source` as an argument or option, and pass it the `Source` first."""
+
+    @functools.wraps(command)
+    def run(**options: Any) -> None:
+        command(Source(**{field.name: options.pop(field.name) for field in fields(Source)}), **options)
+
+    own = list(inspect.signature(command).parameters.values())[1:]
+    parameters = [*inspect.signature(Source).parameters.values(), *own]
+    run.__signature__ = inspect.Signature([one.replace(kind=one.KEYWORD_ONLY) for one in parameters])  # type: ignore[attr-defined]
+    run.__annotations__ = {one.name: one.annotation for one in parameters}
+    return run
+
+
+def assignments(texts: list[str] | None, option: str) -> dict[str, str]:
+    """`KEY=VALUE` texts as a dict."""
+    for text in texts or []:
+        if "=" not in text:
+            raise MatineeError(f'{option} takes KEY=VALUE, not "{text}"')
+    return {key.strip(): value.strip() for key, _, value in (text.partition("=") for text in texts or [])}
+
+
+def chosen_model(name: str = DEFAULT, settings: list[str] | None = None) -> "Model":
+    return model_class(name)().with_settings(assignments(settings, "--set"))

@@ -1,0 +1,97 @@
+"""What the command shows: answers on standard output, and everything else on standard error."""
+
+import json
+import re
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from matinee.progress import Listener
+
+if TYPE_CHECKING:
+    import polars as pl
+
+T = TypeVar("T")
+PATIENCE = 0.5  # Seconds of work before a progress bar appears.
+
+
+def printable(text: str) -> str:
+    """Titles and ids come from files, and must not steer the terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
+
+
+def say(text: str) -> None:
+    print(printable(text), file=sys.stderr)
+
+
+def show_json(value: Any) -> None:
+    print(json.dumps(value, default=str))
+
+
+def cell(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:,.4f}" if abs(value) < 100 else f"{value:,.1f}"
+    return "" if value is None else printable(str(value))
+
+
+def show(frame: "pl.DataFrame", as_json: bool = False, title: str | None = None) -> None:
+    if as_json:
+        return show_json(frame.to_dicts())
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    console = Console(width=None if sys.stdout.isatty() else 10_000)  # A pipe gets each row on one line.
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for name, dtype in frame.schema.items():
+        is_prose = name in ("title", "reason")
+        style = "bold" if name == "title" else "dim" if name in ("item", "source") else None
+        justify: Any = "right" if dtype.is_numeric() else "left"
+        table.add_column(
+            Text(printable(name)),
+            justify=justify,
+            style=style,
+            overflow="fold",
+            no_wrap=not is_prose and dtype.is_numeric(),
+        )
+    for row in frame.iter_rows():
+        table.add_row(*(Text(cell(value)) for value in row))
+    if title:
+        console.print(Text(printable(title), "bold"))
+    console.print(table)
+    return None
+
+
+class Terminal(Listener):
+    def __init__(self) -> None:
+        self.has_bar = False
+
+    def track(self, steps: Iterable[T], label: str, total: int | None) -> Iterable[T]:
+        return self._with_bar(steps, label, total) if sys.stderr.isatty() else steps
+
+    def _with_bar(self, steps: Iterable[T], label: str, total: int | None) -> Iterator[T]:
+        from rich.console import Console
+        from rich.markup import escape
+        from rich.progress import Progress
+
+        bar, start, shown = Progress(console=Console(stderr=True), transient=True), time.monotonic(), False
+        task = bar.add_task(escape(label), total=total)
+        try:
+            for step in steps:
+                if not self.has_bar and time.monotonic() - start > PATIENCE:
+                    self.has_bar = shown = True
+                    bar.start()
+                yield step
+                bar.advance(task)
+        finally:
+            if shown:
+                bar.stop()
+                self.has_bar = False
+
+    def note(self, text: str) -> None:
+        say(text)
+
+    def warn(self, text: str) -> None:
+        say(f"Note: {text}")

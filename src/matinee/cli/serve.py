@@ -1,0 +1,6 @@
+def serve() -> None:
+    raise NotImplementedError
+
+
+def export() -> None:
+    raise NotImplementedError

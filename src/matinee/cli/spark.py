@@ -1,0 +1,3 @@
+import typer
+
+app = typer.Typer(help="Train and score on a Spark cluster.")

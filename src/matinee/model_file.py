@@ -1,0 +1,133 @@
+"""The model file: a fixed preamble, aligned arrays that are mapped in place, and a JSON description of them."""
+
+import io
+import json
+import mmap
+import os
+import struct
+from dataclasses import fields
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+import polars as pl
+from xxhash import xxh3_64, xxh3_64_intdigest
+
+from matinee.errors import MatineeError
+from matinee.files import replacing
+from matinee.models import MODELS, model_class
+from matinee.stored import Stored
+
+MAGIC = b"MATINEE\0"
+VERSION = 1
+PREAMBLE = struct.Struct("<8sQQQQ24x")  # Magic, version, file size, where the JSON starts, hash of all that follows.
+ALIGNMENT = 64  # A cache line.
+
+
+class _Writer:
+    def __init__(self, file: IO[bytes]) -> None:
+        self.file, self.digest = file, xxh3_64()
+        self.written: dict[int, tuple[Any, Any]] = {}  # Holding the array keeps its id from being used again.
+
+    def append(self, content: Any) -> int:
+        padding = bytes(-self.file.tell() % ALIGNMENT)
+        start = self.file.tell() + len(padding)
+        for part in (padding, content):
+            self.file.write(part)
+            self.digest.update(part)
+        return start
+
+    def describe(self, value: Any) -> Any:
+        """Write out the arrays in `value`, and return the JSON that stands for it."""
+        match value:
+            case np.generic():
+                return value.item()
+            case None | bool() | int() | float() | str():
+                return value
+            case np.ndarray() if not value.dtype.hasobject:
+                if id(value) not in self.written:
+                    start = self.append(np.ascontiguousarray(value).reshape(-1).view(np.uint8))
+                    self.written[id(value)] = value, {"array": [start, value.dtype.str, value.shape]}
+                return self.written[id(value)][1]
+            case pl.DataFrame():
+                content = value.rechunk().write_ipc(None).getvalue()
+                return {"frame": [self.append(content), len(content)]}
+            case list():
+                return [self.describe(part) for part in value]
+            case tuple():
+                return {"tuple": self.describe(list(value))}
+            case dict():
+                return {"dict": {key: self.describe(part) for key, part in value.items()}}
+            case Stored():
+                held = {field.name: self.describe(getattr(value, field.name)) for field in fields(value)}  # type: ignore[arg-type]
+                return {"object": [type(value).__name__, held]}
+        if getattr(value, "format", None) == "csr":
+            return {"csr": self.describe([value.data, value.indices, value.indptr, value.shape])}
+        raise TypeError(f"a model file cannot hold a {type(value).__name__}")
+
+
+def write(value: Stored, path: str | os.PathLike[str]) -> None:
+    with replacing(path) as draft, draft.open("wb") as file:
+        file.write(bytes(PREAMBLE.size))
+        writer = _Writer(file)
+        start = writer.append(json.dumps(writer.describe(value)).encode())
+        size = file.tell()
+        file.seek(0)
+        file.write(PREAMBLE.pack(MAGIC, VERSION, size, start, writer.digest.intdigest()))
+
+
+def read(path: str | os.PathLike[str]) -> Any:
+    try:
+        with Path(path).expanduser().open("rb") as file:
+            preamble = file.read(PREAMBLE.size)
+            if not preamble.startswith(MAGIC):
+                raise MatineeError(f"{path} is not a model file; make one with `matinee fit`")
+            # A private mapping is shared between processes like any other, yet its arrays count as writable,
+            # which saves compiling every kernel a second time.
+            content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
+    except OSError as error:
+        raise MatineeError(f"cannot read {path}: {error.strerror or error}") from error
+    try:
+        _, version, size, start, digest = PREAMBLE.unpack(preamble)
+        if version > VERSION:
+            raise MatineeError(
+                f"{path} is in format {version}, and this Matinee reads up to {VERSION}; upgrade Matinee"
+            )
+        if size != len(content):
+            raise ValueError(f"it has {len(content):,} of its {size:,} bytes")
+        if version < 1 or digest != xxh3_64_intdigest(memoryview(content)[PREAMBLE.size :]):
+            raise ValueError("its checksum does not match")
+        return _restore(json.loads(content[start:]), content)
+    except (ValueError, TypeError, LookupError, AttributeError, struct.error, pl.exceptions.PolarsError) as error:
+        raise MatineeError(f"{path} is damaged ({error}); copy it or fit it again") from error
+
+
+def _restore(described: Any, content: mmap.mmap) -> Any:
+    match described:
+        case list():
+            return [_restore(part, content) for part in described]
+        case {"array": [start, dtype, shape]}:
+            return np.frombuffer(content, dtype, int(np.prod(shape)), start).reshape(shape)
+        case {"frame": [start, size]}:
+            return pl.read_ipc(io.BytesIO(content[start : start + size]))
+        case {"tuple": parts}:
+            return tuple(_restore(parts, content))
+        case {"dict": parts}:
+            return {key: _restore(part, content) for key, part in parts.items()}
+        case {"csr": parts}:
+            from scipy.sparse import csr_array
+
+            *arrays, shape = _restore(parts, content)
+            matrix = csr_array(tuple(arrays), shape)
+            matrix.check_format()
+            return matrix
+        case {"object": [name, held]}:
+            if name in MODELS.values():
+                model_class(name)  # Importing a model defines the classes of its scorer, which is stored after it.
+            if name not in Stored.classes:
+                raise MatineeError(f'the model file holds a "{name}"; import the module that defines it, then load')
+            value = Stored.classes[name](**{key: _restore(part, content) for key, part in held.items()})
+            if not value.is_sound():
+                raise ValueError(f"the parts of its {name} do not fit together")
+            return value
+    return described

@@ -1,0 +1,55 @@
+"""Letting a model that knows nothing of catalogs live with items added after it was fitted."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from matinee.arrays import Floats, Ints
+from matinee.data.dataset import Dataset
+from matinee.data.histories import Histories
+from matinee.models.base import Predictor, Scorer
+
+
+@dataclass(frozen=True, eq=False)
+class Widened(Scorer, Predictor):
+    """New items have no evidence for or against them, and count for nothing in a history."""
+
+    scorer: Scorer
+    predictor: Predictor
+    fitted_on: Dataset
+
+    @property
+    def _known(self) -> int:
+        return len(self.fitted_on.items)
+
+    def _narrowed(self, histories: Histories) -> Histories:
+        return replace(histories.where(histories.items < self._known), n_items=self._known)
+
+    def score(self, histories: Histories) -> Floats:
+        return np.pad(self.scorer.score(self._narrowed(histories)), ((0, 0), (0, histories.n_items - self._known)))
+
+    def contributions(self, history: Histories, items: Ints) -> Floats:
+        table = np.zeros((len(items), len(history.items)), np.float32)
+        rows, columns = items < self._known, history.items < self._known
+        if rows.any() and columns.any():
+            table[np.ix_(rows, columns)] = self.scorer.contributions(self._narrowed(history), items[rows])
+        return table
+
+    def similarity(self, items: Ints, data: Dataset) -> Floats:
+        table = np.full((len(items), len(data.items)), -np.inf, np.float32)
+        if (rows := items < self._known).any():
+            table[rows, : self._known] = self.scorer.similarity(items[rows], self.fitted_on)
+        return table
+
+    def self_similarity(self) -> float:
+        return self.scorer.self_similarity()
+
+    def distance(self, similarities: Floats) -> Floats | None:
+        return self.scorer.distance(similarities)
+
+    def user_similarity(self, history: Histories, data: Dataset) -> Floats:
+        return self.scorer.user_similarity(self._narrowed(history), self.fitted_on)
+
+    def predict(self, histories: Histories, owners: Ints, items: Ints, times: Ints | None) -> dict[str, Floats]:
+        known = np.where(items < self._known, items, -1).astype(np.int32)
+        return self.predictor.predict(self._narrowed(histories), owners, known, times)

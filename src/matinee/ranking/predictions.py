@@ -1,0 +1,31 @@
+"""Predicting many pairs on all cores."""
+
+import numpy as np
+
+from matinee.arrays import Floats, Ints
+from matinee.data.histories import Histories
+from matinee.kernels import parallel
+from matinee.models.base import Predictor
+
+
+def predict(
+    predictor: Predictor, histories: Histories, owners: Ints, items: Ints, times: Ints | None
+) -> dict[str, Floats]:
+    """The predictor's columns for pairs in any order, with `prediction` held to the rating scale."""
+    order = np.argsort(owners, kind="stable")
+    starts = np.searchsorted(owners[order], np.arange(len(histories) + 1))
+
+    def predict_block(block: slice) -> dict[str, Floats]:
+        pairs = order[starts[block.start] : starts[block.stop]]
+        local = (owners[pairs] - block.start).astype(np.int32)
+        return predictor.predict(histories[block], local, items[pairs], None if times is None else times[pairs])
+
+    if not len(order):
+        return {"prediction": np.zeros(0)}
+    parts = parallel.run(predict_block, parallel.balanced(starts + histories.indptr, 1 << 16), "Predicting")
+    columns = {name: np.empty(len(order)) for name in parts[0]}
+    for name, column in columns.items():
+        column[order] = np.concatenate([part[name] for part in parts])
+    if (scale := histories.feedback).is_rated and not predictor.predicts_chance:
+        columns["prediction"] = columns["prediction"].clip(scale.low, scale.high)
+    return columns
