@@ -40,12 +40,12 @@ class Pairs(NamedTuple):
         size, count = index.shape[1], rows.stop - rows.start
         limits = np.arange(rows.start, rows.stop) if earlier else np.full(count, size)
         own = vectors.indptr[rows.start : rows.stop + 1], vectors.indices, vectors.data
-        return cls(*sum_pairs(*own, limits, index.indptr, index.indices, index.data, size, width))
+        return cls(*sum_pairs(*own, limits, *parts(index), size, width))
 
-    def best(self, values: Floats, k: int, own: Ints, lift: Floats) -> Top:
-        """Each row's `k` highest positive `value * lift[other]`, leaving out its `own` position."""
+    def best(self, values: Floats, k: int, own: Ints, size: int) -> Top:
+        """Each row's `k` highest positive values among `size` others, leaving out its `own` position."""
         top = Top.blank(len(own), k)
-        offer_pairs(self.offsets, self.others, values, own, lift, *top, np.full(len(own), TINY))
+        offer_pairs(self.offsets, self.others, values, own, np.ones(size, np.float32), *top, np.full(len(own), TINY))
         finish_all(*top)
         return top
 
@@ -110,6 +110,11 @@ def as_sparse(top: Top, columns: int) -> "csr_array":
     filled = top.items >= 0
     indptr = np.concatenate([[0], np.cumsum(filled.sum(axis=1))]).astype(np.int32 if filled.size < 2**31 else np.int64)
     return csr_array((top.scores[filled], top.items[filled], indptr), (len(filled), columns))
+
+
+def parts(matrix: "csr_array") -> tuple[Ints, Ints, Floats]:
+    """A CSR array as kernels take it."""
+    return matrix.indptr, matrix.indices, matrix.data
 
 
 def _work(by_item: "csr_array", by_user: "csr_array") -> Ints:

@@ -12,7 +12,7 @@ from matinee.kernels.pairs import sum_chosen_pairs
 from matinee.kernels.top import Top
 from matinee.models.base import Predictor
 from matinee.models.baseline import Baseline
-from matinee.models.cooccurrence import nearest
+from matinee.models.cooccurrence import nearest, parts
 from matinee.models.knn import KNN, Evening
 from matinee.models.linear import LinearScorer, Weights
 from matinee.models.similarity import Measure
@@ -66,11 +66,9 @@ class ItemNeighbors(LinearScorer, Predictor):
         return self.evening.weights(histories)
 
     def predict(self, histories: Histories, owners: Ints, items: Ints, times: Ints | None) -> dict[str, Floats]:
-        (left, spreads), links = self.evening.residuals(histories), self.links
-        ratings, neighbors = (left.indptr, left.indices, left.data), (links.indptr, links.indices, links.data)
-        weighted, _, weights = sum_chosen_pairs(owners, *ratings, items, *neighbors, histories.n_items)
-        expected = self.evening.expected(histories, owners, items)
-        return {"prediction": expected + spreads[owners] * self.evening.average(weighted, weights)}
+        left, _ = self.evening.residuals(histories)
+        weighted, _, weights = sum_chosen_pairs(owners, *parts(left), items, *parts(self.links), histories.n_items)
+        return {"prediction": self.evening.restore(histories, owners, items, weighted, weights)}
 
     def neighbors(self, items: Ints, n: int, allowed: Mask, data: Dataset) -> Top:
         """From the stored neighbors where they settle the list, and otherwise from the ratings."""

@@ -71,22 +71,26 @@ class Evening(Stored):
         return np.where(histories.welcome, lifted, DISLIKE * np.minimum(strength, 0)).astype(np.float32)
 
     def residuals(self, histories: Histories) -> tuple["csr_array", Floats]:
-        """Histories by items: how far each rating is from what was `expected`, in units of each history's spread."""
+        """Histories by items: how far each rating is from its baseline, in units of the spreads, which come second."""
         rated = histories.where(~np.isnan(histories.values))
         owners, spreads = rated.owners, np.ones(len(rated))
-        left = rated.values - self.expected(rated, owners, rated.items)
+        left = rated.values - self._expected(rated, owners, rated.items)
         if self.normalize == "z-score":
             spreads = _spreads(owners, left, len(rated), self.star)
         return rated.matrix(left / spreads[owners]), spreads
 
-    def expected(self, histories: Histories, owners: Ints, items: Ints) -> Floats:
+    def restore(self, histories: Histories, owners: Ints, items: Ints, weighted: Floats, weights: Floats) -> Floats:
+        """Predictions, from the sums Σ similarity·residual and Σ similarity over each pair's neighbors."""
+        spreads = self.residuals(histories)[1][owners] if self.normalize == "z-score" else 1
+        average = weighted / np.maximum(weights + DAMP, 1e-30)
+        predictions: Floats = self._expected(histories, owners, items) + spreads * average
+        return predictions
+
+    def _expected(self, histories: Histories, owners: Ints, items: Ints) -> Floats:
         """The prediction without neighbors: the mean and both biases, or the mean alone if nothing is evened out."""
         if self.normalize == "none":
             return np.full(len(items), self.baseline.mean, np.float32)
         return self.baseline.predict(histories, owners, items, None)["prediction"]
-
-    def average(self, weighted: Floats, weights: Floats) -> Floats:
-        return weighted / np.maximum(weights + DAMP, 1e-30)
 
 
 DAMP = 0.0

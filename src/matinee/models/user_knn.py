@@ -1,0 +1,109 @@
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from matinee.arrays import Floats, Ints
+from matinee.data.dataset import Dataset
+from matinee.data.histories import Histories
+from matinee.kernels import parallel
+from matinee.kernels.pairs import sum_chosen_pairs
+from matinee.kernels.products import add_sparse
+from matinee.kernels.top import Top
+from matinee.models.base import TABLE_CELLS, Predictor, Scorer
+from matinee.models.baseline import Baseline
+from matinee.models.cooccurrence import Pairs, as_sparse, parts
+from matinee.models.knn import KNN, Evening
+from matinee.models.linear import is_sound_csr
+from matinee.models.similarity import Measure
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+
+@dataclass(frozen=True)
+class UserKNN(KNN):
+    """Recommend what the most similar users liked (Resnick et al. 1994).
+
+    score(j) = Σ sim(u, v)·weight(v, j) over the history's neighbors v. A prediction is the similarity-weighted average
+    of the neighbors' ratings, each taken from its baseline. Neighbors are found when asked for, so none are stored.
+    """
+
+    def fit(self, data: Dataset) -> "UserNeighbors":
+        from scipy.sparse import vstack
+
+        measure, histories = self.measure, data.histories
+        vectors = measure.ratings(histories)
+        item_means = measure.place_means(vectors)
+        measure.shift(vectors, item_means)
+        terms = measure.terms(measure.totals(vectors), histories.n_items)
+        vectors = vectors.T.tocsr()
+
+        evening = Evening.of(self.normalize, Baseline.fit(histories), histories)
+        chunks = parallel.balanced(histories.indptr)
+        residuals = vstack(parallel.run(lambda chunk: evening.residuals(histories[chunk])[0], chunks)).T.tocsr()
+        votes = histories.matrix(np.concatenate(parallel.run(lambda chunk: evening.weights(histories[chunk]), chunks)))
+        return UserNeighbors(
+            measure, min(self.neighbors, len(histories)), vectors, terms, item_means, evening, votes, residuals
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class UserNeighbors(Scorer, Predictor):
+    measure: Measure
+    k: int
+    ratings: "csr_array"  # Items by users, as the measure compares them.
+    terms: Floats
+    item_means: Floats | None
+    evening: Evening
+    votes: "csr_array"  # Users by items.
+    residuals: "csr_array"  # Items by users.
+
+    def score(self, histories: Histories) -> Floats:
+        # Whoever rated a film is like its other raters, so a dislike left in would bring the films of its fans.
+        near = self._nearest(histories.where(histories.welcome))
+        table = np.zeros((len(histories), histories.n_items), np.float32)
+        add_sparse(table, near.indptr.astype(np.int64), near.indices, near.data, *parts(self.votes))
+        return table
+
+    def predict(self, histories: Histories, owners: Ints, items: Ints, times: Ints | None) -> dict[str, Floats]:
+        near = self._nearest(histories)
+        weighted, weights, _ = sum_chosen_pairs(owners, *parts(near), items, *parts(self.residuals), near.shape[1])
+        return {"prediction": self.evening.restore(histories, owners, items, weighted, weights)}
+
+    def user_similarity(self, history: Histories, data: Dataset) -> Floats:
+        vectors, terms = self._vectors(history)
+        line = self.measure.to_all(vectors, 0, terms, self.ratings, self.terms)
+        line[(data.histories.lengths == 0) | (vectors.nnz == 0)] = -np.inf
+        if history.rows is not None and history.rows[0] >= 0:
+            line[history.rows[0]] = -np.inf
+        return line
+
+    def distance(self, similarities: Floats) -> Floats | None:
+        return self.measure.distance(similarities)
+
+    def _vectors(self, histories: Histories) -> tuple["csr_array", Floats]:
+        vectors = self.measure.ratings(histories)
+        self.measure.shift(vectors, self.item_means)
+        return vectors, self.measure.terms(self.measure.totals(vectors), self.ratings.shape[0])
+
+    def _nearest(self, histories: Histories) -> "csr_array":
+        """Histories by training users: the similarities of each one's neighbors, its own training row left out."""
+        (vectors, terms), n_users = self._vectors(histories), len(self.terms)
+        own = np.full(len(histories), -1, np.int32) if histories.rows is None else histories.rows.astype(np.int32)
+        top = Top.blank(len(histories), self.k)
+        for rows in parallel.blocks(len(histories), max(1, TABLE_CELLS // n_users)):
+            pairs = Pairs.of(vectors, rows, self.ratings, self.measure.width)
+            similarities = self.measure.between(pairs, terms[rows], self.terms)
+            top.items[rows], top.scores[rows] = pairs.best(similarities, self.k, own[rows], self.ratings.shape[1])
+        return as_sparse(top, n_users)
+
+    def is_sound(self) -> bool:
+        n_items, n_users = self.ratings.shape
+        return (
+            all(map(is_sound_csr, (self.ratings, self.votes, self.residuals)))
+            and self.votes.shape[::-1] == self.residuals.shape == self.ratings.shape
+            and self.terms.shape == (n_users, 2)
+            and len(self.evening.baseline.item_bias) == n_items
+            and self.k >= 1
+        )
