@@ -20,7 +20,7 @@ from matinee.stored import Stored
 
 MAGIC = b"MATINEE\0"
 VERSION = 1
-PREAMBLE = struct.Struct("<8sQQQQ24x")  # Magic, version, file size, where the JSON starts, hash of all that follows.
+PREAMBLE = struct.Struct("<8sQQQQ")  # Magic, version, file size, where the JSON starts, hash of all that follows.
 ALIGNMENT = 64  # A cache line.
 
 

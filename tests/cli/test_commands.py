@@ -1,0 +1,99 @@
+import json
+import subprocess
+import sys
+
+import polars as pl
+import pytest
+from support import films, ratings, real
+
+import matinee
+from matinee.cli import main
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("commands")
+    ratings().write_csv(folder / "ratings.csv")
+    titles = {"Film 3 (1973)": "7 (2007)", "Film 5 (1975)": "[bold]Five\x1b[2J (1975)"}
+    films().with_columns(pl.col("title").replace(titles)).write_csv(folder / "films.csv")
+    matinee.fit(matinee.read(folder / "ratings.csv", items=folder / "films.csv"), "item-knn").save(folder / "model")
+    return folder
+
+
+@pytest.fixture
+def run(folder, capsys, monkeypatch):
+    def run(*words, status=0):
+        assert main(list(map(str, words))) == status, capsys.readouterr()
+        return capsys.readouterr()
+
+    monkeypatch.chdir(folder)
+    return run
+
+
+def test_json_is_the_librarys_rows_and_nothing_else(run):
+    rec = matinee.load("model")
+    asked = run("recommend", "model", "--rate", "film 1=5", "--rate", "9", "--where", "year>1980", "--why", "--json")
+    assert json.loads(asked.out) == rec.recommend(history={1: 5, 9: None}, where="year>1980", why=True).to_dicts()
+    assert 'Taking "film 1" as Film 1 (1971) [id 1]' in asked.err
+    assert json.loads(run("similar", "model", "--user", 4, "--json").out) == rec.similar_users(4).to_dicts()
+    assert json.loads(run("search", "model", "flim 12", "--json").out)[0]["item"] == "12"
+    assert json.loads(run("info", "model", "--json").out)["users"] == 200
+
+
+def test_it_says_when_an_id_is_also_a_title(run):
+    assert "also the title of 7 (2007) [id 3]" in run("similar", "model", "7").err
+
+
+def test_titles_stay_text_at_a_terminal(run):
+    shown = run("search", "model", "five").out
+    assert "[bold]Five" in shown
+    assert "\x1b" not in shown
+
+
+def test_predict_keeps_the_order_of_its_file(run, folder):
+    (folder / "pairs.csv").write_text("user,item\n9,1\nnobody,2\n3,1\n")
+    run("predict", "model", "pairs.csv", "-o", "out.csv")
+    assert pl.read_csv("out.csv")["user"].to_list() == ["9", "nobody", "3"]
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("fit absent.csv -o model", "absent.csv"),
+        ("fit ratings.csv -o ratings.csv", "also an input"),
+        ("fit ratings.csv -o nowhere/model", "folder that exists"),
+        ("fit ratings.csv -o model --model svd++", "choose from"),
+        ("fit ratings.csv -o model --model item-knn --set neighbors=0", "neighbors must be"),
+        ("fit ratings.csv -o model --set neighbors", "KEY=VALUE"),
+        ("fit ratings.csv", "--output"),
+        ("recommend ratings.csv", "not a model file"),
+        ("recommend model -n 0", "n must be"),
+        ("recommend model --where colour=red", "no column"),
+        ("similar model", "either an item or --user"),
+        ("similar model --user nobody", "no user"),
+        ("similar model Nope", "no item is called"),
+    ],
+)
+def test_a_failure_is_one_line_and_leaves_files_alone(run, folder, words, message):
+    before = [(folder / name).read_bytes() for name in ("model", "ratings.csv")]
+    out, err = run(*words.split(), status=2)
+    assert (out, err.count("\n")) == ("", 1)
+    assert message in err
+    assert [(folder / name).read_bytes() for name in ("model", "ratings.csv")] == before
+
+
+def test_help_loads_nothing_heavy():
+    script = "import sys; from matinee.cli import main; main(['--help']); print({'numpy', 'polars'} & set(sys.modules))"
+    shown = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
+    assert "recommend" in shown
+    assert shown.endswith("set()\n")
+
+
+def test_the_main_job_on_real_data(run):
+    data = real("ml-latest-small")
+    run("fit", data / "ratings.csv", "--items", data / "movies.csv", "-o", "movies.matinee")
+    assert "Casino (1995)" in run("similar", "movies.matinee", "Heat (1995)", "-n", 20).out
+    rated = ["--rate", "the matrix=5", "--rate", "Saw (2004)=1"]
+    assert (
+        "you rated The Matrix 5" in run("recommend", "movies.matinee", *rated, "--where", "genres=Sci-Fi", "--why").out
+    )

@@ -1,0 +1,26 @@
+import pytest
+from support import dataset
+
+import matinee
+
+DAY = 86_400
+ROWS = [("a", "old", 5, 0), ("b", "old", 4, 0), ("c", "old", 3, 10 * DAY), ("a", "new", 5, 20 * DAY)]
+ROWS += [("b", "new", 5, 20 * DAY), *((user, "hated", 1, 20 * DAY) for user in "abcd")]
+
+
+def scores(model):
+    return dict(matinee.fit(dataset(ROWS), model).recommend()["item", "score"].rows())
+
+
+def test_it_counts_those_who_did_not_dislike():
+    assert scores(matinee.Popular()) == {"old": 3, "new": 2, "hated": 0}
+
+
+def test_a_half_life_halves():
+    assert scores(matinee.Popular(half_life=10)) == {"new": 2, "old": 0.25 + 0.25 + 0.5, "hated": 0}
+
+
+def test_models_that_only_rank_predict_by_biases():
+    rec = matinee.fit(dataset([("a", "x", 4), ("b", "x", 2)]), "popular")
+    predicted = [rec.predict_for("x", user)["prediction"].item() for user in "abc"]
+    assert predicted == pytest.approx([3 + 1 / 6, 3 - 1 / 6, 3])
