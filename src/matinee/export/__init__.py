@@ -1,0 +1,1 @@
+"""Writing answers where other programs can read them."""
