@@ -1,0 +1,147 @@
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from matinee import progress
+from matinee.arrays import Floats, Ints
+from matinee.data.dataset import Dataset
+from matinee.data.histories import Histories
+from matinee.errors import MatineeError
+from matinee.kernels import parallel
+from matinee.kernels.least_squares import TINY, add_curvatures, add_gradients, descend, solve
+from matinee.kernels.vectors import padded
+from matinee.models.base import Model
+from matinee.models.factors import FactorScorer, is_table, rated_counts
+from matinee.models.settings import Range, log_range, setting
+from matinee.models.shards import Entries, Shard, shards
+
+ITEM_BLOCK = 2048
+
+
+@dataclass(frozen=True)
+class ALS(Model):
+    """Factor the table of who liked what, trusting its filled cells more than its empty ones (Hu et al. 2008).
+
+    The loss is Σ (1 + w)·(p - x·y)² over all cells, plus l2·(1 + n)^l2_growth·‖v‖² for each vector v with n entries
+    (Rendle et al. 2022). An empty cell has p = 0 and w = 0; `weigh` gives the others.
+
+    An epoch moves each user, then each item, one step. The empty cells are nearly all of a vector's curvature, and
+    theirs is one Gram matrix shared by all, so in its eigenbasis a single step lands close to the exact solution.
+    """
+
+    factors: int = setting(64, search=(16, 32, 64, 128, 256), low=1, help="The length of each vector.")
+    epochs: int = setting(15, low=1, help="Passes over the ratings.")
+    l2: float = setting(4.5, search=log_range(0.1, 100), low=1e-4, high=1e9, help="Higher values give safer lists.")
+    l2_growth: float = setting(
+        0.5, search=Range(0, 1), high=1, help="A vector with n entries has the ridge l2·(1 + n) to this power."
+    )
+    confidence: float = setting(
+        3.0, search=log_range(0.2, 50), low=1e-6, high=1e6, help="How much more than an empty cell a like weighs."
+    )
+    seed: int = setting(0, help="Chooses the random start.")
+
+    def fit(self, data: Dataset) -> "ALSFactors":
+        counts = rated_counts(data, self.factors)
+        with parallel.serial_blas():
+            users = shards(data.histories, self.weigh, len(counts), self.factors)
+            fitted, turn = self.start(counts)
+
+            def curvatures(directions: Floats) -> Floats:
+                sums = np.zeros(len(counts), np.float32)
+                for shard in users:
+                    shard.add_to_items(add_curvatures, sums, directions)
+                return sums
+
+            for _ in progress.track(range(self.epochs), "ALS"):
+                gram, gradients = np.zeros(turn.shape), padded(len(counts), self.factors)
+                for shard in users:
+                    gram += shard.update_users(partial(fitted.step_users, turn))
+                    shard.add_to_items(add_gradients, gradients, fitted.factors)
+                fitted, turn = fitted.step_items(gram, gradients, curvatures)
+        return fitted
+
+    def start(self, counts: Floats) -> tuple["ALSFactors", Floats]:
+        """Random factors for items with so many entries, and a turn as `step_items` returns one."""
+        factors = padded(len(counts), self.factors)
+        noise = np.random.default_rng(self.seed).standard_normal((len(counts), self.factors), np.float32)
+        factors[:, : self.factors] = (
+            noise * np.sqrt(counts / counts.sum() * self.ridges(counts).mean())[:, None] * START
+        )
+        return ALSFactors.diagonalized(factors, counts, self)
+
+    def weigh(self, histories: Histories) -> Floats:
+        """Each entry's w, with a sign that is negative where p = 0: for a dislike, or an item shown and passed over."""
+        strength = histories.strength
+        return np.where(histories.welcome, 1 + strength, np.minimum(strength, 0)) * np.float32(self.confidence / 2)
+
+    def ridges(self, counts: Floats | Ints) -> Floats:
+        ridges: Floats = self.l2 * (counts.astype(np.float32) + 1) ** self.l2_growth
+        return ridges
+
+
+START = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class ALSFactors(FactorScorer):
+    """Factors turned so that their Gram matrix is diagonal."""
+
+    spectrum: Floats  # That diagonal, as one row.
+    model: ALS
+
+    @classmethod
+    def diagonalized(cls, factors: Floats, counts: Floats, model: ALS) -> tuple["ALSFactors", Floats]:
+        """Turn `factors` in place. Also returns the turn, which users' vectors must make too."""
+        blocks = parallel.blocks(len(factors), ITEM_BLOCK)
+        grams = parallel.stream(lambda block: factors[block].T @ factors[block], blocks)
+        spectrum, turn = _eigen(sum(grams, np.zeros((factors.shape[1],) * 2)), model.factors)
+        parallel.run(lambda block: np.copyto(factors[block], factors[block] @ turn), blocks)
+        return cls(factors, counts, spectrum, model), turn
+
+    def fold_in(self, histories: Histories) -> Floats:
+        weights, ridges = self.model.weigh(histories), self.model.ridges(histories.lengths)
+        targets = (weights + 1) * (weights > 0)
+        return solve(histories.indptr, histories.items, weights, targets, self.factors, self.spectrum, ridges)
+
+    def step_users(self, turn: Floats, vectors: Floats, entries: Entries) -> None:
+        vectors[:] = vectors @ turn
+        descend(vectors, *entries, self.factors, self.spectrum, self.model.ridges(np.diff(entries.indptr)))
+
+    def step_items(
+        self, gram: Floats, gradients: Floats, curvatures: Callable[[Floats], Floats]
+    ) -> tuple["ALSFactors", Floats]:
+        """Move each item to the lowest point along its preconditioned gradient, as `descend` does for users.
+
+        Only sums over users go in: their Gram matrix, their `add_gradients`, and a function that returns their
+        `add_curvatures` along some directions. The gradients and this scorer's factors are used up.
+        """
+        spectrum, basis = _eigen(gram, self.model.factors)
+        factors, ridges = self.factors, self.model.ridges(self.counts)[:, None]
+        directions, blocks = gradients, parallel.blocks(len(factors), ITEM_BLOCK)
+
+        def aim(block: slice) -> Floats:
+            diagonal = spectrum + ridges[block]
+            direction = gradients[block] @ basis / diagonal + factors[block] @ basis
+            np.matmul(direction, basis.T, out=directions[block])
+            slopes: Floats = np.einsum("if,if->i", direction * diagonal, direction)
+            return slopes
+
+        slopes = np.concatenate(parallel.run(aim, blocks))
+        directions *= (slopes / (TINY + slopes + curvatures(directions)))[:, None]
+        factors -= directions
+        return self.diagonalized(factors, self.counts, self.model)
+
+    def is_sound(self) -> bool:
+        return super().is_sound() and is_table(self.spectrum, 1, self.factors.shape[1])
+
+
+def _eigen(gram: Floats, factors: int) -> tuple[Floats, Floats]:
+    """The eigenvalues, as one row, and the eigenvectors of a padded Gram matrix. The padding stays in place."""
+    if not np.isfinite(gram).all():
+        raise MatineeError("the factors of als grew without bound; raise l2 or lower confidence")
+    values, vectors = np.linalg.eigh(gram[:factors, :factors])
+    spectrum, basis = padded(1, factors), np.eye(len(gram), dtype=np.float32)
+    spectrum[0, :factors], basis[:factors, :factors] = np.maximum(values, 0), vectors
+    return spectrum, basis

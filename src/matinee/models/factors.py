@@ -1,0 +1,184 @@
+"""What the factor models share: a history becomes a vector, and an item scores that vector times its factors.
+
+No user's vector is stored. Solving for one takes microseconds, so a known user, a visitor and a user who rated a film
+a second ago all take the same path, and one more rating moves a list only as far as that rating warrants.
+"""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from matinee.arrays import Floats, Ints, Mask
+from matinee.data.dataset import Dataset
+from matinee.data.histories import Histories
+from matinee.errors import MatineeError
+from matinee.kernels import parallel
+from matinee.kernels.tiles import Tiles
+from matinee.kernels.top import Top
+from matinee.kernels.vectors import LANES
+from matinee.models import memory
+from matinee.models.base import EXPLAINED_ENTRIES, Predictor, Scorer
+
+SUPPORT = 10  # The direction of an item with n entries is trusted n / (n + SUPPORT).
+SUSPECTS = 8  # The fewest entries that are tried as causes of each item's score.
+
+
+def rated_counts(data: Dataset, factors: int) -> Floats:
+    """The entries of each item that has any, which are the first items. Refuses factors that cannot be held."""
+    counts = data.counts[: np.count_nonzero(data.counts)].astype(np.float32)
+    memory.require((len(data.users) + 4 * len(counts) + 8 * factors) * factors, f"{factors:,} factors", "lower factors")
+    return counts
+
+
+def rating_spread(histories: Histories, model: str) -> tuple[float, float]:
+    """The mean and standard deviation of the values that a rating model learns."""
+
+    def moments(chunk: slice) -> Floats:
+        values = histories[chunk].values
+        values = values[~np.isnan(values)].astype(np.float64)
+        return np.array([len(values), values.sum(), values @ values])
+
+    count, total, squares = sum(parallel.stream(moments, parallel.balanced(histories.indptr)), np.zeros(3))
+    if histories.feedback.kind == "pairs" or not count:
+        raise MatineeError(f"{model} learns from ratings, counts or events, and this log has none; use als or ease")
+    variance = squares / count - (total / count) ** 2
+    return float(total / count), float(np.sqrt(variance)) if variance > 1e-9 * squares / count else 1.0
+
+
+def is_table(table: Floats, *shape: int) -> bool:
+    return table.dtype == np.float32 and table.shape == shape and bool(np.isfinite(table).all())
+
+
+@dataclass(frozen=True, eq=False)
+class FactorScorer(Scorer):
+    factors: Floats  # `padded`, with a row for each item that had an entry.
+    counts: Floats  # Those items' entries.
+
+    @abstractmethod
+    def fold_in(self, histories: Histories) -> Floats:
+        """`vectors`, for histories whose items all have factors."""
+
+    def vectors(self, histories: Histories) -> Floats:
+        """The best vector for each history, given the items' factors; zero where it holds no evidence."""
+        return self.fold_in(histories.where(histories.items < len(self.factors)))
+
+    def item_traits(self) -> Floats:
+        """The factors without whatever says nothing of taste."""
+        return self.factors
+
+    def user_traits(self, vectors: Floats) -> Floats:
+        return vectors
+
+    def score(self, histories: Histories) -> Floats:
+        return self._ranking.score(self.vectors(histories), histories.n_items)
+
+    def top(self, histories: Histories, n: int, allowed: Mask, skip: Histories) -> Top:
+        return self._ranking.top(self.vectors(histories), n, allowed, skip.indptr, skip.items)
+
+    def contributions(self, history: Histories, items: Ints) -> Floats:
+        """Solve again without each entry. In a long history, only the entries most like the items are tried."""
+        size, tried = len(history.items), np.flatnonzero(history.welcome)
+        if len(tried) > EXPLAINED_ENTRIES:
+            likeness = self._rows(self._directions, items) @ self._rows(self._directions, history.items[tried]).T
+            each = max(SUSPECTS, EXPLAINED_ENTRIES // max(len(items), 1))
+            tried = tried[np.unique(np.argsort(-likeness, axis=1, kind="stable")[:, :each])]
+        keep = np.arange(size) != np.append(-1, tried)[:, None]
+        vectors = self.vectors(history[np.zeros(len(keep), np.int64)].where(keep.ravel()))
+        losses = np.zeros((len(items), size), np.float32)
+        losses[:, tried] = self._rows(self.factors, items) @ (vectors[0] - vectors[1:]).T
+        return losses
+
+    def similarity(self, items: Ints, data: Dataset) -> Floats:
+        """The cosine of the factors, shrunk for rare items: one fan gives an item that fan's direction exactly."""
+        return self._likeness.score(self._rows(self._directions, items), len(data.items))
+
+    def neighbors(self, items: Ints, n: int, allowed: Mask, data: Dataset) -> Top:
+        return self._likeness.top(self._rows(self._directions, items), n, allowed, np.arange(len(items) + 1), items)
+
+    def user_similarity(self, history: Histories, data: Dataset) -> Floats:
+        """The cosine of the vectors."""
+
+        def directions(histories: Histories) -> Floats:
+            return _unit(self.user_traits(self.vectors(histories)))
+
+        if (everyone := data.histories) not in self._users:
+            runs = parallel.run(lambda run: directions(everyone[run]), parallel.balanced(everyone.indptr))
+            self._users[everyone] = _cosine_tiles(np.concatenate(runs))
+        cosines: Floats = self._users[everyone].score(directions(history), len(everyone))[0]
+        return cosines
+
+    def facts(self) -> dict[str, Any]:
+        return {"items with factors": len(self.factors)}
+
+    def is_sound(self) -> bool:
+        size, width = self.factors.shape
+        return width % LANES == 0 and is_table(self.factors, size, width) and is_table(self.counts, size)
+
+    @staticmethod
+    def _rows(table: Floats, items: Ints) -> Floats:
+        """Some items' rows, with zeros for an item that has none."""
+        rows = table.take(items, axis=0, mode="clip")
+        rows[items >= len(table)] = 0
+        return rows
+
+    @cached_property
+    def _ranking(self) -> Tiles:
+        return Tiles.of(self.factors, 0, blank=0)
+
+    @cached_property
+    def _directions(self) -> Floats:
+        directions: Floats = _unit(self.item_traits()) * (self.counts / (self.counts + SUPPORT))[:, None]
+        return directions
+
+    @cached_property
+    def _likeness(self) -> Tiles:
+        return _cosine_tiles(self._directions)
+
+    @cached_property
+    def _users(self) -> dict[Histories, Tiles]:
+        return {}
+
+
+@dataclass(frozen=True, eq=False)
+class RatingFactors(FactorScorer, Predictor):
+    """A rating is the item's `usual` one plus vector times factors.
+
+    A list of the highest predictions is a list of little-known items, since a rating says how much one would like
+    a film but not whether one would watch it. So an item's score is its prediction plus `bonus`·log(its entries).
+    """
+
+    usual: Floats  # What someone of whom nothing is known would give each item.
+    unknown_usual: float  # The same for an item of which nothing is known, whose factors are these:
+    unknown_factors: Floats
+    bonus: float
+    floor: float  # Taken off the scores, which keeps them above the 0 of no evidence on a scale that starts below it.
+
+    def item_traits(self) -> Floats:
+        return self.factors - self.unknown_factors
+
+    def predict(self, histories: Histories, owners: Ints, items: Ints, times: Ints | None) -> dict[str, Floats]:
+        known = (items >= 0) & (items < len(self.factors))
+        factors, usual = self.factors.take(items, axis=0, mode="clip"), self.usual.take(items, mode="clip")
+        factors[~known], usual[~known] = self.unknown_factors, self.unknown_usual
+        return {"prediction": usual + np.einsum("pf,pf->p", self.vectors(histories)[owners], factors)}
+
+    def is_sound(self) -> bool:
+        size, width = self.factors.shape
+        return super().is_sound() and is_table(self.usual, size) and is_table(self.unknown_factors, width)
+
+    @cached_property
+    def _ranking(self) -> Tiles:
+        return Tiles.of(self.factors, self.usual - self.floor + self.bonus * np.log(self.counts), blank=0)
+
+
+def _unit(table: Floats) -> Floats:
+    norms = np.linalg.norm(table, axis=1, keepdims=True)
+    unit: Floats = table / np.where(norms > 0, norms, 1)
+    return unit
+
+
+def _cosine_tiles(directions: Floats) -> Tiles:
+    return Tiles.of(directions, np.where(directions.any(axis=1), 0, -np.inf), blank=-np.inf)
