@@ -4,7 +4,7 @@ import numpy as np
 
 from matinee.arrays import Floats, Ints
 from matinee.kernels.jit import kernel
-from matinee.kernels.pairs import GAP, OVERLAP, SHARED, XX, XY, YY, X, Y
+from matinee.kernels.pairs import GAP, ONE, OVERLAP, SHARED, XX, XY, YY, X, Y
 
 COSINE, PEARSON, JACCARD, MANHATTAN, EUCLIDEAN = range(5)
 FLAT = 1e-5  # A variance under this share of the sum of squares is rounding error.
@@ -15,7 +15,7 @@ def over_all(
     measure: int, shrink: float, offsets: Ints, others: Ints, sums: Floats, own_terms: Floats, terms: Floats
 ) -> Floats:
     """Similarities over every place. What a pair does not share comes from each vector's offset and scale."""
-    values = np.empty(len(others), np.float32)
+    values, damping, zero = np.empty(len(others), np.float32), np.float32(shrink), np.float32(0)
     for row in range(len(own_terms)):
         own_offset, own_scale = own_terms[row, 0], own_terms[row, 1]
         for pair in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
@@ -26,12 +26,12 @@ def over_all(
             elif measure == PEARSON:
                 value = (sums[pair, XY] - own_offset * offset) * (own_scale * scale)
             elif measure == JACCARD:
-                value = shared / max(own_offset + offset - shared, 1)
+                value = shared / max(own_offset + offset - shared, ONE)
             elif measure == MANHATTAN:
-                value = 1 / (1 + max(own_offset + offset - sums[pair, OVERLAP], 0))
+                value = ONE / (ONE + max(own_offset + offset - sums[pair, OVERLAP], zero))
             else:
-                value = 1 / (1 + np.sqrt(max(own_offset + offset - 2 * sums[pair, XY], 0)))
-            values[pair] = value * shared / (shared + shrink) if shrink else value
+                value = ONE / (ONE + np.sqrt(max(own_offset + offset - sums[pair, XY] - sums[pair, XY], zero)))
+            values[pair] = value * shared / (shared + damping) if shrink else value
     return values
 
 

@@ -42,10 +42,10 @@ class Pairs(NamedTuple):
         own = vectors.indptr[rows.start : rows.stop + 1], vectors.indices, vectors.data
         return cls(*sum_pairs(*own, limits, *parts(index), size, width))
 
-    def best(self, values: Floats, k: int, own: Ints, size: int) -> Top:
-        """Each row's `k` highest positive values among `size` others, leaving out its `own` position."""
+    def best(self, values: Floats, k: int, own: Ints) -> Top:
+        """Each row's `k` highest positive values, leaving out its `own` position."""
         top = Top.blank(len(own), k)
-        offer_pairs(self.offsets, self.others, values, own, np.ones(size, np.float32), *top, np.full(len(own), TINY))
+        offer_pairs(self.offsets, self.others, values, own, *top, np.full(len(own), TINY))
         finish_all(*top)
         return top
 
@@ -72,18 +72,20 @@ def nearest(
     blocks = parallel.balanced(np.concatenate([[0], np.cumsum(cost)]), BLOCK_PAIRS)
     listed = int(np.flatnonzero(work).max(initial=0)) + 1  # Items that nobody rated come last, and need no list.
     top, floors = Top.blank(size, min(k, listed)), np.full(size, TINY)
-    own, lift = np.arange(size, dtype=np.int32), np.ones(size, np.float32) if lift is None else lift
+    own = np.arange(size, dtype=np.int32)
 
     def search(rows: slice) -> tuple[Ints, Ints, Floats, Ints]:
         pairs = Pairs.of(by_item, rows, by_user, width, earlier=earlier)
-        found = pairs.offsets, pairs.others, value(pairs, rows), own[rows]
-        offer_pairs(*found, lift, top.items[rows], top.scores[rows], floors[rows])
-        return found
+        forth = back = value(pairs, rows)
+        if lift is not None:
+            forth, back = forth * lift.take(pairs.others), back * np.repeat(lift[rows], np.diff(pairs.offsets))
+        offer_pairs(pairs.offsets, pairs.others, forth, own[rows], top.items[rows], top.scores[rows], floors[rows])
+        return pairs.offsets, pairs.others, back, own[rows]
 
     searched = parallel.stream(search, blocks)
     for found in progress.track(searched, label, len(blocks)) if label else searched:
         if earlier:  # Blocks arrive in order, so no thread is still at work on these lists.
-            offer_back(*found, lift, *top, floors)
+            offer_back(*found, *top, floors)
     parallel.run(lambda rows: finish_all(top.items[rows], top.scores[rows]), parallel.blocks(size, 4096))
     return as_sparse(top, size)
 

@@ -8,7 +8,7 @@ import numpy as np
 from matinee.arrays import Floats, Ints, Mask
 from matinee.data.dataset import Dataset
 from matinee.data.histories import Histories
-from matinee.kernels.pairs import sum_chosen_pairs
+from matinee.kernels.pairs import SHARED, XY, Y, sum_chosen_pairs
 from matinee.kernels.top import Top
 from matinee.models.base import Predictor
 from matinee.models.baseline import Baseline
@@ -40,7 +40,7 @@ class ItemKNN(KNN):
             width=measure.width,
             label="Finding neighbors",
         )
-        evening = Evening.of(self.normalize, Baseline.fit(data.histories), data.histories)
+        evening = self.evening(Baseline.fit(data.histories), data.feedback)
         return ItemNeighbors(Weights(sparse=links), measure, evening)
 
 
@@ -67,8 +67,8 @@ class ItemNeighbors(LinearScorer, Predictor):
 
     def predict(self, histories: Histories, owners: Ints, items: Ints, times: Ints | None) -> dict[str, Floats]:
         left, _ = self.evening.residuals(histories)
-        weighted, _, weights = sum_chosen_pairs(owners, *parts(left), items, *parts(self.links), histories.n_items)
-        return {"prediction": self.evening.restore(histories, owners, items, weighted, weights)}
+        sums = sum_chosen_pairs(owners, *parts(left), items, *parts(self.links), histories.n_items)
+        return {"prediction": self.evening.restore(histories, owners, items, sums[:, XY], sums[:, Y], sums[:, SHARED])}
 
     def neighbors(self, items: Ints, n: int, allowed: Mask, data: Dataset) -> Top:
         """From the stored neighbors where they settle the list, and otherwise from the ratings."""

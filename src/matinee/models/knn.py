@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 
 from matinee.arrays import Floats, Ints
+from matinee.data.feedback import Feedback
 from matinee.data.histories import Histories
 from matinee.models.base import Model
 from matinee.models.baseline import Baseline
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 Normalize = Literal["mean", "z-score", "none"]
 SLOPE = 0.5  # What one star above a person's mean adds to an entry's weight of 1.
 DISLIKE = 0.25  # How hard each unit of negative strength pushes neighbors down.
+MOST_DOUBT = 3.0
 SPREAD_PRIOR = 3.0  # A spread is estimated as if there were this many more ratings, of the usual spread.
 
 
@@ -40,6 +42,10 @@ class KNN(Model):
     def measure(self) -> Measure:
         return Measure(self.similarity, None if self.missing == "skip" else self.missing, self.shrink)
 
+    def evening(self, baseline: Baseline, feedback: Feedback) -> "Evening":
+        star = (feedback.high - min(feedback.low, 0)) / 5 if feedback.is_rated else 1.0
+        return Evening(self.normalize, baseline, star, min(self.shrink, MOST_DOUBT))
+
 
 @dataclass(frozen=True, eq=False)
 class Evening(Stored):
@@ -48,11 +54,7 @@ class Evening(Stored):
     normalize: Normalize
     baseline: Baseline
     star: float  # One fifth of the rating scale.
-
-    @classmethod
-    def of(cls, normalize: Normalize, baseline: Baseline, histories: Histories) -> "Evening":
-        feedback = histories.feedback
-        return cls(normalize, baseline, (feedback.high - min(feedback.low, 0)) / 5 if feedback.is_rated else 1.0)
+    doubt: float  # Predictions average as if this many more neighbors agreed with the baseline.
 
     def weights(self, histories: Histories) -> Floats:
         """How much each entry counts in a ranking: 1 at the person's own mean, and below 0 for a dislike.
@@ -79,10 +81,12 @@ class Evening(Stored):
             spreads = _spreads(owners, left, len(rated), self.star)
         return rated.matrix(left / spreads[owners]), spreads
 
-    def restore(self, histories: Histories, owners: Ints, items: Ints, weighted: Floats, weights: Floats) -> Floats:
-        """Predictions, from the sums Σ similarity·residual and Σ similarity over each pair's neighbors."""
+    def restore(
+        self, histories: Histories, owners: Ints, items: Ints, weighted: Floats, weights: Floats, counts: Floats
+    ) -> Floats:
+        """Predictions, from each pair's Σ similarity·residual, Σ similarity and number of neighbors."""
         spreads = self.residuals(histories)[1][owners] if self.normalize == "z-score" else 1
-        average = weighted / np.maximum(weights + DAMP, 1e-30)
+        average = weighted / np.where(counts > 0, weights, 1) * counts / np.maximum(counts + self.doubt, 1)
         predictions: Floats = self._expected(histories, owners, items) + spreads * average
         return predictions
 
@@ -91,9 +95,6 @@ class Evening(Stored):
         if self.normalize == "none":
             return np.full(len(items), self.baseline.mean, np.float32)
         return self.baseline.predict(histories, owners, items, None)["prediction"]
-
-
-DAMP = 0.0
 
 
 def _spreads(owners: Ints, deviations: Floats, size: int, usual: float) -> Floats:

@@ -106,7 +106,7 @@ class Measure(Stored):
         else:
             offset, norms = {"jaccard": count, "manhattan": absolute, "euclidean": squares}[self.name], squares
         is_flat = norms <= 1e-9 * squares
-        return np.column_stack([offset, ~is_flat / np.sqrt(np.where(is_flat, 1, norms))])
+        return np.column_stack([offset, ~is_flat / np.sqrt(np.where(is_flat, 1, norms))]).astype(np.float32)
 
     def between(self, pairs: Pairs, own_terms: Floats, terms: Floats) -> Floats:
         """The similarity of each pair."""

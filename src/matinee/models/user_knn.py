@@ -7,7 +7,7 @@ from matinee.arrays import Floats, Ints
 from matinee.data.dataset import Dataset
 from matinee.data.histories import Histories
 from matinee.kernels import parallel
-from matinee.kernels.pairs import sum_chosen_pairs
+from matinee.kernels.pairs import SHARED, XY, X, sum_chosen_pairs
 from matinee.kernels.products import add_sparse
 from matinee.kernels.top import Top
 from matinee.models.base import TABLE_CELLS, Predictor, Scorer
@@ -39,7 +39,7 @@ class UserKNN(KNN):
         terms = measure.terms(measure.totals(vectors), histories.n_items)
         vectors = vectors.T.tocsr()
 
-        evening = Evening.of(self.normalize, Baseline.fit(histories), histories)
+        evening = self.evening(Baseline.fit(histories), data.feedback)
         chunks = parallel.balanced(histories.indptr)
         residuals = vstack(parallel.run(lambda chunk: evening.residuals(histories[chunk])[0], chunks)).T.tocsr()
         votes = histories.matrix(np.concatenate(parallel.run(lambda chunk: evening.weights(histories[chunk]), chunks)))
@@ -68,8 +68,8 @@ class UserNeighbors(Scorer, Predictor):
 
     def predict(self, histories: Histories, owners: Ints, items: Ints, times: Ints | None) -> dict[str, Floats]:
         near = self._nearest(histories)
-        weighted, weights, _ = sum_chosen_pairs(owners, *parts(near), items, *parts(self.residuals), near.shape[1])
-        return {"prediction": self.evening.restore(histories, owners, items, weighted, weights)}
+        sums = sum_chosen_pairs(owners, *parts(near), items, *parts(self.residuals), near.shape[1])
+        return {"prediction": self.evening.restore(histories, owners, items, sums[:, XY], sums[:, X], sums[:, SHARED])}
 
     def user_similarity(self, history: Histories, data: Dataset) -> Floats:
         vectors, terms = self._vectors(history)
@@ -95,7 +95,7 @@ class UserNeighbors(Scorer, Predictor):
         for rows in parallel.blocks(len(histories), max(1, TABLE_CELLS // n_users)):
             pairs = Pairs.of(vectors, rows, self.ratings, self.measure.width)
             similarities = self.measure.between(pairs, terms[rows], self.terms)
-            top.items[rows], top.scores[rows] = pairs.best(similarities, self.k, own[rows], self.ratings.shape[1])
+            top.items[rows], top.scores[rows] = pairs.best(similarities, self.k, own[rows])
         return as_sparse(top, n_users)
 
     def is_sound(self) -> bool:
