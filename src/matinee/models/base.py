@@ -46,6 +46,13 @@ class Model(Stored, ABC):
     @abstractmethod
     def fit(self, data: Dataset) -> "Scorer": ...
 
+    def refit(self, data: Dataset, earlier: Self, scorer: Any) -> "Scorer | None":
+        """What `fit(data)` would give, made cheaply from the `scorer` that `earlier` settings gave; or else None.
+
+        Tuning asks this first, so that settings which only affect scoring or a last step cost next to nothing.
+        """
+        return None
+
 
 class Scorer(Stored, ABC):
     """A fitted model: a frozen dataclass of arrays. Only `score` is required; override the rest to be faster or wiser.

@@ -1,0 +1,75 @@
+"""A result as paragraphs and tables of text, and those set for a terminal or as HTML."""
+
+import re
+import textwrap
+from collections.abc import Iterator
+from html import escape
+from typing import NamedTuple
+
+WIDTH, GAP, WIDEST_LABEL, WIDEST_HEAD = 100, 2, 26, 15
+
+
+class Grid(NamedTuple):
+    """A table whose first column names its rows."""
+
+    header: list[str]
+    rows: list[list[str]]
+
+
+class Headline(str):
+    """A paragraph that stands out."""
+
+
+Part = str | Grid
+
+
+def as_text(parts: list[Part], width: int = WIDTH) -> str:
+    """A table that is too wide is continued below, with its first column repeated."""
+    blocks: list[str] = []
+    for part in parts:
+        blocks += _tables(part, width) if isinstance(part, Grid) else ["\n".join(_wrapped(part, width))]
+    return "\n\n".join(blocks)
+
+
+def _wrapped(text: str, width: int) -> list[str]:
+    """A label such as `als:factors=8,l2=3` may break after its colon or a comma."""
+    if " " in text or len(text) <= width:
+        return textwrap.wrap(text, width, break_on_hyphens=False) or [""]
+    return [line.replace(" ", "") for line in textwrap.wrap(re.sub("([:,])", r"\1 ", text), width)]
+
+
+def _tables(grid: Grid, width: int) -> Iterator[str]:
+    columns = []
+    for at, (head, *cells) in enumerate(zip(grid.header, *grid.rows, strict=True)):
+        room = min(max(map(len, cells), default=0), WIDEST_LABEL)
+        room = max(room, min(len(head), WIDEST_HEAD), 1)
+        lines = [_wrapped(cell, room) for cell in (head, *cells)]
+        columns.append([[line.rjust(room) if at else line.ljust(room) for line in cell] for cell in lines])
+    first, *rest = columns
+    while rest:
+        shown = [first, rest.pop(0)]
+        while rest and sum(len(column[0][0]) + GAP for column in shown) + len(rest[0][0][0]) <= width:
+            shown.append(rest.pop(0))
+        head, *rows = (_lines(cells) for cells in zip(*shown, strict=True))
+        yield "\n".join(line.rstrip() for line in (*head, "─" * len(head[0]), *(line for row in rows for line in row)))
+
+
+def _lines(cells: tuple[list[str], ...]) -> list[str]:
+    height = max(map(len, cells))
+    padded = (cell + [" " * len(cell[0])] * (height - len(cell)) for cell in cells)
+    return [(" " * GAP).join(line) for line in zip(*padded, strict=True)]
+
+
+def as_html(parts: list[Part]) -> str:
+    return "\n".join(map(_html, parts))
+
+
+def _html(part: Part) -> str:
+    if not isinstance(part, Grid):
+        return f"<p><strong>{escape(part)}</strong></p>" if isinstance(part, Headline) else f"<p>{escape(part)}</p>"
+    head = "".join(f"<th>{escape(cell)}</th>" for cell in part.header)
+    rows = "".join(
+        f"<tr><th>{escape(name)}</th>{''.join(f'<td>{escape(cell)}</td>' for cell in cells)}</tr>"
+        for name, *cells in part.rows
+    )
+    return f"<table><thead><tr>{head}</tr></thead><tbody>{rows}</tbody></table>"

@@ -1,0 +1,85 @@
+"""How alike items are by a yardstick that no model sets: a list column such as genres, or else their audiences."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from matinee.arrays import Floats, Ints
+from matinee.data.catalog import Catalog
+from matinee.data.dataset import Dataset
+from matinee.errors import MatineeError
+from matinee.kernels import parallel
+
+AUDIENCE = 1000  # Training users whose histories stand in for a list column.
+CELLS = 1 << 22
+
+
+def list_column(items: Catalog, asked: str | None) -> str | None:
+    """The column asked for; or else genres, or the first list column, or None."""
+    lists = [name for name, kind in items.kinds.items() if kind == "list"]
+    if asked is None:
+        return next((name for name in lists if name.lower().startswith("genre")), next(iter(lists), None))
+    usable = [name for name, kind in items.kinds.items() if kind in ("list", "category")]
+    if asked not in usable:
+        fix = f"choose from {', '.join(usable)}" if usable else "name a catalog with --items"
+        raise MatineeError(f'there is no list column "{asked}"; {fix}')
+    return asked
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """Items by labels, with 1 where an item has the label."""
+
+    matrix: csr_array
+
+    @classmethod
+    def of(cls, data: Dataset, column: str | None) -> "Labels":
+        if column is None:
+            some = data.histories[:AUDIENCE]
+            return cls(some.matrix(np.ones(len(some.items), np.bool_)).T.tocsr())
+        pairs = data.items.table.select(label=column).with_row_index("item")
+        pairs = (pairs.explode("label") if data.items.kinds[column] == "list" else pairs).drop_nulls().unique()
+        labels = pairs["label"].rank("dense").to_numpy().astype(np.int32) - 1
+        shape = len(data.items), labels.max(initial=0) + 1
+        return cls(csr_array((np.ones(len(pairs), np.float32), (pairs["item"].to_numpy(), labels)), shape))
+
+    @property
+    def sizes(self) -> Ints:
+        return np.diff(self.matrix.indptr)
+
+    def diversity(self, lists: Ints) -> Floats:
+        """One less the mean cosine between two items of each list; 0 for a list with no two.
+
+        For unit vectors, the cosines of all ordered pairs sum to |Σv|² - Σ|v|².
+        """
+        sizes = self.sizes
+
+        def summed_cosines(block: slice) -> Floats:
+            rows, places = np.nonzero(lists[block] >= 0)
+            items, count = lists[block][rows, places], block.stop - block.start
+            scales = 1 / np.sqrt(np.maximum(sizes[items], 1))
+            sums = csr_array((scales, (rows, items)), (count, len(sizes))) @ self.matrix
+            sums.data **= 2
+            return np.subtract(sums.sum(axis=1), np.bincount(rows, sizes[items] > 0, count))
+
+        cosines = np.concatenate(parallel.run(summed_cosines, parallel.blocks(len(lists), 2048)))
+        lengths = (lists >= 0).sum(axis=1)
+        return np.where(lengths > 1, 1 - cosines / np.maximum(lengths * (lengths - 1), 1), 0).clip(0, 1)
+
+    def good_neighbors(self, items: Ints, neighbors: Ints) -> Floats:
+        """How many of each item's neighbors have at least half of its labels."""
+        rows, places = np.nonzero(neighbors >= 0)
+        shared = (self.matrix[items[rows]] * self.matrix[neighbors[rows, places]]).sum(axis=1)
+        return np.bincount(rows, 2 * shared >= self.sizes[items[rows]], len(items)).astype(np.float64)
+
+    def chance(self, items: Ints, among: Ints) -> Floats:
+        """The share of the other items of `among`, which includes `items`, that would be good neighbors of each."""
+        others = self.matrix[among].T.tocsr()
+
+        def count(block: slice) -> Ints:
+            shared = (self.matrix[items[block]] @ others).toarray()
+            return np.sum(2 * shared >= self.sizes[items[block], None], axis=1)
+
+        good = np.concatenate(parallel.run(count, parallel.blocks(len(items), max(1, CELLS // len(among)))))
+        return (good - 1) / max(len(among) - 1, 1)

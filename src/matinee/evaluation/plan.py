@@ -1,0 +1,90 @@
+"""The options that `evaluate` and `tune` share."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from matinee.data.dataset import Dataset
+from matinee.data.log import Log
+from matinee.data.splits import Fold, Split, check_whole, held_out, training_data
+from matinee.errors import MatineeError
+from matinee.evaluation.metrics import METRICS, Metric, metric_named
+from matinee.ranking.lists import Request
+
+LONGEST = 1000
+CURVE = 20  # Lists are made at least this long, to show a metric against K.
+
+
+@dataclass(frozen=True)
+class Plan(Split):
+    """How to split, and what to measure."""
+
+    k: int = 10
+    metric: str | None = None  # The one that decides; "recall@20" also sets k.
+    metrics: Sequence[str] | None = None  # Others to measure; None is all that apply.
+    list_column: str | None = None  # For genre precision and diversity.
+    diversity: float = 0.0
+    novelty: float = 0.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.metric is not None:
+            name, at, k = str(self.metric).partition("@")
+            object.__setattr__(self, "metric", metric_named(name).name)
+            object.__setattr__(self, "k", (int(k) if k.isdecimal() else k) if at else self.k)
+        if self.metrics is not None:
+            names = [self.metrics] if isinstance(self.metrics, str) else self.metrics
+            object.__setattr__(self, "metrics", tuple(metric_named(name).name for name in names) or None)
+        check_whole("k", self.k, 1, LONGEST)
+        self.request(1)  # Bad dials are refused before any work.
+
+    @property
+    def measured(self) -> list[Metric]:
+        """In order of their claim to decide."""
+        names = [self.metric, *(METRICS if self.metrics is None else self.metrics)]
+        return [METRICS[name] for name in dict.fromkeys(names) if name]
+
+    @property
+    def depth(self) -> int:
+        """With a dial turned, a longer list would start differently from the one that is served."""
+        return self.k if self.diversity or self.novelty else max(self.k, CURVE)
+
+    def request(self, n_items: int) -> Request:
+        return Request(self.depth, np.ones(n_items, np.bool_), diversity=self.diversity, novelty=self.novelty)
+
+    def folds_of(self, log: Log) -> Iterator[Fold]:
+        return (self.fold(log, held) for held in self.held(log))
+
+    def fold_of_test(self, data: Dataset, test: Any, *, is_fitted: bool = False) -> Fold:
+        """Test on separate data: a dataset, or anything that `matinee.read` takes."""
+        if (self.split, self.holdout, self.cut) != (None, None, None):
+            raise MatineeError("give either test data or a split, not both")
+        rows = _on_scale_of(data, test if isinstance(test, Dataset) else read_like(data, test))
+        if is_fitted:
+            return held_out(data, data, rows, self.sample)
+        return held_out(training_data(data.log, rows), data.unmerged or data, rows, self.sample)
+
+
+def read_like(data: Dataset, test: Any, **options: Any) -> Dataset:
+    """Read test data. Counts could pass for stars in a small file, so they are not left to be guessed again."""
+    from matinee.data.reading import read
+
+    if data.feedback.kind in ("counts", "events"):
+        options["feedback"] = data.feedback.kind
+    if data.feedback.kind == "events":
+        options.setdefault("weight", data.feedback.weights)
+    return read(test, **options)
+
+
+def _on_scale_of(data: Dataset, test: Dataset) -> Log:
+    """The test rows, unfiltered. A like is what it is in training, whatever range the test ratings happen to span."""
+    log, scale = test.log, data.feedback
+    if not (scale.is_rated and log.feedback.is_rated) or log.ratings is None:
+        return log
+    outside = log.ratings[(log.ratings < min(scale.low, 0)) | (log.ratings > scale.high)]
+    if len(outside):
+        span = f"{scale.low:g} to {scale.high:g}"
+        raise MatineeError(f"the test rating {outside[0]:g} is outside the training scale, {span}; use the same scale")
+    return replace(log, feedback=scale)

@@ -1,0 +1,179 @@
+"""What a comparison found. Figures are worked out from the kept answers when they are first asked for."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import polars as pl
+
+from matinee.data.catalog import Catalog
+from matinee.errors import MatineeError
+from matinee.evaluation import layout, wording
+from matinee.evaluation.estimates import Estimate
+from matinee.evaluation.exam import Answers
+from matinee.evaluation.metrics import Metric, metric_named
+from matinee.evaluation.plan import Plan
+from matinee.evaluation.slices import slices_of
+from matinee.evaluation.wording import BASELINE
+from matinee.models.base import Model
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Evaluation:
+    """The result of `matinee.evaluate`. Models go by their labels."""
+
+    plan: Plan
+    models: dict[str, Model]
+    answers: dict[str, Answers]
+    failures: dict[str, str]  # Why each model without answers has none.
+    facts: dict[str, int]  # Counts, summed over folds.
+    catalog: Catalog
+    list_column: str | None
+
+    @cached_property
+    def estimates(self) -> dict[str, dict[str, Estimate]]:
+        """By metric and then by model, wherever the figure is defined. The deciding metric comes first."""
+        found = {
+            metric.name: {
+                name: estimate
+                for name, answers in self.answers.items()
+                if (estimate := metric.estimate(answers.tables.get(metric.table), self.plan.k))
+            }
+            for metric in self.plan.measured
+        }
+        if not found[first := self.plan.metric or next((name for name in found if found[name]), next(iter(found)))]:
+            raise MatineeError(f"{first} needs both likes and other ratings in the test data; choose another metric")
+        return {name: by_model for name, by_model in found.items() if by_model}
+
+    @property
+    def metric(self) -> Metric:
+        """The metric that decides."""
+        return metric_named(next(iter(self.estimates)))
+
+    @property
+    def deciding(self) -> dict[str, Estimate]:
+        """That metric, by model."""
+        return self.estimates[self.metric.name]
+
+    @cached_property
+    def ranking(self) -> list[str]:
+        """The models that were measured, best first. An exact tie goes to the baseline."""
+        metric, found = self.metric, self.deciding
+        return sorted(self.answers, key=lambda name: -metric.gain(found[name]) if name in found else float("inf"))
+
+    @property
+    def best(self) -> Model:
+        """The leader's settings, ready for `matinee.fit`. `verdict` says whether its lead is clear."""
+        return self.models[self.ranking[0]]
+
+    @property
+    def verdict(self) -> str:
+        return wording.verdict(self)
+
+    @cached_property
+    def chance(self) -> float | None:
+        """The genre precision of neighbors drawn at random."""
+        rows = self.answers[BASELINE].tables.get("neighbors")
+        return None if rows is None else float(rows["chance"].to_numpy().mean())
+
+    def title(self, metric: Metric) -> str:
+        if metric.table == "neighbors" and not str(self.list_column).lower().startswith("genre"):
+            return f"Precision by {self.list_column}"
+        return metric.title.format(k=self.plan.k)
+
+    def difference(self, model: str, other: str, metric: str | None = None) -> Estimate | None:
+        """One model's figure less another's, paired user by user."""
+        for name in {model, other} - self.models.keys():
+            raise MatineeError(f'there is no model "{name}" in this comparison; it has {", ".join(self.models)}')
+        found = self.estimates[self._measured(metric).name]
+        return found[model] - found[other] if model in found and other in found else None
+
+    def to_frame(self) -> pl.DataFrame:
+        """A row for each model, best first, with every figure and the ends of its interval."""
+        rows = []
+        for name in [*self.ranking, *self.failures]:
+            row: dict[str, Any] = {"model": name}
+            for metric, found in self.estimates.items():
+                row |= _spelled(metric.replace("-", "_"), found.get(name), 0, metric_named(metric).most)
+            if self.chance is not None:
+                row["genre_chance"] = self.chance
+            row |= _spelled("vs_best", self.difference(name, self.ranking[0]))
+            row |= _spelled("vs_popular", self.difference(name, BASELINE))
+            answers = self.answers.get(name)
+            times = {
+                "fit_seconds": answers and answers.fit_seconds,
+                "scoring_seconds": answers and answers.scoring_seconds,
+            }
+            rows.append(row | times | {"error": self.failures.get(name)})
+        return pl.DataFrame(rows, dict.fromkeys(rows[0], pl.Float64) | {"model": pl.String, "error": pl.String})
+
+    def comparisons(self) -> pl.DataFrame:
+        """A row for each metric and model, with its paired differences from that metric's best and from popularity."""
+        rows = []
+        for metric, found in zip(map(metric_named, self.estimates), self.estimates.values(), strict=True):
+            best = max(found.values(), key=metric.gain)
+            for name in filter(found.__contains__, self.ranking):
+                row = {"metric": metric.name, "model": name} | _figure(found[name], metric)
+                row |= _spelled("vs_best", found[name] - best)
+                rows.append(row | _spelled("vs_popular", self.difference(name, BASELINE, metric.name)))
+        return pl.DataFrame(rows, infer_schema_length=None)
+
+    def sliced(self, by: str, metric: str | None = None) -> dict[str, dict[str, Estimate]]:
+        """As `slices`, by slice and then by model."""
+        chosen = self._measured(metric)
+        groups = slices_of(self.answers[BASELINE].tables[chosen.table], by, self.catalog)
+        if groups is None:
+            way = "an item's popularity or a catalog column" if by == "history" else "history"
+            raise MatineeError(f'{chosen.name} cannot be sliced by "{by}", only by {way}')
+        tables = {name: self.answers[name].tables[chosen.table] for name in self.ranking}
+        found = {
+            group: {
+                name: one for name, rows in tables.items() if (one := chosen.estimate(rows.filter(kept), self.plan.k))
+            }
+            for group, kept in groups.items()
+        }
+        return {group: by_model for group, by_model in found.items() if by_model}
+
+    def slices(self, by: str, metric: str | None = None) -> pl.DataFrame:
+        """A metric by "history" length, item "popularity", "decade", a catalog column or a condition."""
+        rows = [
+            {"slice": group, "model": name} | _figure(estimate, self._measured(metric))
+            for group, found in self.sliced(by, metric).items()
+            for name, estimate in found.items()
+        ]
+        return pl.DataFrame(rows, {"slice": pl.String, "model": pl.String} | FIGURE)
+
+    def curve(self, metric: str | None = None) -> pl.DataFrame:
+        """A ranking metric for lists of every length `k`, up to 20 or the length that was asked for."""
+        if (chosen := self._measured(metric)).table != "likes":
+            raise MatineeError(f"{chosen.name} has no curve; choose a ranking metric such as ndcg")
+        rows = [
+            {"model": name, "k": k} | _figure(estimate, chosen)
+            for name in self.ranking
+            for k in range(1, self.plan.depth + 1)
+            if (estimate := chosen.estimate(self.answers[name].tables["likes"], k))
+        ]
+        return pl.DataFrame(rows, {"model": pl.String, "k": pl.Int64} | FIGURE)
+
+    def _measured(self, metric: str | None) -> Metric:
+        if (chosen := self.metric if metric is None else metric_named(metric)).name not in self.estimates:
+            raise MatineeError(f"{chosen.name} was not measured; choose from {', '.join(self.estimates)}")
+        return chosen
+
+    def __repr__(self) -> str:
+        return layout.as_text(wording.evaluation_parts(self, brief=True))
+
+    def _repr_html_(self) -> str:
+        return layout.as_html(wording.evaluation_parts(self))
+
+
+FIGURE = {"value": pl.Float64, "low": pl.Float64, "high": pl.Float64, "users": pl.Int64}
+
+
+def _figure(estimate: Estimate, metric: Metric) -> dict[str, Any]:
+    return dict(zip(FIGURE, (estimate.value, *estimate.bounds(0, metric.most), estimate.users), strict=True))
+
+
+def _spelled(name: str, estimate: Estimate | None, *limits: float) -> dict[str, float | None]:
+    values = (estimate.value, *estimate.bounds(*limits)) if estimate else (None, None, None)
+    return dict(zip((name, f"{name}_low", f"{name}_high"), values, strict=True))

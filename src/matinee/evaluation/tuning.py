@@ -1,0 +1,224 @@
+"""Choosing settings on validation data, and reporting on test data that the choice never saw."""
+
+import itertools
+import math
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from matinee import progress
+from matinee.data.dataset import Dataset
+from matinee.data.log import Log
+from matinee.data.splits import check_whole
+from matinee.errors import MatineeError
+from matinee.evaluation import layout, wording
+from matinee.evaluation.comparison import check_answerable, compare, reason
+from matinee.evaluation.entrants import as_model, as_text, changed
+from matinee.evaluation.estimates import Estimate
+from matinee.evaluation.exam import Answers, Exam
+from matinee.evaluation.metrics import METRICS, Metric
+from matinee.evaluation.plan import Plan
+from matinee.evaluation.results import Evaluation
+from matinee.evaluation.search import Grid, Search, grid_axes, over_grid, over_ranges, searchable
+from matinee.kernels import parallel
+from matinee.models import DEFAULT
+from matinee.models.base import Model
+from matinee.recommender import Recommender, fit
+
+TRIALS = 30
+REPEATS = 50  # So many proposals in a row that were tried before mean that there is nothing new left.
+
+
+class Trial(NamedTuple):
+    number: int
+    model: Model
+    score: Estimate | None
+    seconds: float
+    error: str | None = None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Tuning:
+    """The result of `matinee.tune`."""
+
+    data: Dataset
+    start: Model
+    searched: list[str]
+    validation: Plan
+    trials: list[Trial]
+    interrupted: bool
+    test: Evaluation | None = None  # The best and the starting settings; None if that was interrupted too.
+
+    @property
+    def metric(self) -> Metric:
+        return self.validation.measured[0]
+
+    @property
+    def title(self) -> str:
+        return self.metric.title.format(k=self.validation.k)
+
+    @property
+    def ranked(self) -> list[Trial]:
+        """The trials, best first. A tie goes to the earlier."""
+        return sorted(self.trials, key=lambda trial: -self.metric.gain(trial.score) if trial.score else math.inf)
+
+    @property
+    def best(self) -> Model:
+        """The settings that did best on validation data."""
+        return self.ranked[0].model
+
+    @property
+    def verdict(self) -> str:
+        return wording.tuning_verdict(self)
+
+    def refit(self) -> Recommender:
+        """Fit the best settings on all of the data that `tune` was given as `data`."""
+        return fit(self.data, self.best)
+
+    def to_frame(self) -> pl.DataFrame:
+        """A row for each trial, in order, with its settings and validation figure."""
+        columns: dict[str, Any] = {"trial": [trial.number for trial in self.trials]}
+        for name in self.searched:
+            values = [getattr(trial.model, name) for trial in self.trials]
+            has_words = any(isinstance(value, str) for value in values)
+            columns[name] = pl.Series(list(map(as_text, values)) if has_words else values, strict=False)
+        figures = [
+            (score.value, *score.bounds(0, self.metric.most), seconds, None)
+            if score
+            else (None,) * 3 + (seconds, error)
+            for _, _, score, seconds, error in self.trials
+        ]
+        schema = dict.fromkeys(["value", "low", "high", "seconds"], pl.Float64) | {"error": pl.String}
+        return pl.DataFrame(columns).hstack(pl.DataFrame(figures, schema, orient="row"))
+
+    def __repr__(self) -> str:
+        return layout.as_text(wording.tuning_parts(self))
+
+    def _repr_html_(self) -> str:
+        return layout.as_html(wording.tuning_parts(self))
+
+
+def tune(
+    data: Dataset,
+    model: Model | str = DEFAULT,
+    *,
+    trials: int | None = None,
+    seconds: float | None = None,
+    grid: Grid | None = None,
+    fixed: Iterable[str] = (),
+    test: Any = None,
+    **options: Any,
+) -> Tuning:
+    """Search a model's settings for the best `metric`: over the ranges that they declare, or over a `grid`.
+
+    The search stops after `trials` (30, or the whole grid) or `seconds`; Ctrl-C stops it too, and keeps the best so
+    far. Settings that differ from their defaults, or are named in `fixed`, stay as they are. Options are as for
+    `evaluate`.
+    """
+    if not isinstance(data, Dataset):
+        raise MatineeError(f"tune takes the result of matinee.read(...), not a {type(data).__name__}")
+    plan, start = Plan(**options), as_model(model)
+    plan = replace(plan, metric=plan.measured[0].name)
+    if trials is not None:
+        check_whole("trials", trials, 1)
+    if seconds is not None and not (isinstance(seconds, float | Real) and seconds > 0):
+        raise MatineeError(f"seconds must be a number above 0, not {seconds!r}")
+    if grid:
+        axes = grid_axes(start, grid)
+        searched, search = list(axes), over_grid(start, axes)
+        size = math.prod(map(len, axes.values()))
+        trials = min(trials or size, size)
+    else:
+        free = searchable(start, {*changed(start), *(name.replace("-", "_") for name in fixed)})
+        searched, search = [setting.name for setting in free], over_ranges(start, free, plan.seed)
+        trials = trials or (None if seconds else TRIALS)
+
+    exam, rows = _set_test_aside(plan, data, test)
+    check_answerable(exam)
+    validation = replace(plan, split=plan.split or exam.plan.split, cut=None, metrics=[str(plan.metric)]).settled(rows)
+    done, interrupted = _search(Validator(validation, rows), search, trials, seconds)
+    result = Tuning(data, start, searched, validation, done, interrupted)
+    if result.ranked[0].score is None:
+        raise MatineeError(f"every trial failed: {done[0].error}")
+    with suppress(KeyboardInterrupt):
+        entrants = {wording.TUNED: result.best} | ({} if result.best == start else {wording.UNTUNED: start})
+        return replace(result, test=compare([exam], entrants, rows.items))
+    return replace(result, interrupted=True)
+
+
+def _set_test_aside(plan: Plan, data: Dataset, test: Any) -> tuple[Exam, Log]:
+    """The final test, and the rows that are left to choose on."""
+    log = data.log
+    if test is not None:
+        return Exam.of(plan, plan.fold_of_test(data, test)), log
+    if plan.split == "none":
+        raise MatineeError("tuning needs data to validate on; choose a split other than none")
+    plan = plan.settled(log)
+    outer = replace(plan, split="random", holdout=1 / plan.folds) if plan.split == "k-fold" else plan
+    held = next(outer.held(log))
+    return Exam.of(outer, outer.fold(log, held)), log.select(~held)
+
+
+class Validator:
+    """Scores settings. Folds and queries are prepared once, and a model may start from the last one's work."""
+
+    def __init__(self, plan: Plan, log: Log) -> None:
+        self.metric, self.k = METRICS[str(plan.metric)], plan.k
+        self.exams = [Exam.of(plan, fold, number) for number, fold in enumerate(plan.folds_of(log))]
+        self.latest: dict[Exam, Recommender] = {}
+        for exam in self.exams:
+            check_answerable(exam)
+
+    def score(self, model: Model) -> Estimate:
+        answers = Answers.pooled([exam.answers(self._fitted(exam, model)) for exam in self.exams])
+        if (estimate := self.metric.estimate(answers.tables.get(self.metric.table), self.k)) is None:
+            raise MatineeError(f"{model.name} gives no {self.metric.name} on this data; choose another metric")
+        return estimate
+
+    def _fitted(self, exam: Exam, model: Model) -> Recommender:
+        if earlier := self.latest.get(exam):
+            with parallel.serial_blas():
+                if scorer := model.refit(earlier.data, earlier.model, earlier.scorer):
+                    return replace(earlier, model=model, scorer=scorer)
+            del earlier, self.latest[exam]  # Make room first.
+        self.latest[exam] = fit(exam.train, model)
+        return self.latest[exam]
+
+
+def _search(validator: Validator, search: Search, most: int | None, seconds: float | None) -> tuple[list[Trial], bool]:
+    """The trials, and whether Ctrl-C ended them. A proposal that was tried before is answered from memory."""
+    done: dict[Model, Trial] = {}
+    deadline, model = time.monotonic() + (seconds or math.inf), next(search)
+
+    def gain(trial: Trial) -> float | None:
+        return trial.score and validator.metric.gain(trial.score)
+
+    try:
+        for number in progress.track(itertools.islice(itertools.count(1), most), "Tuning", most):
+            done[model] = _try(validator, model, number)
+            for _ in range(REPEATS):
+                if (model := search.send(gain(done[model]))) not in done:
+                    break
+            if model in done or time.monotonic() > deadline:
+                break
+    except StopIteration:
+        pass
+    except KeyboardInterrupt:
+        if not any(trial.score for trial in done.values()):
+            raise
+        progress.note("Stopped searching. Testing the best settings so far; Ctrl-C again skips that.")
+        return list(done.values()), True
+    return list(done.values()), False
+
+
+def _try(validator: Validator, model: Model, number: int) -> Trial:
+    start = time.perf_counter()
+    try:
+        return Trial(number, model, validator.score(model), time.perf_counter() - start)
+    except (MatineeError, MemoryError) as error:
+        return Trial(number, model, None, time.perf_counter() - start, reason(error))

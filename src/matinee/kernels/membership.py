@@ -1,0 +1,19 @@
+"""Which items two sets of histories share."""
+
+import numpy as np
+
+from matinee.arrays import Ints, Mask
+from matinee.kernels.jit import kernel
+
+
+@kernel
+def within_runs(items: Ints, starts: Ints, stops: Ints, indptr: Ints, sought: Ints, n_items: int) -> Mask:
+    """For each entry of row r of `sought`, whether it is among `items[starts[r] : stops[r]]`. A -1 never is."""
+    found = np.zeros(len(sought), np.bool_)
+    held_by = np.full(n_items, -1, np.int32)
+    for row in range(len(starts)):
+        for at in range(starts[row], stops[row]):
+            held_by[items[at]] = row
+        for at in range(indptr[row], indptr[row + 1]):
+            found[at] = sought[at] >= 0 and held_by[sought[at]] == row
+    return found
