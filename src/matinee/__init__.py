@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from matinee.data.dataset import Dataset
     from matinee.data.feedback import Event
     from matinee.data.reading import read
+    from matinee.data.summary import inspect
     from matinee.evaluation import evaluate, tune
     from matinee.models.als import ALS
     from matinee.models.bayesian_fm import BayesianFM
@@ -27,13 +28,14 @@ if TYPE_CHECKING:
 __all__ = [
     "ALS", "EASE", "NMF", "BayesianFM", "Blend", "Content", "Dataset", "Event", "FunkSVD", "GraphFilter", "ItemKNN",
     "LikeClassifier", "MatineeError", "MatineeWarning", "Popular", "Recommender", "UserKNN",
-    "evaluate", "fit", "load", "read", "tune",
+    "evaluate", "fit", "inspect", "load", "read", "tune",
 ]  # fmt: skip
 
 _HOMES = {
     "Dataset": "data.dataset",
     "Event": "data.feedback",
     "read": "data.reading",
+    "inspect": "data.summary",
     "evaluate": "evaluation",
     "tune": "evaluation",
     "Recommender": "recommender",

@@ -32,7 +32,7 @@ def reading(help: str, metavar: str | None = None) -> Any:
 UserColumn = Annotated[str | None, reading("The column of user ids.", "NAME")]
 ItemColumn = Annotated[str | None, reading("The column of item ids.", "NAME")]
 TimeColumn = Annotated[str | None, reading("The column of times.", "NAME")]
-TimeFormat = Annotated[str | None, reading("How times are written, such as %d/%m/%Y.", "FORMAT")]
+TimeFormat = Annotated[str | None, reading("How times are written, such as %d/%m/%Y or day-first.", "FORMAT")]
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,8 @@ class Source:
     time_column: TimeColumn = None
     time_format: TimeFormat = None
     feedback: Annotated[str | None, reading("stars, thumbs, counts, events or pairs.", "KIND")] = None
+    scale: Annotated[str | None, reading("The lowest and highest rating, such as 1..7.", "LOW..HIGH")] = None
+    decimal: Annotated[str | None, reading('The decimal mark, "." or ",".', "MARK")] = None
     weight: Annotated[list[str] | None, reading("An event's weight, such as share=5.", "EVENT=WEIGHT")] = None
     min_item_ratings: Annotated[int | None, reading("Drop items with fewer ratings.", "N")] = None
     min_user_ratings: Annotated[int | None, reading("Drop users with fewer ratings.", "N")] = None

@@ -1,90 +1,99 @@
-"""From files and frames to a `Dataset`."""
+"""From files and frames to a `Dataset`: any export, or one line that says what is ambiguous."""
 
-import gzip
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from numbers import Integral
 
 import numpy as np
 import polars as pl
 
-from matinee.data.catalog import Catalog, ColumnKind, as_ids
 from matinee.data.dataset import Dataset
-from matinee.data.feedback import Feedback
-from matinee.data.log import Log
+from matinee.data.feedback import Kind
+from matinee.data.reading.account import describe
+from matinee.data.reading.formats import is_matrix
+from matinee.data.reading.history import read_history
+from matinee.data.reading.logs import read_log
+from matinee.data.reading.options import Options, parse_scale, parse_weights
+from matinee.data.reading.rows import read_rows
+from matinee.data.reading.sources import ITEMS, USERS, Source, gather, opened
+from matinee.data.reading.updates import update_catalog
 from matinee.errors import MatineeError
 
-NAMES = {"userid": "user", "movieid": "item", "itemid": "item"}
-ROLES = ["user", "item", "rating", "timestamp"]
+__all__ = ["describe", "read", "read_history", "read_pairs", "update_catalog"]
+
+Column = str | int | None
 
 
-def _table(source: Any, names: list[str]) -> pl.DataFrame:
-    if not isinstance(source, str | Path):
-        frame = source if isinstance(source, pl.DataFrame) else pl.from_pandas(source)
-    elif not Path(source).is_file():
-        raise MatineeError(f"cannot read {source}: no such file")
-    elif str(source).endswith(".parquet"):
-        frame = pl.read_parquet(source)
-    else:
-        import charset_normalizer
+def read(
+    ratings: Source,
+    items: Source = None,
+    users: Source = None,
+    *,
+    user_column: Column = None,
+    item_column: Column = None,
+    rating_column: Column = None,
+    time_column: Column = None,
+    time_format: str | None = None,
+    feedback: Kind | None = None,
+    scale: str | tuple[float, float] | None = None,
+    weight: Mapping[str, float] | Iterable[str] | None = None,
+    decimal: str | None = None,
+    min_item_ratings: int = 0,
+    min_user_ratings: int = 0,
+    pivot: bool = False,
+) -> Dataset:
+    """Read a log of who rated, watched or bought what, with what is known about its items and users.
 
-        raw = Path(source).read_bytes()
-        raw = gzip.decompress(raw) if str(source).endswith(".gz") else raw
-        text = str(charset_normalizer.from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"]).best())
-        text = text.replace("::", "\t") if "::" in text[:20] else text
-        separator = next(mark for mark in "\t,|" if mark in text[:20])
-        headed, quote = not text[0].isdigit(), '"' if separator == "," else None
-        frame = pl.read_csv(text.encode(), separator=separator, has_header=headed, infer_schema=False, quote_char=quote)
-        frame = frame if headed else frame[:, : len(names)].rename(dict(zip(frame.columns, names, strict=False)))
-    return frame.rename(lambda name: NAMES.get(name.lower().replace("_", ""), name))
+    Each of the three is a source or a list of them: a file, a folder, a zip, "-" for standard input, a Polars or
+    pandas frame, or a SciPy matrix. The options are needed only where the data cannot settle the matter.
 
-
-def _items(source: Any) -> pl.DataFrame:
-    frame = _table(source, ["item", "title", "genres"]).rename({"id": "item"}, strict=False)
-    frame = frame.with_columns(as_ids(frame["item"]))
-    if "tag" in frame:
-        return frame.group_by("item").agg(pl.col("tag").unique().sort())
-    if "title" in frame:
-        frame = frame.with_columns(year=pl.col("title").str.extract(r"\((\d{4})\)\s*$").cast(pl.Float64))
-    lists = pl.selectors.matches("^(genres|cast|keywords|director)$") & pl.selectors.string()
-    frame = frame.with_columns(lists.replace("(no genres listed)", None).str.split("|"))
-    return frame.with_columns(pl.selectors.numeric().cast(pl.Float64), pl.col("^(runtime|budget)$").cast(pl.Float64))
-
-
-def read(ratings: Any, items: Any = None, users: Any = None, **options: Any) -> Dataset:
-    """Read a log, with catalogs of its items."""
-    rows = pl.concat(_table(one, ROLES) for one in (ratings if isinstance(ratings, list | tuple) else [ratings]))
-    people = Catalog.of(as_ids(rows["user"].unique()))
-    table = Catalog.of(as_ids(rows["item"].unique())).table
-    for one in items if isinstance(items, list | tuple) else [] if items is None else [items]:
-        table = table.join(_items(one).rename({"item": "id"}), on="id", how="full", coalesce=True)
-    named: dict[str, ColumnKind] = {"title": "text", "overview": "text", "imdbId": "key", "tmdbId": "key"}
-    kinds: dict[str, ColumnKind] = {
-        name: "list" if dtype == pl.List else "number" if dtype.is_numeric() else named.get(name, "category")
-        for name, dtype in table.drop("id").schema.items()
-    }
-    things = Catalog(table, kinds)
-    stars = rows["rating"].cast(pl.Float32).to_numpy() if "rating" in rows else None
-    feedback = Feedback() if stars is None else Feedback("stars", float(stars.min()), 5 if stars.max() <= 5 else 10)
-    log = Log(
-        people,
-        things,
-        people.positions(rows["user"]),
-        things.positions(rows["item"]),
-        feedback,
-        ratings=stars,
-        times=rows["timestamp"].cast(pl.Int64).to_numpy().astype(np.int64) if "timestamp" in rows else None,
-        min_item_ratings=options.get("min_item_ratings") or 0,
-        min_user_ratings=options.get("min_user_ratings") or 0,
+    Args:
+        user_column, item_column, rating_column, time_column: A name, or a number from 1.
+        time_format: A pattern such as "%d/%m/%Y", or "day-first", "month-first", "s", "ms", "us", "ns", "spreadsheet".
+        feedback: "stars", "thumbs", "counts", "events" or "pairs".
+        scale: The lowest and highest rating, such as (1, 7).
+        weight: What events weigh, such as {"share": 5}.
+        decimal: The decimal mark, "." or ",".
+        min_item_ratings, min_user_ratings: Drop items and users with fewer, until both minimums hold.
+        pivot: The table has one row a user and one column an item.
+    """
+    columns = (user_column, item_column, rating_column, time_column)
+    options = Options(*columns, time_format, feedback, parse_scale(scale), parse_weights(weight), decimal, pivot)
+    for role, minimum in (("item", min_item_ratings), ("user", min_user_ratings)):
+        if not isinstance(minimum, Integral) or minimum < 0:
+            raise MatineeError(f"--min-{role}-ratings takes a whole number from 0 up, not {minimum!r}")
+    bundle = gather(ratings)
+    bundle.items[:0] = gather(items, ITEMS).main
+    bundle.users[:0] = gather(users, USERS).main
+    if is_matrix(ratings) and not bundle.items:  # A column without entries is still an item.
+        bundle.items = gather(pl.DataFrame({"item": np.arange(ratings.shape[-1])})).main
+    log, origin = read_log(bundle, options)
+    del bundle  # It may hold the whole of standard input.
+    data = Dataset.from_log(
+        replace(log, min_item_ratings=int(min_item_ratings), min_user_ratings=int(min_user_ratings))
     )
-    return Dataset.from_log(log)
+    return replace(data, origin=origin | data.origin)
 
 
-def describe(data: Dataset) -> list[str]:
-    """How the data was read."""
-    return [repr(data)]
-
-
-def read_pairs(source: Any, **options: Any) -> pl.DataFrame:
-    """`user`, `item` and, where given, `timestamp`, in file order."""
-    rows = _table(source, ROLES)
-    return rows.select(as_ids(rows["user"]), as_ids(rows["item"]), pl.col("^timestamp$").cast(pl.Int64))
+def read_pairs(
+    source: Source,
+    *,
+    user_column: Column = None,
+    item_column: Column = None,
+    time_column: Column = None,
+    time_format: str | None = None,
+) -> pl.DataFrame:
+    """`user`, `item` and, if there are times, `timestamp`: one row for each of the source's, in its order."""
+    options, frames = Options(user_column, item_column, None, time_column, time_format), []
+    for one in gather(source).main:
+        rows = read_rows(opened(one, options.names), options, [], values=False)
+        columns = {"user": rows.user.text(), "item": rows.item.text(), "timestamp": rows.times}
+        frame = pl.DataFrame({name: column for name, column in columns.items() if column is not None})
+        # An answer must line up with its question, so a row cannot be skipped.
+        if rows.skipped.keys() & {"no_user", "no_item"}:
+            lacking = frame["user"].is_null().cast(pl.Int8) + frame["item"].is_null()
+            row = ((lacking == 1) if (lacking == 1).any() else (lacking == 2)).arg_true()[0]
+            raise MatineeError(f"{rows.table.place(row)} lacks a user or an item; fill it in, or remove the row")
+        frames.append(frame if rows.keep is None else frame.filter(rows.keep))
+    pairs = pl.concat(frames or [pl.DataFrame(schema={"user": pl.String, "item": pl.String})], how="diagonal")
+    return pairs.with_columns(pl.col("^timestamp$").fill_null(strategy="max"))

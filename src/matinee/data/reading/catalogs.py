@@ -1,0 +1,135 @@
+"""Files about items or users, joined on their ids into a `Catalog`."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from matinee import progress
+from matinee.data.catalog import Catalog, ColumnKind
+from matinee.data.reading import names
+from matinee.data.reading.attributes import tidy_lists, typed, years_in
+from matinee.data.reading.ids import encode
+from matinee.data.reading.options import Options
+from matinee.data.reading.sheets import Logged, load_sheet
+from matinee.data.reading.sources import Unopened, opened
+from matinee.data.reading.tables import Table, blanked, shown
+from matinee.data.reading.times import parse_times
+
+ALWAYS = np.iinfo(np.int64).min  # The time of a value that has none.
+
+
+def read_catalog(sources: list[Unopened], logged: Logged, options: Options) -> tuple[Catalog, list[dict[str, Any]]]:
+    """A catalog of every id in the log or the files, and an account of each file. The first file wins a tie."""
+    catalog, accounts = Catalog.of(logged.ids), []
+    for source in sources:
+        table = opened(source, [logged.column] * (not logged.column.isdecimal()), spaces=False)
+        part, account = _read_file(table, logged, options)
+        if not (matched := logged.has(part.ids).sum()) and len(part):
+            examples = f"it has ids such as {shown(part.ids[0])}, and the log such as {shown(logged.ids.min())}"
+            progress.warn(f"no {logged.role} of {table.name} is in the log: {examples}")
+        accounts.append(account | {"matched": matched})
+        catalog = _join(catalog, part)
+    for titles in logged.titles:
+        catalog = _join(catalog, Catalog(titles.filter(logged.has(titles["id"])), {"title": "text"}))
+    catalog = _with_years(catalog) if logged.role == "item" else catalog
+    return replace(catalog, table=catalog.table.sort("id").rechunk()), accounts
+
+
+def _read_file(table: Table, logged: Logged, options: Options) -> tuple[Catalog, dict[str, Any]]:
+    ids, frame = load_sheet(table, logged)
+    is_blank = pl.select(pl.all_horizontal(ids.is_null(), *(column.is_null() for column in frame))).to_series()
+    no_id = int((ids.is_null() & ~is_blank).sum())
+    # A file such as tags.csv is a log of its own: who added a value is no feature, and when is kept apart.
+    author = names.first(frame.columns, *names.USER[:3]) if logged.role == "item" else None
+    time = names.first(frame.columns, *names.TIME)
+    is_log = "title" not in frame and bool(names.first(frame.columns, {"tag"}) or (time and author))
+    people = (
+        ids if logged.role == "user" else encode(table, frame[author], "user").text() if is_log and author else None
+    )
+    if people is not None:
+        ids = blanked(ids, people.is_in(logged.erased).fill_null(False))
+    has_id, times = ids.is_not_null(), None
+    if is_log:
+        times = parse_times(table, blanked(frame[time], ~has_id), options) if time else None
+        frame = frame.drop(name for name in (author, time) if name)
+
+    columns: dict[str, pl.Series] = {"id": ids}
+    kinds: dict[str, ColumnKind] = {}
+    for column in frame:
+        if column.name == "year" and not column.dtype.is_nested():
+            year = column.cast(pl.String).str.extract(r"\b((?:1\d|20)\d\d)\b").cast(pl.Float64)
+            columns["year"], kinds["year"] = year, "number"
+        elif found := typed(table, blanked(column, ~has_id), options.decimal):
+            columns[column.name], kinds[column.name] = found
+    catalog, repeated = _one_row_each(pl.DataFrame(columns).filter(has_id), kinds, is_log)
+    if times is not None:
+        catalog = Catalog(catalog.table, catalog.kinds, _dated(pl.DataFrame(columns), catalog.kinds, times))
+    left_out = [column.name for column in frame if column.name not in kinds and column.count()]
+    account = {"name": table.short_name, "ids": len(catalog), "columns": list(kinds), "ignored": left_out}
+    return catalog, account | {"no_id": no_id, "repeated": repeated}
+
+
+def _one_row_each(rows: pl.DataFrame, kinds: dict[str, ColumnKind], is_log: bool) -> tuple[Catalog, int]:
+    """Words that differ among an id's rows become a list. Otherwise the first stands, and the id is counted."""
+    if not is_log and not rows["id"].is_duplicated().any():
+        return Catalog(rows, kinds), 0
+    kinds, merged, losing = dict(kinds), [], []
+    for name, kind in kinds.items():
+        column = pl.selectors.by_name(name).as_expr().drop_nulls()
+        varying = rows.group_by("id").agg((column.n_unique() > 1).alias("_"))["_"]
+        is_many = varying.mean() > 0.1 or is_log  # type: ignore[operator]
+        if kind == "list":
+            merged.append(column.explode().unique().sort())
+        elif kind == "category" and is_many:
+            kinds[name] = "list"
+            merged.append(column.unique().sort())
+        else:
+            merged.append(column.first())
+            losing.append(column.n_unique() > 1)
+    table = rows.group_by("id").agg(merged)
+    table = table.with_columns(tidy_lists(table[name]) for name, kind in kinds.items() if kind == "list")
+    lost = rows.group_by("id").agg(pl.any_horizontal(False, *losing).alias("_"))["_"].sum() if losing else 0
+    return Catalog(table, kinds), int(lost)
+
+
+def _dated(rows: pl.DataFrame, kinds: dict[str, ColumnKind], times: pl.Series) -> pl.DataFrame | None:
+    parts = []
+    for name in (name for name, kind in kinds.items() if kind == "list"):
+        part = pl.DataFrame({"id": rows["id"], "column": name, "value": rows[name], "time": times.fill_null(ALWAYS)})
+        parts.append((part.explode("value") if part["value"].dtype == pl.List else part).drop_nulls())
+    if not parts:
+        return None
+    return pl.concat(parts).group_by("id", "column", "value").agg(pl.col("time").min()).sort(pl.all())
+
+
+def _join(catalog: Catalog, other: Catalog) -> Catalog:
+    """A column that both have is filled in from `other`, or renamed if its kind differs."""
+    kinds, theirs = dict(catalog.kinds), other.table
+    shared = [name for name in other.kinds if name in kinds and theirs[name].dtype == catalog.table[name].dtype]
+    for name, kind in other.kinds.items():
+        fresh = name
+        while fresh in kinds and name not in shared:
+            fresh += "_2"
+        theirs = theirs.rename({name: fresh})
+        kinds.setdefault(fresh, kind)
+    table = catalog.table.join(theirs, on="id", how="full", coalesce=True, suffix="\0")
+    for name in shared:
+        later = table.drop_in_place(f"{name}\0")
+        table = table.with_columns(pl.coalesce(table[name], later).alias(name))
+    dated = [one.dated for one in (catalog, other) if one.dated is not None]
+    return Catalog(table, kinds, pl.concat(dated).unique(maintain_order=True) if dated else None)
+
+
+def _with_years(catalog: Catalog) -> Catalog:
+    """A year that no column gives comes from the title, or else from the release date."""
+    table = catalog.table
+    found = [table["year"]] if "year" in catalog.kinds else []
+    if catalog.titles is not None:
+        found.append(years_in(catalog.titles))
+    if (date := names.first(table.columns, {"releasedate", "released"})) and table[date].dtype == pl.String:
+        found.append(table[date].str.extract(r"\b((?:18|19|20)\d\d)\b").cast(pl.Float64))
+    if not any(years.count() for years in found):
+        return catalog
+    return Catalog(table.with_columns(year=pl.coalesce(found)), catalog.kinds | {"year": "number"}, catalog.dated)

@@ -1,0 +1,132 @@
+"""Tables in text: CSV, TSV and their kin."""
+
+import csv
+from collections import Counter, deque
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import chain, islice
+
+import polars as pl
+
+from matinee.data.reading.layout import UNIT, Layout, find_layout, records
+from matinee.data.reading.tables import HEAD_ROWS, Hints, Table, numbered
+from matinee.errors import MatineeError
+
+MAX_LINE = 16 << 20
+
+
+def check_line_lengths(name: str, text: bytes) -> None:
+    start = 0
+    while len(text) - start > MAX_LINE:
+        if (end := text.rfind(b"\n", start, start + MAX_LINE + 1)) < 0:
+            line = text.count(b"\n", 0, start) + 1
+            raise MatineeError(
+                f"{name}, line {line} is longer than {MAX_LINE >> 20} MiB; give a table of one row a line"
+            )
+        start = end + 1
+
+
+def open_delimited(name: str, text: bytes, names: list[str], *, headed: bool = False, spaces: bool = True) -> Table:
+    """The table in a UTF-8 text whose lines end in a line feed."""
+    check_line_lengths(name, text)
+    csv.field_size_limit(max(MAX_LINE, csv.field_size_limit()))
+    lines = text[: 1 << 12].splitlines()[:30]
+    if 2 * sum(b"::" in line for line in lines) > len(lines) and not any(_has_colons_inside(line) for line in lines):
+        text = text.replace(b"::", UNIT.encode())
+    layout = find_layout(text, names, headed=headed, spaces=spaces)
+    table = Delimited(
+        name, pl.LazyFrame(), layout.header is not None, layout.above, layout.separator, text=text, layout=layout
+    )
+    table.check_last_line()
+    return table
+
+
+def _has_colons_inside(line: bytes) -> bool:
+    """Whether "::" is part of an id, as in "shop::12,44,5", and not the separator."""
+    first, _, rest = line.partition(b"::")
+    return bool(rest) and any(
+        mark in first or (b"::" not in rest and mark in rest and rest[-1:].isdigit()) for mark in b",;\t"
+    )
+
+
+def _distinct(header: list[str]) -> list[str]:
+    """Number the columns that have no name, and the later ones of those that share a name."""
+    uses: Counter[str] = Counter()
+    names = []
+    for name, number in zip(header, numbered(len(header)), strict=True):
+        uses[name := name or f"column {number}"] += 1
+        names.append(name if uses[name] == 1 else f"{name} (column {number})")
+    return names
+
+
+@dataclass(frozen=True, eq=False)
+class Delimited(Table):
+    """Polars reads a regular file. What it refuses goes to the `csv` module, to be read or pinned to a line."""
+
+    text: bytes = field(kw_only=True, repr=False)
+    layout: Layout = field(kw_only=True)
+
+    @cached_property
+    def columns(self) -> list[str]:
+        return _distinct(self.layout.header) if self.layout.header else numbered(self.layout.width)
+
+    @cached_property
+    def head(self) -> pl.DataFrame:
+        return self._frame(list(islice(self._rows(), HEAD_ROWS)))
+
+    def load(self, hints: Hints) -> pl.DataFrame:
+        if not self.layout.padded:
+            for types in (hints, {}):
+                with suppress(pl.exceptions.PolarsError):
+                    return self._parse(list(hints), types)
+        rows, wanted = self._rows(), pl.selectors.by_name(*hints)
+        batches = iter(lambda: list(islice(rows, 1 << 16)), [])
+        return pl.concat(self._frame(batch).select(wanted) for batch in chain([[]], batches))
+
+    def place(self, row: int) -> str:
+        if self.layout.quoted:  # A row may span lines.
+            reader = records(self.text, self.layout.separator, True, self.layout.start)
+            deque(islice(reader, row), maxlen=0)
+            row = reader.line_num
+        return f"{self.name}, line {self.layout.start + row + 1}"
+
+    def check_last_line(self) -> None:
+        last = self.text[self.text.rfind(b"\n") + 1 :]
+        is_short = last.count(self.layout.separator.encode()) < self.layout.width - 1
+        if is_short and last.strip(b" \t`\x1a") and last.count(b'"') % 2 == 0:
+            line = self.text.count(b"\n") + 1
+            raise MatineeError(f"{self.name}, line {line} is cut short; fetch the whole file, or remove that line")
+
+    def _parse(self, wanted: list[str], types: Hints) -> pl.DataFrame:
+        scan = pl.scan_csv(
+            self.text,
+            has_header=False,
+            separator=self.layout.separator,
+            quote_char='"' if self.layout.quoted else None,
+            skip_lines=self.layout.start,
+            schema={name: types.get(name) or pl.String() for name in self.columns},
+        )
+        # Asked for only some columns, Polars would not notice a row with too many fields.
+        every_field = pl.QueryOptFlags(projection_pushdown=False)
+        return scan.select(pl.selectors.by_name(*wanted)).collect(engine="streaming", optimizations=every_field)
+
+    def _rows(self) -> Iterator[list[str | None]]:
+        layout, line = self.layout, self.layout.start
+        reader = records(self.text, layout.separator, layout.quoted, layout.start, strict=True)
+        try:
+            for cells in reader:
+                if any(map(str.strip, cells[layout.width :])):
+                    raise MatineeError(
+                        f"{self.name}, line {line + 1} has {len(cells)} fields where the table has {layout.width}; "
+                        "remove the extra ones, or put quotes around a value that holds the separator"
+                    )
+                yield [cell or None for cell in cells[: layout.width]] + [None] * (layout.width - len(cells))
+                line = layout.start + reader.line_num
+        except csv.Error as error:
+            fix = 'close it just before the separator, and write a quote within a value as ""'
+            raise MatineeError(f"{self.name}, line {line + 1} has a stray quotation mark; {fix}") from error
+
+    def _frame(self, rows: list[list[str | None]]) -> pl.DataFrame:
+        return pl.DataFrame(rows, dict.fromkeys(self.columns, pl.String), orient="row")

@@ -1,0 +1,154 @@
+"""One person's ratings, as Letterboxd, IMDb or their own spreadsheet gives them."""
+
+import re
+
+import polars as pl
+
+from matinee import progress
+from matinee.data.feedback import Feedback
+from matinee.data.reading import names
+from matinee.data.reading.columns import likely_ratings, sample
+from matinee.data.reading.ids import as_text, encode
+from matinee.data.reading.numbers import checked_numbers, trimmed
+from matinee.data.reading.options import Options
+from matinee.data.reading.rows import THUMBS
+from matinee.data.reading.sources import Source, gather, opened
+from matinee.data.reading.tables import Table, blanked, listed
+from matinee.data.reading.times import parse_times
+from matinee.errors import MatineeError
+
+LETTERBOXD_FILES = re.compile(r"(ratings|watched)\.csv")
+SCHEMA = {"item": pl.String, "imdb": pl.String, "title": pl.String, "year": pl.Int64, "rating": pl.Float64}
+TITLES = (*names.TITLE, {"movie", "film", "book"})
+
+
+def read_history(source: Source, feedback: Feedback) -> pl.DataFrame:
+    """Rows of `item`, `imdb`, `title`, `year` and `rating` on the model's scale, oldest first; any may be null."""
+    tables = [opened(one, ["name", "film"], spaces=False) for one in gather([source], LETTERBOXD_FILES).main]
+    if not tables:
+        return pl.DataFrame(schema=SCHEMA)
+    rows = pl.concat(_read(table, feedback) for table in tables)
+    # Letterboxd lists a rated film among the watched ones as well.
+    is_superseded = pl.col("rating").is_null() & pl.col("rating").is_not_null().any().over(list(SCHEMA)[:4])
+    return rows.filter(~is_superseded).sort("time", maintain_order=True).drop("time")
+
+
+def _columns(table: Table) -> dict[str, str | None]:
+    columns = table.columns
+    if not table.headed:
+        years = [name for name in columns[1:] if sample(table, name).str.contains(r"^(18|19|20)\d\d(\.0)?$").all()]
+        rest = [name for name in columns[1:] if name not in years]
+        is_ids = sample(table, "1").str.contains(r"^\S*\d\S*$").all()
+        first = "imdb" if sample(table, "1").str.contains(r"^tt\d+$").all() else "item" if is_ids else "title"
+        return {
+            first: "1",
+            **dict(zip(["year"], years, strict=False)),
+            **dict(zip(["rating", "time"], rest, strict=False)),
+        }
+    found = {
+        "item": names.first(columns, *names.ITEM[:3]),
+        "imdb": names.first(columns, names.IMDB),
+        "title": names.first(columns, *TITLES),
+        "year": names.first(columns, *names.YEAR),
+        "rating": names.first(columns, {"yourrating", "myrating", "rating10"}, *names.VALUE),
+        "time": names.first(columns, {"watcheddate"}, *names.TIME),
+    }
+    if not (found["item"] or found["imdb"] or found["title"]):
+        found["item"] = names.first(columns, {"id"})
+        if not found["item"]:
+            raise MatineeError(f"{table.name}: no title or id among {listed(columns)}; call that column title")
+    if (user := names.first(columns, *names.USER[:2])) and sample(table, user).n_unique() > 1:
+        raise MatineeError(f"{table.name} holds the ratings of several users; give one person's rows")
+    if not found["rating"] and (column := likely_ratings(table, [one for one in columns if one not in found.values()])):
+        raise MatineeError(f'{table.name}: the column "{column}" may hold ratings; call it rating, or remove it')
+    return found
+
+
+def _read(table: Table, feedback: Feedback) -> pl.DataFrame:
+    if "watchlist" in table.short_name.lower():
+        raise MatineeError(f"{table.name} lists films still to be seen; give the export's ratings.csv")
+    columns = {role: name for role, name in _columns(table).items() if name}
+    frame = table.load(dict.fromkeys(columns.values()))
+    text = {role: trimmed(as_text(table, frame[name], role)) for role, name in columns.items()}
+    read = {"title": text["title"].str.normalize("NFC")} if "title" in text else {}
+    if "item" in columns:
+        read["item"] = encode(table, frame[columns["item"]], "item").text()
+    if "imdb" in columns:
+        read["imdb"] = text["imdb"].str.extract(r"0*(\d+)")
+    is_nameless = pl.DataFrame(read).select(pl.all_horizontal(pl.all().is_null())).to_series()
+    if "year" in columns:
+        read["year"] = text["year"].str.extract(r"\b(\d{4})\b").cast(pl.Int64)
+    if "rating" in columns:
+        if nameless := (is_nameless & text["rating"].is_not_null()).sum():
+            progress.warn(f"skipped {nameless:,} rows of {table.name} that name no film")
+        read["rating"] = _ratings(table, blanked(text["rating"], is_nameless), feedback)
+    if "time" in columns:
+        read["time"] = _times(table, blanked(frame[columns["time"]], is_nameless))
+    typed = [pl.lit(read.get(role)).cast(dtype).alias(role) for role, dtype in (SCHEMA | {"time": pl.Int64}).items()]
+    return pl.select(typed).filter(~is_nameless)
+
+
+def _times(table: Table, values: pl.Series) -> pl.Series | None:
+    try:
+        return parse_times(table, values, Options())
+    except MatineeError as error:  # Dates only order a history, so it is worth reading without them.
+        progress.warn(f"{str(error).partition('; ')[0]}, so the rows are taken in their order, oldest first")
+        return None
+
+
+def _ratings(table: Table, text: pl.Series, feedback: Feedback) -> pl.Series:
+    """Ratings as the same share of the model's scale as they were of their own."""
+    name, top = names.plain(text.name), None
+    if text.str.contains("[★½]").any():
+        halves = 2 * text.str.count_matches("★") + text.str.count_matches("½")
+        text, top = (halves / 2).cast(pl.String).zip_with(halves > 0, text), 5.0
+    elif (tops := text.str.extract(r"/\s*(\d+)$").drop_nulls().unique()).len() == 1 and int(tops[0]):
+        text, top = text.str.replace(r"\s*/\s*\d+$", ""), float(tops[0])
+    elif text.str.contains(r"^\D+$").any() and text.str.to_lowercase().is_in(list(THUMBS)).all():
+        text, name = text.str.to_lowercase().replace_strict(THUMBS, default=None, return_dtype=pl.Float64), "liked"
+    ratings = checked_numbers(table, text, "rating", None).cast(pl.Float64)
+    if not ratings.count():
+        return ratings
+    low, high = ratings.drop_nulls().sort()[[0, -1]]
+
+    is_thumbs = ratings.is_in([-1.0, 0.0, 1.0]).all() and (
+        name in names.THUMBS or low < 1 == high or feedback.kind == "thumbs"
+    )
+    if is_thumbs:
+        likes = ratings.clip(0)
+        return feedback.low + likes * (feedback.high - feedback.low) if feedback.is_rated else 2 * likes - 1
+    if name in names.COUNTS | names.AMOUNTS:
+        return ratings.clear(len(ratings)) if feedback.is_rated else ratings
+    if any(names.plain(column) == "letterboxduri" for column in table.columns):
+        top = 5
+    elif name == "rating10" or (name == "yourrating" and names.first(table.columns, {"const"})):
+        top = 10
+    elif top is None and feedback.kind == "stars" and feedback.low < 0 and low < 0:
+        table.refuse(~ratings.is_between(feedback.low, feedback.high), ratings, "rating", "is off the model's scale")
+        return ratings
+    if low == 0 and (name == "myrating" or feedback.zero_is_unrated):  # Goodreads writes 0 for a book not rated.
+        ratings = blanked(ratings, ratings == 0)
+    top = top or _own_top(table, ratings, feedback)
+    table.refuse(~ratings.is_between(0, top), ratings, "rating", f"is not from 0 to {top:g}; correct it")
+    return _rescaled(ratings / top, feedback)
+
+
+def _own_top(table: Table, ratings: pl.Series, feedback: Feedback) -> float:
+    """The top of the scale of a table that does not state it. What fits the model's own scale snugly is on it."""
+    own = [feedback.high] if feedback.kind == "stars" and feedback.low >= 0 and feedback.high >= 3 else []
+    # Nine in ten ratings decide, so that one slip is refused and does not stretch the scale.
+    high = ratings.quantile(0.9, "higher") or 0
+    top = next((top for top in sorted([*own, 5, 10, 100]) if high <= top), 100)
+    if feedback.kind == "stars" and top != feedback.high:
+        progress.note(f"Taking the ratings of {table.name} as out of {top:g}; write them as 4/10 if they are not.")
+    return top
+
+
+def _rescaled(shares: pl.Series, feedback: Feedback) -> pl.Series:
+    if feedback.kind == "stars":
+        floor = min(feedback.low, 0)
+        return (floor + shares * (feedback.high - floor)).round(6).clip(feedback.low, feedback.high)
+    is_like, is_dislike = shares >= 0.8 - 1e-9, shares <= 0.4 + 1e-9
+    if feedback.kind == "thumbs":  # A lukewarm rating is neither thumb: the film was merely seen.
+        return blanked(is_like.cast(pl.Float64), ~is_like & ~is_dislike)
+    return 1 - 2 * is_dislike.cast(pl.Float64)

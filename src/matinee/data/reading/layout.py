@@ -1,0 +1,106 @@
+"""Where the table is within a text: its separator, its first line, and whether that line is a header."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+from matinee.data.reading.names import HEADER_WORDS, plain
+
+UNIT = "\x1f"  # Stands in for "::", since parsers take a single character.
+SEPARATORS = (UNIT, "\t", ";", "|", ",")
+SAMPLE_LINES = 100
+NUMBER = re.compile(r"[+-]?[\d.,]*\d(e[+-]?\d+)?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Layout:
+    separator: str
+    quoted: bool
+    header: list[str] | None
+    width: int
+    above: int  # The lines before the table.
+    start: int  # The lines before its first row of data.
+    padded: bool  # Whether spaces stand before an opening quote, or align the columns.
+
+
+def records(text: bytes, separator: str, quoted: bool, skip: int = 0, *, strict: bool = False) -> Any:
+    """The standard library's reader, which is slow but counts lines."""
+    lines: Iterator[str] = islice(io.TextIOWrapper(io.BytesIO(text), "utf-8", newline="\n"), skip, None)
+    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    return csv.reader(lines, delimiter=separator, quoting=quoting, skipinitialspace=True, strict=strict)
+
+
+def find_layout(text: bytes, names: list[str], *, headed: bool = False, spaces: bool = True) -> Layout:
+    """Take the separator that reveals a header of known `names`, or else that cuts most lines to one width."""
+    known = HEADER_WORDS | {plain(name) for name in names}
+    tried = [_try(text, separator, known, headed) for separator in SEPARATORS]
+    (n_known, evenness, width), best = max(tried, key=lambda one: one[0])
+    if width > 1 and (n_known or evenness >= 0.5):
+        return best
+    return _try(text, " " if spaces else UNIT, known, headed)[1]
+
+
+def _is_quoted(text: bytes, separator: str) -> bool:
+    """Tab and pipe files often quote nothing, and then a title may well begin with a quotation mark."""
+    if separator == UNIT or b'"' not in text:
+        return False
+    mark = re.escape(separator).encode()
+    whole_field = rb'"(?<![^\n %s]")[^"]*+(?:""[^"]*+)*+" *(?:%s|\n|$)' % (mark, mark)
+    return separator in ",;" or re.search(whole_field, text) is not None
+
+
+def _try(text: bytes, separator: str, known: set[str], headed: bool) -> tuple[tuple[int, float, int], Layout]:
+    sample = b"".join(islice(io.BytesIO(text), SAMPLE_LINES))
+    quoted = _is_quoted(text if separator.encode() in sample else b"", separator)
+    reader = records(sample, separator, quoted)
+    rows, spans, line = [], [], 0
+    for record in reader:
+        if any(cells := [cell.strip() for cell in record]):
+            rows.append(cells[:-1] if separator == " " and not cells[-1] else cells)
+            spans.append((line, reader.line_num))
+        line = reader.line_num
+    if not rows:
+        return (0, 0, 0), Layout(separator, quoted, None, 1, line, line, False)
+
+    widths = Counter(map(len, rows))
+    width = max(widths, key=lambda one: (widths[one] * (one > 1), one))
+    filled = [sum(map(bool, cells)) for cells in rows]
+    enough = min(2, max(filled))
+    # A line of export details, such as "Created,2024-01-31", fills two cells and no more.
+    first = next(at for at, count in enumerate(filled) if count >= enough and (count > 2 or _like(at, rows, filled)))
+    scores = [len({plain(cell) for cell in cells} & known) for cells in rows[:30]]
+    best = max(range(len(scores)), key=scores.__getitem__)
+    if scores[best] >= 2:
+        first = best
+    n_known = len({plain(cell) for cell in rows[first]} & known)
+    headed = headed or n_known > 0 or _lacks_digits(rows[first], rows[first + 1 :])
+    width = len(rows[first]) if headed else width
+    evenness = sum(len(cells) == width for cells in rows[first:]) / (len(rows) if width > 1 else float("inf"))
+    padded = (quoted and f'{separator} "'.encode() in sample) or (separator == " " and b"  " in sample)
+    above, below = spans[first]
+    layout = Layout(
+        separator, quoted, rows[first] if headed else None, width, above, below if headed else above, padded
+    )
+    return (n_known * (width > 1), evenness, width), layout
+
+
+def _like(at: int, rows: list[list[str]], filled: list[int]) -> bool:
+    """Whether a row of two filled cells belongs to the table, by being as the rows below or by holding a number."""
+    is_wide = len(rows[at]) == len(rows[-1])
+    return max(filled) <= 2 or (is_wide and (2 in filled[len(rows) // 2 :] or bool(NUMBER.fullmatch(rows[at][0]))))
+
+
+def _lacks_digits(first: list[str], rest: list[list[str]]) -> bool:
+    """Whether the first row has words where some column below has only numbers, and has no number of its own."""
+    if not rest or any(NUMBER.fullmatch(cell) for cell in first):
+        return False
+    for at, name in enumerate(first):
+        cells = [row[at] for row in rest if at < len(row) and row[at]]
+        if name and cells and all(NUMBER.fullmatch(cell) for cell in cells):
+            return True
+    return False

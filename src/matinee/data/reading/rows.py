@@ -1,0 +1,190 @@
+"""One table of a log as typed columns. What its numbers mean is settled later, over all the tables together."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from matinee.arrays import Mask
+from matinee.data.feedback import IMPRESSION, Kind
+from matinee.data.reading import names
+from matinee.data.reading.columns import Columns, find_columns, sample
+from matinee.data.reading.ids import Coded, as_text, encode, new_categorical
+from matinee.data.reading.numbers import checked_numbers, trimmed
+from matinee.data.reading.options import Options
+from matinee.data.reading.tables import Hints, Table
+from matinee.data.reading.times import parse_times
+from matinee.errors import MatineeError
+
+THUMBS = dict.fromkeys(["up", "like", "liked", "true", "t", "yes", "y", "thumbsup", "👍", "positive", "1", "+1"], 1.0)
+THUMBS |= dict.fromkeys(["down", "dislike", "disliked", "false", "f", "no", "n", "thumbsdown", "👎", "negative"], 0.0)
+THUMBS |= {"0": 0.0, "-1": 0.0}
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """The columns still hold the rows that `keep` leaves out, as nulls, so that an error can name its line."""
+
+    table: Table
+    columns: Columns
+    user: Coded
+    item: Coded
+    keep: Mask | None
+    skipped: dict[str, int]
+    values: pl.Series | None = None
+    named_as: Kind | None = None  # What the name or the words of the value column say that it is.
+    events: pl.Series | None = None  # Categorical, in lower case.
+    times: pl.Series | None = None
+    titles: pl.DataFrame | None = None
+
+    def __len__(self) -> int:
+        return len(self.user.codes)
+
+    @property
+    def n_empty(self) -> int:
+        """The kept rows whose value is empty."""
+        return 0 if self.values is None else self.values.null_count() - sum(self.skipped.values())
+
+    def kept(self, ids: Coded) -> Coded:
+        return ids if self.keep is None else ids.select(self.keep)
+
+    def account(self) -> dict[str, Any]:
+        """How the table was read, as JSON values."""
+        used = {role: name for role, name in vars(self.columns).items() if name is not None}
+        ignored = [name for name in self.table.columns if name not in used.values()]
+        if self.titles is None:
+            ignored += [used.pop("title")] if used.get("title", used["item"]) != used["item"] else []
+        where = {"name": self.table.short_name, "headed": self.table.headed, "lines_above": self.table.above}
+        return where | {"columns": used, "ignored": ignored}
+
+
+def _hints(table: Table, columns: Columns, options: Options) -> Hints:
+    hints: dict[str | None, pl.DataType | None] = dict.fromkeys(vars(columns).values())
+    for name in (columns.user, columns.item, columns.event, columns.title):
+        hints[name] = new_categorical()
+    if columns.value and table.separator != ";" and options.decimal != ",":
+        hints[columns.value] = _if_plain(table, columns.value, pl.Float32())
+    if columns.time and "%" not in (options.time_format or ""):
+        hints[columns.time] = _if_plain(table, columns.time, pl.Int64())
+    return {name: dtype for name, dtype in hints.items() if name is not None}
+
+
+def _if_plain(table: Table, column: str, dtype: pl.DataType) -> pl.DataType | None:
+    return None if sample(table, column).cast(dtype, strict=False).has_nulls() else dtype
+
+
+def read_rows(table: Table, options: Options, erased: list[str], *, values: bool = True) -> Rows:
+    """Rows without a user or an item, and those of `erased` users, are counted and never parsed."""
+    columns = find_columns(table, options, values=values)
+    frame = table.load(_hints(table, columns, options))
+    user, item = (encode(table, frame.drop_in_place(name), role) for role, name in list(vars(columns).items())[:2])
+    keep, skipped = sift(columns, user, item, frame, erased)
+    if keep is not None and frame.width:
+        frame = frame.select(pl.when(pl.Series(keep)).then(pl.all()).name.keep())
+
+    parsed: dict[str, Any] = {}
+    if columns.event:
+        parsed["events"] = _lower(table, frame[columns.event])
+    if columns.value:
+        parsed |= _values(table, frame.drop_in_place(columns.value), parsed.get("events"), options)
+    elif (thumbs := _as_thumbs(parsed["events"], options) if columns.event else None) is not None:
+        parsed = {"values": thumbs, "named_as": "thumbs"}
+    if columns.time:
+        times = frame.drop_in_place(columns.time)
+        if columns.clock:
+            day = times.cast(pl.String).str.replace(r"[ T]00:00(:00(\.0+)?)?$", "")
+            times = day + (" " + trimmed(frame[columns.clock])).fill_null("")
+        times = parse_times(table, times, options)
+        parsed["times"] = times.rechunk() if times.count() else None
+    return Rows(table, columns, user, item, keep, skipped, titles=_titles(columns, item, frame), **parsed)
+
+
+def sift(
+    columns: Columns, user: Coded, item: Coded, others: pl.DataFrame, erased: list[str]
+) -> tuple[Mask | None, dict[str, int]]:
+    """Mark the rows to keep, unless all are, and count the others by reason."""
+    no_user, no_item = user.absent(), item.absent()
+    reasons = {}
+    if no_user.any() and no_item.any():
+        reasons["blank"] = blank = no_user & no_item
+        rows = np.flatnonzero(blank)
+        for column in others:
+            if not column.dtype.is_nested():
+                blank[rows] &= trimmed(column.gather(rows)).is_null().to_numpy()
+    reasons |= {"no_user": no_user, "no_item": no_item}
+    if (user.ids == columns.user).any() and (item.ids == columns.item).any() and not columns.user.isdecimal():
+        reasons["header"] = user.among([columns.user]) & item.among([columns.item])  # Files joined end to end.
+    if erased:
+        reasons["erased"] = user.among(erased)
+    keep, skipped = np.ones(len(no_user), np.bool_), {}
+    for reason, rows in reasons.items():
+        if rows.any() and (count := int(np.count_nonzero(rows & keep))):
+            keep, skipped[reason] = keep & ~rows, count
+    return keep if skipped else None, skipped
+
+
+def _lower(table: Table, words: pl.Series) -> pl.Series:
+    return trimmed(as_text(table, words, "event")).str.to_lowercase().cast(new_categorical())
+
+
+def _as_thumbs(words: pl.Series, options: Options) -> pl.Series | None:
+    written = words.unique().drop_nulls().cast(pl.String).to_list()
+    thumbs = {word: THUMBS.get(word.replace("_", "").replace(" ", "")) for word in written}
+    if not thumbs or None in thumbs.values() or options.feedback == "events" or options.weights.keys() & thumbs.keys():
+        return None
+    return words.cast(pl.String).replace_strict(thumbs, default=None, return_dtype=pl.Float32).rechunk()
+
+
+def _values(table: Table, column: pl.Series, events: pl.Series | None, options: Options) -> dict[str, Any]:
+    """A column of numbers, of thumbs, or of the names of events."""
+    name = names.plain(column.name)
+    if column.dtype.is_nested() or column.dtype in (pl.Date, pl.Datetime, pl.Time, pl.Object):
+        raise MatineeError(f'{table.name}: "{column.name}" holds no ratings; name another column with --rating-column')
+    kinds: dict[Kind, set[str]] = {"stars": names.STARS, "thumbs": names.THUMBS | names.CLICKED}
+    kinds["counts"] = names.COUNTS | names.AMOUNTS
+    named_as = next((kind for kind, words in kinds.items() if name in words), None)
+
+    first = sample(table, column.name)
+    is_worded = 2 * first.str.contains(r"\d").sum() < len(first)
+    if is_worded or (events is None and options.feedback == "events" and name not in names.CLICKED):
+        words = _lower(table, column)
+        if (thumbs := _as_thumbs(words, options)) is not None:
+            column, named_as = thumbs, "thumbs"
+        elif (events is None and named_as not in ("stars", "counts") and not _mostly_thumbs(first, options)) or (events is None and (
+            options.feedback == "events" or words.cast(pl.String).is_in(list(options.weights)).any()
+        )):
+            return {"events": words}
+        elif _mostly_thumbs(first, options):
+            unknown = ~words.cast(pl.String).str.replace_all("[_ ]", "").is_in(list(THUMBS))
+            table.refuse(unknown, column, "rating", "is not a thumb; use up, down, like or dislike")
+    if events is not None and column.dtype.is_float():
+        column = column.fill_nan(None)  # How pandas marks the rows that have an event instead.
+    what = "count" if named_as == "counts" else "rating"
+    numbers = checked_numbers(table, column, what, options.decimal).cast(pl.Float32).rechunk()
+    if name in names.CLICKED and options.feedback in (None, "events") and numbers.is_in([0.0, 1.0]).all():
+        clicks = numbers.replace_strict({0.0: IMPRESSION, 1.0: "click"}, default=IMPRESSION, return_dtype=pl.String)
+        return {"events": clicks.cast(new_categorical())}
+    return {"values": numbers, "named_as": named_as}
+
+
+def _mostly_thumbs(words: pl.Series, options: Options) -> bool:
+    lower = words.str.to_lowercase()
+    return 2 * lower.is_in(list(THUMBS)).sum() > len(words) and not lower.is_in(list(options.weights)).any()
+
+
+def _titles(columns: Columns, item: Coded, frame: pl.DataFrame) -> pl.DataFrame | None:
+    """The titles in a log that names its items by title, or that was joined with its catalog."""
+    if names.first([columns.item], *names.TITLE) or names.plain(columns.item) in ("movie", "film"):
+        is_words = 2 * item.ids.str.contains(r"^\S*\d\S*$").sum() < len(item.ids)
+        if is_words:
+            return pl.DataFrame({"id": item.ids, "title": item.ids}).unique("id")
+    if columns.title is None or frame[columns.title].dtype.is_nested():
+        return None
+    pairs = pl.DataFrame({"at": item.lookup[item.codes], "title": frame[columns.title]}).drop_nulls().unique()
+    pairs = pairs.filter(pl.col("at") >= 0)
+    titles = pl.DataFrame({"id": item.ids.gather(pairs["at"]), "title": pairs["title"].cast(pl.String)}).unique()
+    # Where one item has many titles, they are the headlines of its reviews.
+    return (
+        titles.sort("id", "title").unique("id", keep="first") if len(titles) <= 1.02 * titles["id"].n_unique() else None
+    )

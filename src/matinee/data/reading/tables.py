@@ -1,0 +1,86 @@
+"""A source of any format as one kind of thing: named columns that can be loaded, and rows that can be pointed at."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import PurePath
+from typing import NoReturn
+
+import polars as pl
+
+from matinee.errors import MatineeError
+
+HEAD_ROWS = 200
+Hints = Mapping[str, pl.DataType | None]
+
+
+def first_line(error: BaseException) -> str:
+    return str(error).strip().partition("\n")[0][:200]
+
+
+def shown(value: object) -> str:
+    """A cell as an error quotes it: short, and on one line."""
+    text = " ".join(str(value).split())
+    text = text.removesuffix(".0") if isinstance(value, float) else text
+    return f'"{text}"' if len(text) <= 60 else f'"{text[:60]}..."'
+
+
+def listed(names: list[str], most: int = 12) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(shown(name)[1:-1] for name in names[:most]) + more
+
+
+def blanked(values: pl.Series, where: pl.Series) -> pl.Series:
+    return pl.select(pl.when(~where).then(values)).to_series().rename(values.name)
+
+
+def numbered(width: int) -> list[str]:
+    """The names of columns that have none: "1", "2" and so on."""
+    return [str(number) for number in range(1, width + 1)]
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    name: str
+    scan: pl.LazyFrame
+    headed: bool = True
+    above: int = 0  # Lines that were passed over, such as a title.
+    separator: str | None = None
+
+    @cached_property
+    def head(self) -> pl.DataFrame:
+        """The first rows, to tell columns by their looks."""
+        return self._collect(self.scan.head(HEAD_ROWS))
+
+    @property
+    def columns(self) -> list[str]:
+        return self.head.columns
+
+    @property
+    def short_name(self) -> str:
+        """Without its folders, which a model file has no business to know."""
+        return PurePath(self.name).name
+
+    def load(self, hints: Hints) -> pl.DataFrame:
+        """Some columns in full. Text is parsed straight to a column's hinted type if every cell allows it."""
+        return self._collect(self.scan.select(pl.selectors.by_name(*hints)))
+
+    def load_all(self) -> pl.DataFrame:
+        return self.load(dict.fromkeys(self.columns))
+
+    def place(self, row: int) -> str:
+        return f"{self.name}, row {row + 1:,}"
+
+    def refuse(self, wrong: pl.Series, values: pl.Series, what: str, complaint: str) -> None:
+        """Raise an error that points at the first wrong value, if there is one."""
+        if wrong.any():
+            self.refuse_row(row := int(wrong.arg_true()[0]), values[row], what, complaint)
+
+    def refuse_row(self, row: int, value: object, what: str, complaint: str) -> NoReturn:
+        raise MatineeError(f"{self.place(row)}: {what} {shown(value)} {complaint}")
+
+    def _collect(self, query: pl.LazyFrame) -> pl.DataFrame:
+        try:
+            return query.collect()
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+            raise MatineeError(f"cannot read {self.name}: {first_line(error)}; export it again") from error
