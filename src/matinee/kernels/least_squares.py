@@ -19,18 +19,18 @@ MAX_STEPS = 200
 AHEAD = 12  # Entries between a prefetch and its use.
 TINY = np.float32(1e-30)
 
-Four = tuple[int, int, int, int]
+Four = tuple[np.uint32, np.uint32, np.uint32, np.uint32]
 
 
 @inline
-def _four_columns(columns: Ints, at: int, stop: int) -> Four:
+def four_columns(columns: Ints, at: int, stop: int) -> Four:
     """Past `stop`, the last one repeats."""
     last = np.uint64(stop - 1)
     return (
-        columns[min(np.uint64(at), last)],
-        columns[min(np.uint64(at + 1), last)],
-        columns[min(np.uint64(at + 2), last)],
-        columns[min(np.uint64(at + 3), last)],
+        np.uint32(columns[min(np.uint64(at), last)]),
+        np.uint32(columns[min(np.uint64(at + 1), last)]),
+        np.uint32(columns[min(np.uint64(at + 2), last)]),
+        np.uint32(columns[min(np.uint64(at + 3), last)]),
     )
 
 
@@ -82,8 +82,8 @@ def _add_gradient(
 ) -> None:  # fmt: skip
     """`sums[row] += Σ |w|·(x·y)·y - pull·b`."""
     for at in range(start, stop, 4):
-        four, w = _four_columns(columns, at, stop), _four_weights(weights, at, stop)
-        a, b, c, d = _four_dots(vectors, row, factors, four, _four_columns(columns, at + AHEAD, len(columns)))
+        four, w = four_columns(columns, at, stop), _four_weights(weights, at, stop)
+        a, b, c, d = _four_dots(vectors, row, factors, four, four_columns(columns, at + AHEAD, len(columns)))
         misses = _miss(w[0], a, pull), _miss(w[1], b, pull), _miss(w[2], c, pull), _miss(w[3], d, pull)
         _add_four(sums, row, factors, four, misses)
 
@@ -95,8 +95,8 @@ def _curvature(
     """Σ |w|·(x·y)²."""
     curvature = np.float32(0)
     for at in range(start, stop, 4):
-        four, w = _four_columns(columns, at, stop), _four_weights(weights, at, stop)
-        a, b, c, d = _four_dots(vectors, row, factors, four, _four_columns(columns, at + AHEAD, len(columns)))
+        four, w = four_columns(columns, at, stop), _four_weights(weights, at, stop)
+        a, b, c, d = _four_dots(vectors, row, factors, four, four_columns(columns, at + AHEAD, len(columns)))
         curvature += abs(w[0]) * a * a + abs(w[1]) * b * b + abs(w[2]) * c * c + abs(w[3]) * d * d
     return curvature
 
@@ -107,7 +107,7 @@ def add_rows(sums: Floats, indptr: Ints, columns: Ints, weights: Floats, factors
     for row in range(len(sums)):
         stop = indptr[row + 1]
         for at in range(indptr[row], stop, 4):
-            _add_four(sums, row, factors, _four_columns(columns, at, stop), _four_weights(weights, at, stop))
+            _add_four(sums, row, factors, four_columns(columns, at, stop), _four_weights(weights, at, stop))
 
 
 @kernel

@@ -3,14 +3,26 @@
 Each vector minimizes xᵀAx - 2·x·b + ridge·‖x‖² over x ≥ 0, from where it stands. All tables are `padded`.
 """
 
+from functools import cache
+
 import numpy as np
 
 from matinee.arrays import Floats, Ints
 from matinee.kernels.jit import inline, kernel
+from matinee.kernels.least_squares import AHEAD, four_columns
 from matinee.kernels.vectors import LANES, load, padded, prefetch, store
 
 TOLERANCE = 1e-5  # Sweeps end when the largest move is this share of the largest coordinate.
-AHEAD = 4  # Entries between a prefetch and its use.
+
+
+@cache
+def orders(factors: int, sweeps: int) -> Ints:
+    """The order of the coordinates in each sweep.
+
+    Non-negative factors all lean one way, and on such a problem a fixed order is far slower than changing ones
+    (Lee and Wright 2019).
+    """
+    return np.random.default_rng(0).permuted(np.tile(np.arange(factors, dtype=np.uint32), (sweeps, 1)), axis=1)
 
 
 @inline
@@ -20,46 +32,48 @@ def _add_row(sums: Floats, into: int, table: Floats, row: int, scale: np.float32
 
 
 @kernel
-def _descend(vectors: Floats, residuals: Floats, row: int, system: Floats, ridge: np.float32, sweeps: int) -> None:
+def _descend(vectors: Floats, residuals: Floats, row: int, gram: Floats, ridge: np.float32, sweeps: Ints) -> None:
     """The row of `residuals` comes as b, and leaves as b - Ax."""
-    for factor in range(len(system)):
-        if vectors[row, factor] > 0:
-            _add_row(residuals, row, system, factor, -vectors[row, factor])
-    for _ in range(sweeps):
+    for factor in range(sweeps.shape[1]):
+        _add_row(residuals, row, gram, factor, -vectors[row, factor])
+    for sweep in range(len(sweeps)):
         moved = largest = np.float32(0)
-        for factor in range(len(system)):
-            old, curvature = vectors[row, factor], system[factor, factor] + ridge
-            if curvature > 0:
-                new = max(np.float32(0), old + (residuals[row, factor] - ridge * old) / curvature)
-                if new != old:
-                    vectors[row, factor] = new
-                    _add_row(residuals, row, system, factor, old - new)
-                moved, largest = max(moved, abs(new - old)), max(largest, new)
+        for turn in range(sweeps.shape[1]):
+            factor = sweeps[sweep, turn]
+            old, curvature = vectors[row, factor], gram[factor, factor] + ridge
+            reach = np.float32(1) / curvature if curvature > 0 else np.float32(0)
+            vectors[row, factor] = new = max(np.float32(0), old + (residuals[row, factor] - ridge * old) * reach)
+            _add_row(residuals, row, gram, factor, old - new)
+            moved, largest = max(moved, abs(new - old)), max(largest, new)
         if moved <= TOLERANCE * largest:
             break
 
 
 @kernel
-def descend_shared(vectors: Floats, targets: Floats, gram: Floats, ridges: Floats, sweeps: int) -> None:
-    """For one A, `gram`, with a row for each factor in use. The rows of `targets` hold each b, and are spoiled."""
+def descend_shared(vectors: Floats, targets: Floats, gram: Floats, ridges: Floats, sweeps: Ints) -> None:
+    """For one A, `gram`. The rows of `targets` hold each b, and are spoiled. `sweeps` comes from `orders`."""
     for row in range(len(vectors)):
         _descend(vectors, targets, row, gram, ridges[row], sweeps)
 
 
 @kernel
 def descend_each(
-    vectors: Floats, targets: Floats, indptr: Ints, columns: Ints, factors: Floats, ridges: Floats,
-    rank: int, sweeps: int,
-) -> None:  # fmt: skip
+    vectors: Floats, targets: Floats, indptr: Ints, columns: Ints, factors: Floats, ridges: Floats, sweeps: Ints
+) -> None:
     """The same where a vector's A is Σ y·yᵀ over the rows y of `factors` that it has entries for."""
-    gram = padded(rank, factors.shape[1])
+    gram = padded(sweeps.shape[1], factors.shape[1])
     for row in range(len(vectors)):
         gram.fill(0)
-        for entry in range(indptr[row], indptr[row + 1]):
-            column, later = np.uint32(columns[entry]), columns[min(entry + AHEAD, len(columns) - 1)]
+        stop = indptr[row + 1]
+        for entry in range(indptr[row], stop, 4):
+            a, b, c, d = four_columns(columns, entry, stop)
             for at in range(0, gram.shape[1], LANES):
-                y = load(factors, column, at)
-                prefetch(factors, later, at)
-                for factor in range(rank):
-                    store(gram, factor, at, load(gram, factor, at) + y * factors[column, factor])
+                for later in four_columns(columns, entry + AHEAD, len(columns)):
+                    prefetch(factors, later, at)
+                first, second = load(factors, a, at), load(factors, b, at) * np.float32(entry + 1 < stop)
+                third = load(factors, c, at) * np.float32(entry + 2 < stop)
+                fourth = load(factors, d, at) * np.float32(entry + 3 < stop)
+                for factor in range(len(gram)):
+                    sums = load(gram, factor, at) + first * factors[a, factor] + second * factors[b, factor]
+                    store(gram, factor, at, sums + third * factors[c, factor] + fourth * factors[d, factor])
         _descend(vectors, targets, row, gram, ridges[row], sweeps)

@@ -15,9 +15,7 @@ from matinee.kernels.vectors import padded
 from matinee.models.base import Model
 from matinee.models.factors import FactorScorer, is_table, rated_counts
 from matinee.models.settings import Range, log_range, setting
-from matinee.models.shards import Entries, Shard, shards
-
-ITEM_BLOCK = 2048
+from matinee.models.shards import ITEM_BLOCK, Entries, shards
 
 
 @dataclass(frozen=True)

@@ -5,16 +5,16 @@ a second ago all take the same path, and one more rating moves a list only as fa
 """
 
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from matinee.arrays import Floats, Ints, Mask
 from matinee.data.dataset import Dataset
 from matinee.data.histories import Histories
-from matinee.errors import MatineeError
 from matinee.kernels import parallel
 from matinee.kernels.tiles import Tiles
 from matinee.kernels.top import Top
@@ -23,6 +23,7 @@ from matinee.models import memory
 from matinee.models.base import EXPLAINED_ENTRIES, Predictor, Scorer
 
 SUPPORT = 10  # The direction of an item with n entries is trusted n / (n + SUPPORT).
+BONUS = 0.8  # In standard deviations of the ratings; see `RatingFactors`.
 SUSPECTS = 8  # The fewest entries that are tried as causes of each item's score.
 
 
@@ -33,19 +34,28 @@ def rated_counts(data: Dataset, factors: int) -> Floats:
     return counts
 
 
-def rating_spread(histories: Histories, model: str) -> tuple[float, float]:
-    """The mean and standard deviation of the values that a rating model learns."""
+class Moments(NamedTuple):
+    """Of the entries that have a value."""
 
-    def moments(chunk: slice) -> Floats:
-        values = histories[chunk].values
-        values = values[~np.isnan(values)].astype(np.float64)
-        return np.array([len(values), values.sum(), values @ values])
+    size: int
+    mean: float
+    spread: float  # The standard deviation, or 1 if all are equal.
 
-    count, total, squares = sum(parallel.stream(moments, parallel.balanced(histories.indptr)), np.zeros(3))
-    if histories.feedback.kind == "pairs" or not count:
-        raise MatineeError(f"{model} learns from ratings, counts or events, and this log has none; use als or ease")
-    variance = squares / count - (total / count) ** 2
-    return float(total / count), float(np.sqrt(variance)) if variance > 1e-9 * squares / count else 1.0
+    @classmethod
+    def of(cls, histories: Histories, value: Callable[[Histories], Floats]) -> "Moments":
+        def sums(run: slice) -> Floats:
+            values = value(histories[run])
+            values = values[~np.isnan(values)].astype(np.float64)
+            return np.array([len(values), values.sum(), values @ values])
+
+        totals = sum(parallel.stream(sums, parallel.balanced(histories.indptr)), np.zeros(3))
+        mean, square = (totals[1:] / max(totals[0], 1)).tolist()
+        return cls(int(totals[0]), mean, (square - mean**2) ** 0.5 if square - mean**2 > 1e-9 * square else 1.0)
+
+
+def ratings_of(histories: Histories) -> Floats:
+    """NaN where there is none, which is everywhere in a log of counts, events or pairs."""
+    return histories.values if histories.feedback.is_rated else np.full(len(histories.items), np.nan, np.float32)
 
 
 def is_table(table: Floats, *shape: int) -> bool:
@@ -102,16 +112,13 @@ class FactorScorer(Scorer):
         """The cosine of the vectors."""
 
         def directions(histories: Histories) -> Floats:
-            return _unit(self.user_traits(self.vectors(histories)))
+            return unit_rows(self.user_traits(self.vectors(histories)))
 
         if (everyone := data.histories) not in self._users:
             runs = parallel.run(lambda run: directions(everyone[run]), parallel.balanced(everyone.indptr))
             self._users[everyone] = _cosine_tiles(np.concatenate(runs))
         cosines: Floats = self._users[everyone].score(directions(history), len(everyone))[0]
         return cosines
-
-    def facts(self) -> dict[str, Any]:
-        return {"items with factors": len(self.factors)}
 
     def is_sound(self) -> bool:
         size, width = self.factors.shape
@@ -130,7 +137,7 @@ class FactorScorer(Scorer):
 
     @cached_property
     def _directions(self) -> Floats:
-        directions: Floats = _unit(self.item_traits()) * (self.counts / (self.counts + SUPPORT))[:, None]
+        directions: Floats = unit_rows(self.item_traits()) * (self.counts / (self.counts + SUPPORT))[:, None]
         return directions
 
     @cached_property
@@ -147,13 +154,13 @@ class RatingFactors(FactorScorer, Predictor):
     """A rating is the item's `usual` one plus vector times factors.
 
     A list of the highest predictions is a list of little-known items, since a rating says how much one would like
-    a film but not whether one would watch it. So an item's score is its prediction plus `bonus`·log(its entries).
+    a film but not whether one would watch it. So a score is the prediction plus BONUS·log(the item's entries).
     """
 
     usual: Floats  # What someone of whom nothing is known would give each item.
     unknown_usual: float  # The same for an item of which nothing is known, whose factors are these:
     unknown_factors: Floats
-    bonus: float
+    spread: float  # The standard deviation of the ratings.
     floor: float  # Taken off the scores, which keeps them above the 0 of no evidence on a scale that starts below it.
 
     def item_traits(self) -> Floats:
@@ -171,10 +178,20 @@ class RatingFactors(FactorScorer, Predictor):
 
     @cached_property
     def _ranking(self) -> Tiles:
-        return Tiles.of(self.factors, self.usual - self.floor + self.bonus * np.log(self.counts), blank=0)
+        return Tiles.of(self.factors, self.usual - self.floor + BONUS * self.spread * np.log(self.counts), blank=0)
 
 
-def _unit(table: Floats) -> Floats:
+@dataclass(frozen=True, eq=False)
+class WithRatings(Predictor):
+    """For a scorer that leaves predicting to a second set of factors."""
+
+    ratings: RatingFactors
+
+    def predict(self, histories: Histories, owners: Ints, items: Ints, times: Ints | None) -> dict[str, Floats]:
+        return self.ratings.predict(histories, owners, items, times)
+
+
+def unit_rows(table: Floats) -> Floats:
     norms = np.linalg.norm(table, axis=1, keepdims=True)
     unit: Floats = table / np.where(norms > 0, norms, 1)
     return unit

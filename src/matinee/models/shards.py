@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 SHARD_ENTRIES = 1 << 21  # Few enough for a shard's vectors to stay in cache while the items read them.
 CHUNK_ENTRIES = 1 << 17
+ITEM_BLOCK = 2048
 ROW_COST = 8  # A row costs about as much as this many entries.
 
 
