@@ -65,8 +65,8 @@ class Dataset(Stored):
             item_order = item_order[counts[item_order] > 0]
         position = np.empty(len(log.items), np.int32)
         position[item_order] = np.arange(len(item_order))
-        for block in parallel.blocks(len(histories.items), 1 << 20):
-            histories.items[block] = position[histories.items[block]]
+        entries = histories.items
+        parallel.run(lambda at: position.take(entries[at], out=entries[at]), parallel.blocks(len(entries), 1 << 18))
 
         listed = (histories.lengths > 0) | (bool(log.users.kinds) and log.min_user_ratings == 0)
         histories = replace(

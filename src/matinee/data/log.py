@@ -49,24 +49,29 @@ class Log:
         by_user = Histories(starts, rows, len(self), self.feedback)  # Entries are row numbers here.
         indptr = np.concatenate([[0], np.cumsum(by_user.lengths[order])])
         source = {"items": self.item, **self._columns()}
-        merged = {name: np.empty(indptr[-1], COLUMNS[name]) for name in source}
-        keep = np.empty(indptr[-1], np.bool_)
         user_hashes, item_hashes = self.users.hashes, self.items.hashes
 
-        def merge(chunk: slice) -> None:
-            part, span = by_user[order[chunk]], slice(indptr[chunk.start], indptr[chunk.stop])
-            times = np.zeros(0, np.int64) if self.times is None else self.times[part.items]
-            keys = merging.pair_keys(part.indptr, self.item[part.items], times, user_hashes[order[chunk]], item_hashes)
-            oldest_first = part.items[merging.order_runs(part.indptr, keys)]
-            for name, column in source.items():
-                merged[name][span] = column[oldest_first]
-            columns = {name: column[span] for name, column in merged.items()}
-            keep[span] = merge_in_place(
-                Histories(part.indptr, n_items=len(self.items), feedback=self.feedback, **columns)
-            )
+        def merge(chunk: slice) -> Histories:
+            part = by_user[order[chunk]]
+            rows = part.items.astype(np.intp)
+            columns = {name: column.take(rows).astype(COLUMNS[name], copy=False) for name, column in source.items()}
+            times = columns.get("times", np.zeros(0, np.int64))
+            keys = merging.pair_keys(part.indptr, columns["items"], times, user_hashes[order[chunk]], item_hashes)
+            oldest_first = merging.order_runs(part.indptr, keys)
+            columns = {name: column.take(oldest_first) for name, column in columns.items()}
+            part = Histories(part.indptr, n_items=len(self.items), feedback=self.feedback, **columns)
+            return part.where(merge_in_place(part))
 
-        parallel.run(merge, parallel.balanced(indptr))
-        return Histories(indptr, n_items=len(self.items), feedback=self.feedback, **merged).where(keep)
+        # There is room for every row, but the pages that repeats leave unwritten cost nothing.
+        merged: dict[str, Any] = {name: np.empty(indptr[-1], COLUMNS[name]) for name in source}
+        chunks, size = parallel.balanced(indptr, max(1 << 16, len(self.items))), 0
+        for chunk, part in zip(chunks, parallel.stream(merge, chunks), strict=True):
+            indptr[chunk.start + 1 : chunk.stop + 1] = size + part.indptr[1:]
+            for name, column in part.columns().items():
+                merged[name][size : size + len(column)] = column
+            size += len(part.items)
+        merged = {name: column[:size] for name, column in merged.items()}
+        return Histories(indptr, n_items=len(self.items), feedback=self.feedback, **merged)
 
 
 def merge_in_place(rows: Histories) -> Mask:

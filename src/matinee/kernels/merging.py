@@ -47,30 +47,39 @@ def pair_keys(indptr: Ints, items: Ints, times: Ints, user_hashes: Ints, item_ha
     return keys
 
 
-@kernel
 def order_runs(indptr: Ints, keys: Ints) -> Ints:
-    """The permutation that sorts `keys` within each run."""
-    order = np.empty(len(keys), np.int32)
-    spare = np.empty(len(keys), np.int32)
-    for at in range(len(keys)):
-        order[at] = at
+    """The permutation that sorts `keys` within each run, keeping ties in their order.
+
+    NumPy sorts plain integers with vector instructions, many times faster than any sort of indices. So each key is
+    shortened to make room for its run and its index, and the few pairs that this puts out of order are then mended.
+    """
+    bits = np.uint64(max(1, len(keys).bit_length()))
+    packed = _pack(indptr, keys, bits)
+    packed.sort()
+    return _unpack(indptr, keys, packed.view(np.int64), bits)
+
+
+@kernel
+def _pack(indptr: Ints, keys: Ints, bits: np.uint64) -> Ints:
+    """In fixed point, start + length · key / 2⁶⁴, with the index in the last `bits` bits."""
+    packed = np.empty(len(keys), np.uint64)
     for run in range(len(indptr) - 1):
-        start, stop, width = indptr[run], indptr[run + 1], 1
-        while width < stop - start:  # A bottom-up merge sort, free of branches that the processor cannot predict.
-            for low in range(start, stop - width, 2 * width):
-                middle, high = low + width, min(low + 2 * width, stop)
-                left, right, out = np.uint64(low), np.uint64(middle), np.uint64(low)
-                for at in range(low, middle):
-                    spare[at] = order[at]
-                while left < middle and right < high:
-                    a, b = np.uint32(spare[left]), np.uint32(order[right])
-                    swap = keys[b] < keys[a]
-                    order[out] = b if swap else a
-                    left, right, out = left + np.uint64(not swap), right + np.uint64(swap), out + np.uint64(1)
-                while left < middle:
-                    order[out] = spare[left]
-                    left, out = left + np.uint64(1), out + np.uint64(1)
-            width *= 2
+        start, length = np.uint64(indptr[run]) << (np.uint64(64) - bits), np.uint64(indptr[run + 1] - indptr[run])
+        for at in range(indptr[run], indptr[run + 1]):
+            packed[at] = (start + length * (keys[at] >> bits)) >> bits << bits | np.uint64(at)
+    return packed
+
+
+@kernel
+def _unpack(indptr: Ints, keys: Ints, order: Ints, bits: np.uint64) -> Ints:
+    """Keep only the indices, and finish with an insertion sort on the whole keys."""
+    for run in range(len(indptr) - 1):
+        for at in range(indptr[run], indptr[run + 1]):
+            index, to = order[at] & ((1 << np.int64(bits)) - 1), at
+            while to > indptr[run] and keys[order[to - 1]] > keys[index]:
+                order[to] = order[to - 1]
+                to -= 1
+            order[to] = index
     return order
 
 

@@ -11,7 +11,7 @@ from itertools import chain, islice
 import polars as pl
 
 from matinee.data.reading.layout import UNIT, Layout, find_layout, records
-from matinee.data.reading.tables import HEAD_ROWS, Hints, Table, numbered
+from matinee.data.reading.tables import HEAD_ROWS, WHOLE_ID, Hints, Table, column, numbered
 from matinee.errors import MatineeError
 
 MAX_LINE = 16 << 20
@@ -80,7 +80,8 @@ class Delimited(Table):
         if not self.layout.padded:
             for types in (hints, {}):
                 with suppress(pl.exceptions.PolarsError):
-                    return self._parse(list(hints), types)
+                    if (frame := self._parse(list(hints), types)) is not None:
+                        return frame
         rows, wanted = self._rows(), pl.selectors.by_name(*hints)
         batches = iter(lambda: list(islice(rows, 1 << 16)), [])
         return pl.concat(self._frame(batch).select(wanted) for batch in chain([[]], batches))
@@ -99,18 +100,25 @@ class Delimited(Table):
             line = self.text.count(b"\n") + 1
             raise MatineeError(f"{self.name}, line {line} is cut short; fetch the whole file, or remove that line")
 
-    def _parse(self, wanted: list[str], types: Hints) -> pl.DataFrame:
+    def _parse(self, wanted: list[str], types: Hints) -> pl.DataFrame | None:
+        """None if an id that was hinted to be a whole number is not written as one: 007 and 7 are two ids."""
+        ids = {name: dtype for name, dtype in types.items() if dtype in (WHOLE_ID, pl.Categorical)}
         scan = pl.scan_csv(
             self.text,
             has_header=False,
             separator=self.layout.separator,
             quote_char='"' if self.layout.quoted else None,
             skip_lines=self.layout.start,
-            schema={name: types.get(name) or pl.String() for name in self.columns},
+            schema={name: (name not in ids and types.get(name)) or pl.String() for name in self.columns},
+        )
+        whole = [column(name) for name, dtype in ids.items() if dtype == WHOLE_ID]
+        is_padded = pl.any_horizontal(False, *((one < "1") & (one != "0") for one in whole)).alias("")
+        query = scan.select(
+            *(column(name).cast(ids[name]) if name in ids else column(name) for name in wanted), is_padded
         )
         # Asked for only some columns, Polars would not notice a row with too many fields.
-        every_field = pl.QueryOptFlags(projection_pushdown=False)
-        return scan.select(pl.selectors.by_name(*wanted)).collect(engine="streaming", optimizations=every_field)
+        frame = query.collect(engine="streaming", optimizations=pl.QueryOptFlags(projection_pushdown=False))
+        return None if frame.drop_in_place("").any() else frame
 
     def _rows(self) -> Iterator[list[str | None]]:
         layout, line = self.layout, self.layout.start

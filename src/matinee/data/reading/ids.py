@@ -28,6 +28,7 @@ class Coded:
     codes: Ints
     lookup: Ints
     ids: pl.Series
+    is_complete: bool = True  # Whether every row has an id.
 
     def absent(self) -> Mask:
         return (self.lookup < 0)[self.codes]
@@ -74,13 +75,19 @@ def encode(table: Table, values: pl.Series, what: str) -> Coded:
     if isinstance(low, int) and isinstance(high, int) and low >= 0 and high < min(4 * len(values) + BLOCK, 1 << 28):
         codes = values.cast(pl.Int32).fill_null(high + 1).to_numpy()  # Small numbers are their own codes.
         used = np.append(_used(codes, high + 2)[:-1], False)
-        return Coded(codes, np.where(used, np.cumsum(used) - 1, -1), pl.Series(np.flatnonzero(used)).cast(pl.String))
+        return Coded(
+            codes,
+            np.where(used, np.cumsum(used) - 1, -1),
+            pl.Series(np.flatnonzero(used)).cast(pl.String),
+            not values.has_nulls(),
+        )
 
     if not (isinstance(values.dtype, pl.Categorical) and table.separator):  # Only the parser's dictionary is ours.
         values = as_text(table, values, what).cast(new_categorical())
-    assert isinstance(values.dtype, pl.Categorical)
-    words = values.dtype.categories.to_series()
-    coded = Coded(values.to_physical().fill_null(len(words)).to_numpy(), np.append(np.arange(len(words)), -1), words)
+    codes = values.to_physical()
+    size = int(codes.max() or 0) + 1 if codes.count() else 0  # type: ignore[arg-type]
+    words = pl.int_range(size, dtype=pl.UInt32, eager=True).cat.to(values.dtype).cast(pl.String)
+    coded = Coded(codes.fill_null(size).to_numpy(), np.append(np.arange(size), -1), words, not codes.has_nulls())
     return _cleaned(table, coded, what)
 
 
@@ -112,4 +119,9 @@ def _cleaned(table: Table, coded: Coded, what: str) -> Coded:
     if (perhaps := ids.is_in(PERHAPS_MISSING)).any() and (missing | perhaps | ids.str.contains(r"\d")).all():
         missing |= perhaps
     kept = np.append(~missing.to_numpy(), False)
-    return replace(coded, lookup=np.where(kept, np.cumsum(kept) - 1, -1), ids=ids.filter(~missing))
+    return replace(
+        coded,
+        lookup=np.where(kept, np.cumsum(kept) - 1, -1),
+        ids=ids.filter(~missing),
+        is_complete=coded.is_complete and not missing.any(),
+    )

@@ -32,11 +32,8 @@ def unpivot(wide: Table, options: Options) -> Table:
     users = frame.drop_in_place(user)
     if user == wide.columns[0] and not names.first([user], *names.USER) and names.first([user], *names.ITEM):
         raise MatineeError(f"{wide.name} has one row an item; turn it over, so that each row is a user")
-    if (
-        not frame.width
-        or (users.dtype.is_float()
-        and users.is_duplicated().any()
-        and not names.first([user], *names.USER))
+    if not frame.width or (
+        users.dtype.is_float() and users.is_duplicated().any() and not names.first([user], *names.USER)
     ):
         raise MatineeError(f"{wide.name} has no column of users beside its items; add one, or give --user-column")
 

@@ -13,7 +13,7 @@ from matinee.data.reading.columns import Columns, find_columns, sample
 from matinee.data.reading.ids import Coded, as_text, encode, new_categorical
 from matinee.data.reading.numbers import checked_numbers, trimmed
 from matinee.data.reading.options import Options
-from matinee.data.reading.tables import Hints, Table
+from matinee.data.reading.tables import WHOLE_ID, Hints, Table
 from matinee.data.reading.times import parse_times
 from matinee.errors import MatineeError
 
@@ -63,6 +63,9 @@ def _hints(table: Table, columns: Columns, options: Options) -> Hints:
     hints: dict[str | None, pl.DataType | None] = dict.fromkeys(vars(columns).values())
     for name in (columns.user, columns.item, columns.event, columns.title):
         hints[name] = new_categorical()
+    for name in (columns.user, columns.item):
+        if sample(table, name).str.contains(r"^(0|[1-9]\d{0,7})$").all():
+            hints[name] = WHOLE_ID
     if columns.value and table.separator != ";" and options.decimal != ",":
         hints[columns.value] = _if_plain(table, columns.value, pl.Float32())
     if columns.time and "%" not in (options.time_format or ""):
@@ -104,6 +107,11 @@ def sift(
     columns: Columns, user: Coded, item: Coded, others: pl.DataFrame, erased: list[str]
 ) -> tuple[Mask | None, dict[str, int]]:
     """Mark the rows to keep, unless all are, and count the others by reason."""
+    is_header_again = (
+        (user.ids == columns.user).any() and (item.ids == columns.item).any() and not columns.user.isdecimal()
+    )
+    if user.is_complete and item.is_complete and not is_header_again and not erased:
+        return None, {}
     no_user, no_item = user.absent(), item.absent()
     reasons = {}
     if no_user.any() and no_item.any():
@@ -113,7 +121,7 @@ def sift(
             if not column.dtype.is_nested():
                 blank[rows] &= trimmed(column.gather(rows)).is_null().to_numpy()
     reasons |= {"no_user": no_user, "no_item": no_item}
-    if (user.ids == columns.user).any() and (item.ids == columns.item).any() and not columns.user.isdecimal():
+    if is_header_again:
         reasons["header"] = user.among([columns.user]) & item.among([columns.item])  # Files joined end to end.
     if erased:
         reasons["erased"] = user.among(erased)
@@ -151,9 +159,10 @@ def _values(table: Table, column: pl.Series, events: pl.Series | None, options: 
         words = _lower(table, column)
         if (thumbs := _as_thumbs(words, options)) is not None:
             column, named_as = thumbs, "thumbs"
-        elif (events is None and named_as not in ("stars", "counts") and not _mostly_thumbs(first, options)) or (events is None and (
-            options.feedback == "events" or words.cast(pl.String).is_in(list(options.weights)).any()
-        )):
+        elif (events is None and named_as not in ("stars", "counts") and not _mostly_thumbs(first, options)) or (
+            events is None
+            and (options.feedback == "events" or words.cast(pl.String).is_in(list(options.weights)).any())
+        ):
             return {"events": words}
         elif _mostly_thumbs(first, options):
             unknown = ~words.cast(pl.String).str.replace_all("[_ ]", "").is_in(list(THUMBS))

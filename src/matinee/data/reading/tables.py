@@ -11,6 +11,7 @@ import polars as pl
 from matinee.errors import MatineeError
 
 HEAD_ROWS = 200
+WHOLE_ID = pl.UInt32()  # The hint for ids that are plain whole numbers.
 Hints = Mapping[str, pl.DataType | None]
 
 
@@ -28,6 +29,11 @@ def shown(value: object) -> str:
 def listed(names: list[str], most: int = 12) -> str:
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(shown(name)[1:-1] for name in names[:most]) + more
+
+
+def column(name: str) -> pl.Expr:
+    """As `pl.col`, which would take a name such as "*" for a pattern."""
+    return pl.selectors.by_name(name).as_expr()
 
 
 def blanked(values: pl.Series, where: pl.Series) -> pl.Series:

@@ -1,0 +1,77 @@
+"""From a file to a sparse matrix with its ids mapped.
+
+Matinee also settles the encoding, checks every value, keeps 007 apart from 7, merges repeats and puts each history in
+time order. The peers do none of that, and load only the three columns that they use.
+"""
+
+import tempfile
+from functools import partial
+from pathlib import Path
+
+from benchmarks.harness import Clock, Job, generated
+
+COLUMNS = ["userId", "movieId", "rating"]
+
+
+def _load(path: Path, **options):
+    import pandas as pd
+
+    return (
+        pd.read_csv(path, usecols=COLUMNS, **options)
+        if path.suffix == ".csv"
+        else pd.read_parquet(path, columns=COLUMNS)
+    )
+
+
+def _pandas(path: Path, **options):
+    import pandas as pd
+    import scipy.sparse as sp
+
+    log = _load(path, **options)
+    (users, _), (items, _) = pd.factorize(log["userId"]), pd.factorize(log["movieId"])
+    return sp.csr_array((log["rating"].to_numpy(), (users, items)))
+
+
+def _matinee(path: Path):
+    import matinee
+
+    return matinee.read(path)
+
+
+def _with_long_ids(folder: Path) -> Path:
+    """The shop log with ids of 40 characters."""
+    import polars as pl
+
+    def long(name: str) -> pl.Expr:
+        return pl.format("{}{}", *(pl.col(name).hash(seed).cast(pl.String).str.zfill(20) for seed in (1, 2))).alias(
+            name
+        )
+
+    path = folder / "long-ids.csv"
+    pl.scan_parquet(generated("shop-10m")).with_columns(long("userId"), long("movieId")).sink_csv(path)
+    return path
+
+
+def run(read, source: str, clock: Clock) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        small = Path(folder, "small.csv")
+        small.write_text("userId,movieId,rating,timestamp\n1,1,4.0,1\n1,2,3.5,2\n")
+        read(small)
+        path = _with_long_ids(Path(folder)) if source == "long ids" else generated("movies-20m", source)
+        for _ in range(2):  # The first may find the file outside the page cache.
+            with clock:
+                read(path)
+
+
+def job(key: str, title: str, source: str) -> Job:
+    peers = {"pandas and SciPy": partial(run, _pandas, source)}
+    if source != ".parquet":
+        peers["pandas with PyArrow"] = partial(run, partial(_pandas, engine="pyarrow"), source)
+    return Job(key, title, partial(run, _matinee, source), peers)
+
+
+JOBS = [
+    job("csv", "`movies-20m` CSV to matrix", ".csv"),
+    job("parquet", "`movies-20m` Parquet to matrix", ".parquet"),
+    job("ids", "`shop-10m` CSV with 40-character ids to matrix", "long ids"),
+]
