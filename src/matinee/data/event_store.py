@@ -180,12 +180,13 @@ class EventStore:
             raise StorageError(f"the user is erased, but traces remain in {self.path.name}: {error}; retry") from error
         return count
 
-    def put_items(self, rows: Sequence[Mapping[str, Any]]) -> None:
-        """Lay each row's columns over those that its item was given before. Call it within a `transaction`."""
+    def put_items(self, rows: Sequence[Mapping[str, Any]]) -> int:
+        """Within a `transaction`, lay each row's columns over those given before, and return the last `seq`."""
         for seq, row in enumerate(rows, self._reserve(len(rows))):
             before = self._db.execute("SELECT fields FROM items WHERE item = ?", [row["item"]]).fetchone()
             fields = (json.loads(before[0]) if before else {}) | dict(row)
             self._db.execute("REPLACE INTO items VALUES (?, ?, ?)", [seq, row["item"], json.dumps(fields)])
+        return seq
 
     def items(self, after: int = 0) -> tuple[list[dict[str, Any]], int]:
         """The catalog rows that changed after a `seq`, and the `seq` of the last change."""

@@ -1,1 +1,44 @@
-"""Writing answers where other programs can read them."""
+"""Precomputing every list into a table that other programs can read."""
+
+import os
+from pathlib import Path
+
+from matinee.asking.items import Several, several
+from matinee.errors import MatineeError
+from matinee.export.frames import WRITERS, write_frames
+from matinee.export.lists import AllLists
+from matinee.export.redis_table import RedisTable, is_url
+from matinee.export.sqlite_table import SUFFIXES, write_sqlite
+from matinee.ranking.lists import Request
+from matinee.recommender import Recommender
+
+__all__ = ["export"]
+
+
+def export(
+    rec: Recommender,
+    destination: str | os.PathLike[str],
+    n: int = 10,
+    *,
+    where: Several = None,
+    include_seen: bool = False,
+    diversity: float = 0.0,
+    novelty: float = 0.0,
+    titles: bool = True,
+) -> str:
+    """Write every user's list, every item's neighbors and a popular list, and return the place without its password.
+
+    `destination` is a `.sqlite`, `.parquet` or `.csv` file or a `redis://` URL. Readers see the old table or the new.
+    """
+    where = several(where)
+    lists = AllLists(rec, Request(n, rec.finder.allowed(where), include_seen, (), diversity, novelty), where, titles)
+    if is_url(destination):
+        (table := RedisTable(str(destination))).replace(lists.entries())
+        return str(table)
+    if (suffix := Path(destination).suffix.lower()) in SUFFIXES:
+        write_sqlite(lists.entries(), destination)
+    elif suffix in WRITERS:
+        write_frames(lists.frames(), destination)
+    else:
+        raise MatineeError("the destination must be a .sqlite, .parquet or .csv file, or a redis:// URL")
+    return str(destination)

@@ -1,0 +1,53 @@
+"""What a lookup table holds, wherever it is kept: JSON texts under string keys.
+
+user:42   that user's list        item:1   that item's neighbors
+popular   the list for anyone     meta     the version, and how the table was made
+"""
+
+import json
+from collections.abc import Iterable, Sequence
+from typing import Any, Protocol
+
+import polars as pl
+
+from matinee.errors import MatineeError
+
+VERSION = 1
+USER, ITEM, POPULAR, META = "user:", "item:", "popular", "meta"
+ROW = ("item", "title", "score", "distance", "source")
+
+Entries = Sequence[tuple[str, str]]  # Keys and their values.
+
+
+class Table(Protocol):
+    def get(self, keys: Sequence[str]) -> list[str | bytes | None]:
+        """The values of several keys, all from the same export."""
+
+
+def entries(frame: pl.DataFrame, owner: str, prefix: str) -> Entries:
+    """One entry for each list in a long frame, whose `owner` column says whose list a row is in."""
+    row = pl.struct(name for name in ROW if name in frame.columns).struct.json_encode()
+    lists = frame.sort("rank").select(key=prefix + pl.col(owner), row=row).group_by("key", maintain_order=True)
+    return lists.agg(pl.col("row").str.join(",")).select("key", pl.format("[{}]", "row")).rows()
+
+
+def empty_entries(owners: Iterable[str], prefix: str) -> Entries:
+    """Someone who has seen everything has an empty list, which is not the same as being unknown."""
+    return [(prefix + owner, "[]") for owner in owners]
+
+
+def head_entries(popular: pl.DataFrame, **facts: Any) -> Entries:
+    """The two entries that every table has."""
+    rows = popular.select(name for name in ROW if name in popular.columns).write_json()
+    return [(POPULAR, rows), (META, json.dumps({"version": VERSION, **facts}))]
+
+
+def checked_meta(text: str | bytes | None, place: object) -> dict[str, Any]:
+    try:
+        meta: dict[str, Any] = json.loads(text or "")
+        is_newer = meta["version"] > VERSION
+    except (ValueError, TypeError, LookupError):
+        raise MatineeError(f"{place} holds no lookup table; make one with `matinee export`") from None
+    if is_newer:
+        raise MatineeError(f"{place} is in format {meta['version']}, and this Matinee reads up to {VERSION}; upgrade")
+    return meta

@@ -1,0 +1,180 @@
+"""The ASGI app without its routes: checks, limits, errors, metrics, and a short way to the busiest endpoints."""
+
+import json
+import logging
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, TypeVar, get_origin, get_type_hints
+from urllib.parse import parse_qsl
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse, PlainTextResponse
+from fastapi.staticfiles import StaticFiles
+from pydantic import BaseModel, ValidationError
+from pydantic_core import to_json
+from starlette.exceptions import HTTPException
+from starlette.routing import Route
+from starlette.types import Message, Receive, Scope, Send
+
+from matinee.data.event_store import StorageError
+from matinee.errors import MatineeError, NotFoundError
+from matinee.server.guard import ALWAYS, FOR_DOCUMENTS, Guard
+from matinee.server.metrics import Metrics
+from matinee.server.schemas import MAX_BODY, Failure
+
+Endpoint = TypeVar("Endpoint", bound=Callable[..., Awaitable[Any]])
+PAGE = Path(__file__).parent / "page"
+MAX_QUERY = 16 << 10  # Bytes.
+FAILURES = (MatineeError, HTTPException, RequestValidationError, ValidationError)
+log = logging.getLogger("matinee.server")
+
+
+class Api(FastAPI):
+    def __init__(self, guard: Guard, metrics: Metrics) -> None:
+        super().__init__(
+            title="Matinee",
+            version=version("matinee"),
+            docs_url=None,
+            redoc_url=None,
+            redirect_slashes=False,
+            generate_unique_id_function=lambda route: route.name,
+            responses={
+                "4XX": {"model": Failure, "description": "The request is refused; the message says why."},
+                503: {"model": Failure, "description": "Storage failed, as on a full disk. Try again."},
+            },
+            exception_handlers=dict.fromkeys(FAILURES, self._handle),
+        )
+        self.guard, self.metrics = guard, metrics
+        self._direct: dict[str, Callable[[bytes], Awaitable[Any]]] = {}
+        self.mount("/static", StaticFiles(directory=PAGE))
+        self.page("/docs", "docs.html")
+
+        @self.get("/metrics", response_class=PlainTextResponse)
+        async def read_metrics() -> Response:
+            """Counts and timings of all workers, for Prometheus."""
+            return PlainTextResponse(metrics.text(), media_type="text/plain; version=0.0.4")
+
+    def page(self, path: str, name: str) -> None:
+        self.add_route(path, lambda _: FileResponse(PAGE / name), include_in_schema=False)
+
+    def direct(self, path: str, answer: type[BaseModel]) -> Callable[[Endpoint], Endpoint]:
+        """Declare a GET route whose one parameter, `ask`, is a model of the query, and which returns plain values.
+
+        FastAPI documents it, but requests go straight to the function: the usual way costs more than a list does.
+        """
+
+        def declare(endpoint: Endpoint) -> Endpoint:
+            model = get_type_hints(endpoint)["ask"]
+            repeatable = {name for name, field in model.model_fields.items() if _is_list(field.annotation)}
+
+            def call(query: bytes) -> Awaitable[Any]:
+                given: dict[str, Any] = {}
+                for name, value in parse_qsl(query.decode(errors="replace"), keep_blank_values=True):
+                    if name in repeatable:
+                        given.setdefault(name, []).append(value)
+                    else:
+                        given[name] = value
+                return endpoint(model.model_validate(given))
+
+            self._direct[path] = call
+            return self.get(path, response_model=answer)(endpoint)
+
+        return declare
+
+    def openapi(self) -> dict[str, Any]:
+        document = super().openapi()
+        if self.guard.token:
+            document["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+            document["security"] = [{"token": []}]
+            document["paths"]["/healthz"]["get"]["security"] = []
+        return document
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            return await super().__call__(scope, receive, send)
+        if scope["type"] != "http":
+            return await send({"type": "websocket.close"})
+        start, path = time.perf_counter(), scope["path"]
+        if (root := scope.get("root_path")) and path.startswith(f"{root}/"):
+            path = path[len(root) :]
+        direct = self._direct.get(path) if scope["method"] == "GET" else None
+
+        async def send_marked(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                message["headers"] = [*message["headers"], *ALWAYS, *(() if direct else FOR_DOCUMENTS)]
+                self.metrics.observe(path, message["status"], time.perf_counter() - start)
+            await send(message)
+
+        try:
+            self.guard.check(scope, path)
+            if len(scope["query_string"]) > MAX_QUERY:
+                raise HTTPException(414, f"the query is longer than {MAX_QUERY:,} bytes; POST it instead")
+            response = direct and reply(await direct(scope["query_string"]))
+        except Exception as error:
+            response = _failure(error)
+        if response:
+            return await response(scope, receive, send_marked)
+        return await super().__call__(scope, _limited(scope, receive), send_marked)
+
+    async def _handle(self, request: Request, error: Exception) -> Response:
+        response = _failure(error)
+        if response.status_code == 405:  # Starlette names the methods of only one route of the path.
+            routes = [route for route in self.routes if isinstance(route, Route)]
+            here = [route for route in routes if request.scope["path"].endswith(route.path)]
+            response.headers["Allow"] = ", ".join(sorted({name for route in here for name in route.methods or ()}))
+        return response
+
+
+def reply(content: Any) -> Response:
+    return Response(to_json(content, inf_nan_mode="null"), media_type="application/json")
+
+
+def _is_list(annotation: Any) -> bool:
+    return list in map(get_origin, (annotation, *getattr(annotation, "__args__", ())))
+
+
+def _limited(scope: Scope, receive: Receive) -> Receive:
+    declared, size = dict(scope["headers"]).get(b"content-length", b""), 0
+
+    async def receive_some() -> Message:
+        nonlocal size
+        if not declared.isdigit() or int(declared) <= MAX_BODY:
+            size += len((message := await receive()).get("body", b""))
+            if size <= MAX_BODY:
+                return message
+        raise HTTPException(413, f"the body is larger than {MAX_BODY >> 20} MiB")
+
+    return receive_some
+
+
+def _failure(error: Exception) -> Response:
+    headers = None
+    match error:
+        case HTTPException():
+            status, message, headers = error.status_code, error.detail, error.headers
+        case RequestValidationError() | ValidationError():
+            status, message = 422, _complaint(error.errors())
+        case MatineeError():
+            status = 503 if isinstance(error, StorageError) else 404 if isinstance(error, NotFoundError) else 400
+            message = str(error)
+        case _:
+            log.error("A request failed.", exc_info=error)
+            status, message = 500, "the server failed; its log says why"
+    return Response(json.dumps({"message": message}), status, headers, "application/json")
+
+
+def _complaint(errors: Sequence[Any]) -> str:
+    """A value that fits no side of a union fails once for each. The side that got furthest is the one meant."""
+    error = max(errors, key=lambda one: (len(one["loc"]), not one["type"].endswith("_type")))
+    # Pydantic puts the names of those sides among the names of fields.
+    sides = ("body", "query", "Feedback", "CatalogRow", "Reaction", "constrained-", "function-", "list[", "dict[")
+    place = ".".join(str(part) for part in error["loc"] if not str(part).startswith(sides))
+    if isinstance(error.get("input"), bytes):
+        return "send the body as JSON, with `Content-Type: application/json`"
+    if error["type"] == "json_invalid":
+        return f"the body is not valid JSON, at character {place}"
+    reason = "there is no such field" if error["type"] == "extra_forbidden" else error["msg"]
+    return f"{place[:200] or 'body'}: {reason}"

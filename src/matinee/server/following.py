@@ -1,0 +1,137 @@
+"""Following a file that may be replaced, or overwritten in place, while it is in use.
+
+Overwriting a mapped file kills its readers. So what is opened is a private copy, named after the original's identity
+so that all processes share one. Each holds a lock on the copy it uses, and a copy that nobody holds is removed.
+"""
+
+import fcntl
+import logging
+import os
+import shutil
+import stat
+import tempfile
+import threading
+import time
+import weakref
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Generic, Self, TypeVar
+
+from xxhash import xxh3_64_hexdigest
+
+from matinee.errors import MatineeError
+
+T = TypeVar("T")
+POLL_SECONDS = 0.2
+log = logging.getLogger("matinee.server")
+
+
+@contextmanager
+def _copies() -> Iterator[Path]:
+    """This account's folder of copies, which only one process at a time may change."""
+    folder = Path(tempfile.gettempdir(), f"matinee-{os.getuid()}")
+    folder.mkdir(0o700, exist_ok=True)
+    with ExitStack() as stack:
+        stack.callback(os.close, handle := os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW))
+        if (found := os.fstat(handle)).st_uid != os.getuid() or stat.S_IMODE(found.st_mode) != 0o700:
+            raise PermissionError(0, f"{folder} is not private")
+        fcntl.flock(handle, fcntl.LOCK_EX)
+        yield folder
+
+
+def _release(hold: ExitStack) -> None:
+    """Let go of a copy, and remove all that nobody holds, those of killed servers too."""
+    hold.close()
+    with suppress(OSError), _copies() as folder:
+        for copy in folder.iterdir():
+            with suppress(BlockingIOError), copy.open("rb") as file:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                copy.unlink()
+
+
+class Followed(Generic[T]):
+    """`value` is what `opener` made of the latest good version of a file.
+
+    With `resume`, a bad file is passed over for the copy in use before, which lets a crashed worker start again.
+    """
+
+    def __init__(self, path: Path, opener: Callable[[Path], T], *, resume: bool = False) -> None:
+        self.path, self._opener = path.expanduser().absolute(), opener
+        self._prefix = xxh3_64_hexdigest(os.fsencode(self.path))
+        self._hold = ExitStack()
+        weakref.finalize(self, _release, self._hold)
+        self._version = self._identity()
+        try:
+            self._open(self._held_copy)
+        except MatineeError:
+            if not resume:
+                raise
+            self._open(self._held_survivor)
+
+    def _identity(self) -> str:
+        try:
+            found = self.path.stat()
+        except OSError:
+            return "missing"
+        return f"{found.st_ino}-{found.st_size}-{found.st_mtime_ns}-{found.st_ctime_ns}"
+
+    def _held_copy(self, hold: ExitStack) -> Path:
+        if not os.access(self.path, os.R_OK) or not self.path.is_file():
+            raise MatineeError(f"cannot read {self.path}: there is no such file, or no permission")
+        try:
+            with _copies() as folder:
+                copy = folder / f"{self._prefix}-{self._version}"
+                if not copy.exists():
+                    shutil.copyfile(self.path, folder / "draft").replace(copy)
+                fcntl.flock(hold.enter_context(copy.open("rb")), fcntl.LOCK_SH)
+        except OSError as error:
+            log.warning("Cannot copy %s to TMPDIR (%s), so replace it only by renaming.", self.path, error.strerror)
+            return self.path
+        return copy
+
+    def _held_survivor(self, hold: ExitStack) -> Path:
+        with _copies() as folder:
+            if not (left := [one for one in folder.glob(f"{self._prefix}-*") if not one.name.endswith(self._version)]):
+                raise MatineeError(f"{self.path} is damaged or missing, and no earlier copy is left")
+            copy = max(left, key=lambda one: one.stat().st_mtime_ns)
+            fcntl.flock(hold.enter_context(copy.open("rb")), fcntl.LOCK_SH)
+        return copy
+
+    def _open(self, held: Callable[[ExitStack], Path]) -> None:
+        with ExitStack() as hold:
+            copy = held(hold)
+            try:
+                self.value = self._opener(copy)
+            except MatineeError as error:
+                raise MatineeError(str(error).replace(str(copy), str(self.path))) from error
+            before = self._hold.pop_all()
+            self._hold.push(hold.pop_all())
+        _release(before)
+
+    def refresh(self) -> bool | None:
+        """Take up the file if it has changed, and say whether that went well."""
+        if (version := self._identity()) == self._version:
+            return None
+        self._version = version
+        try:
+            self._open(self._held_copy)
+        except Exception as error:  # Whatever is wrong with the new file, the old one still works.
+            log.warning("Still serving the earlier file: %s", error)
+            _release(ExitStack())
+            return False
+        log.info("Now serving the new %s.", self.path.name)
+        return True
+
+    def watched(self, report: Callable[[bool], None]) -> Self:
+        """Keep refreshing in the background, for as long as this object is in use."""
+        threading.Thread(target=_watch, args=(weakref.ref(self), report), name="matinee-watch", daemon=True).start()
+        return self
+
+
+def _watch(reference: "weakref.ref[Followed[T]]", report: Callable[[bool], None]) -> None:
+    while followed := reference():
+        if (outcome := followed.refresh()) is not None:
+            report(outcome)
+        del followed
+        time.sleep(POLL_SECONDS)

@@ -1,0 +1,171 @@
+"""A model together with everything that the server was told after it was fitted."""
+
+import logging
+import math
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from matinee.asking.history import Entry, stored_histories
+from matinee.data.catalog import Catalog
+from matinee.data.event_store import EventStore, Record
+from matinee.data.feedback import Event
+from matinee.data.reading import update_catalog
+from matinee.errors import MatineeError
+from matinee.ranking.lists import SOURCES, Request
+from matinee.recommender import Recommender, load
+from matinee.server.schemas import MAX_COLUMNS, MAX_HISTORY, Feedback
+
+Rows = list[dict[str, Any]]
+QUICK_SECONDS = 0.005  # A model that takes longer for one list is kept off the event loop,
+QUICK_ENTRIES = 2000  # as is a longer history.
+log = logging.getLogger("matinee.server")
+
+
+class Person(NamedTuple):
+    """As `Recommender` takes one: a user whose stored history counts, if any, and what came after it."""
+
+    user: str | None
+    history: list[Entry]
+
+
+@dataclass(frozen=True, eq=False)
+class Edition:
+    """The recommender with the changes to items up to `items_seq`."""
+
+    rec: Recommender
+    items_seq: int
+
+    @cached_property
+    def labels(self) -> Rows:
+        return self.rec.data.items.table.select("id", "^title$").rename({"id": "item"}).to_dicts()
+
+    def plain_lists(self, asked: Sequence[tuple[int, int]]) -> list[Rows]:
+        """For each training row (or -1) and length, the rows of `Recommender.recommend` with no other option."""
+        rows, lengths = zip(*asked, strict=True)
+        rec, labels = self.rec, self.labels
+        histories = stored_histories(rec.data, np.array(rows, np.int32))
+        lists = rec.ranker.rank(histories, Request(max(lengths), rec.finder.everything))
+        return [
+            [
+                {**labels[item], "score": score, "source": SOURCES[source]}
+                for item, score, source in zip(items[:n], scores, sources, strict=False)
+                if item >= 0
+            ]
+            for n, items, scores, sources in zip(lengths, *(column.tolist() for column in lists), strict=True)
+        ]
+
+
+class LiveModel:
+    """It keeps nothing about a user in memory, so all workers agree at once."""
+
+    def __init__(self, source: Path | Recommender, store: EventStore) -> None:
+        rec = source if isinstance(source, Recommender) else load(source)
+        self.store, self._lock = store, threading.Lock()
+        self._taken_in: int = rec.data.origin.get("events", {}).get(store.id, 0)
+        self._users, self._starts = rec.data.users.index, rec.data.histories.indptr
+        self.edition = Edition(rec, 0)
+        self._is_quick = _warm(self.current()) < QUICK_SECONDS
+
+    def current(self) -> Edition:
+        """The edition with every stored change to items. Those that the fit took in change nothing."""
+        if self.store.latest(None)[0] > self.edition.items_seq:
+            with self._lock:
+                rows, seq = self.store.items(after=self.edition.items_seq)
+                rec = self.edition.rec
+                catalog = _updated(rec.data.items, rows)
+                is_same = catalog.table.equals(rec.data.items.table)
+                self.edition = Edition(rec if is_same else rec.with_catalog(catalog), seq)
+        return self.edition
+
+    def plain_row(self, user: str | None) -> int | None:
+        """The user's training row (or -1), if the edition at hand can quickly answer from that alone."""
+        items_seq, event_seq, erasure_seq = self.store.latest(user)
+        row = -1 if user is None else self._users.get(user, -1)
+        if items_seq > self.edition.items_seq or not self._is_quick:
+            return None
+        if row < 0 or erasure_seq > self._taken_in:
+            return None if event_seq else -1
+        is_short = self._starts[row + 1] - self._starts[row] <= QUICK_ENTRIES
+        return row if is_short and event_seq <= self._taken_in else None
+
+    def person(self, rec: Recommender, user: str | None) -> Person:
+        if user is None:
+            return Person(None, [])
+        with self.store.transaction("DEFERRED"):
+            # A user whom the fit left out, as with --min-user-ratings, is still known by all their events.
+            is_fitted = user in self._users and self.store.latest(user)[2] <= self._taken_in
+            events = self.store.events(user, self._taken_in if is_fitted else 0, MAX_HISTORY)
+        return Person(user if is_fitted else None, [entry for event in events if (entry := _entry(rec, event))])
+
+    def add_feedback(self, given: Sequence[Feedback]) -> int:
+        """Store all of it or none, and return how many events were not retries."""
+        rec, records = self.current().rec, []
+        for one in given:
+            item = rec.data.items.ids[rec.finder.find(one.item)]
+            event = checked_event(item, one.rating, one.event)
+            adds_up = math.isnan(rec.data.feedback.interpret(event)[0])
+            records.append(Record(one.user, item, event.rating, event.event, one.timestamp, one.id, adds_up))
+        return self.store.add(records)
+
+    def put_items(self, rows: Rows) -> None:
+        # Holding the write lock keeps another worker from giving a new column a different type meanwhile.
+        with self.store.transaction():
+            rec = self.current().rec
+            columns = {name for row in rows for name in row} - {"item", *rec.data.items.kinds}
+            if columns and len(columns) + len(rec.data.items.kinds) > MAX_COLUMNS:
+                raise MatineeError(f"the catalog would have more than {MAX_COLUMNS} columns")
+            changed = rec.with_catalog(update_catalog(rec.data.items, rows))
+            seq = self.store.put_items(rows)
+        with self._lock:
+            if seq > self.edition.items_seq:
+                self.edition = Edition(changed, seq)
+
+
+def checked_event(item: str, rating: float | None, name: str | None) -> Event:
+    if rating is not None and name is not None:
+        raise MatineeError(f'give "{item}" either a rating or an event, not both')
+    return Event(item, rating) if rating is not None else Event(item, event=(name or "like").lower())
+
+
+def _entry(rec: Recommender, event: Event) -> Entry | None:
+    """None where a later model no longer has the event's item, scale or weight."""
+    try:
+        return Entry(rec.data.items.index[event.item], *rec.data.feedback.interpret(event), event.rating is None)
+    except (KeyError, MatineeError):
+        return None
+
+
+def _updated(catalog: Catalog, rows: Sequence[Mapping[str, Any]]) -> Catalog:
+    """A change may not suit the catalog of a later model, which must still be served."""
+    try:
+        return update_catalog(catalog, rows) if rows else catalog
+    except MatineeError as error:
+        if len(rows) == 1:
+            log.warning("Leaving out a stored change to item %r: %s", rows[0]["item"], error)
+            return catalog
+    return _updated(_updated(catalog, rows[: len(rows) // 2]), rows[len(rows) // 2 :])
+
+
+def _warm(edition: Edition) -> float:
+    """Compile and index whatever a first request would wait for, and return the processor time of one list."""
+    rec = edition.rec
+    user, item = rec.data.users.ids[0] if len(rec.data.users) else None, rec.data.items.ids[0]
+    rec.recommend(user, history=[item], why=True, diversity=0.5)
+    rec.predict_for(item, user)
+    rec.similar(item)
+    rec.search("the movie")
+    row = len(rec.data.users) // 2 if user else -1
+    edition.plain_lists([(row, 10), (-1, 10)])
+    times = []
+    for _ in range(3):
+        start = time.thread_time()
+        edition.plain_lists([(row, 10)])
+        times.append(time.thread_time() - start)
+    return min(times)

@@ -1,0 +1,107 @@
+"""Running the app in worker processes, under Granian."""
+
+import logging
+import multiprocessing
+import os
+import signal
+import socket
+import sys
+import threading
+import time
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from granian import Granian
+from granian.constants import HTTPModes, Interfaces, RuntimeModes
+from granian.log import LogLevels
+
+from matinee import progress
+from matinee.errors import MatineeError
+from matinee.server.api import Api
+from matinee.server.app import Service, token_from_environment
+from matinee.server.guard import Guard, is_loopback
+from matinee.server.metrics import Metrics, SharedTable
+
+GRACE_SECONDS = 5  # How long a worker may take to finish its requests when told to stop.
+LOGGING: dict[str, Any] = {
+    "formatters": {"plain": {"format": "%(asctime)s %(message)s", "datefmt": "%H:%M:%S"}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "loggers": {
+        "_granian": {"handlers": ["console"], "propagate": False},
+        "matinee.server": {"handlers": ["console"], "propagate": False, "level": logging.INFO},
+    },
+}
+
+
+def run(source: str, host: str, port: int, events: Path | None, workers: int) -> None:
+    """Serve until interrupted."""
+    token = token_from_environment()
+    address, port = _free_address(host, port, token)
+    (service := Service.of(source, events)).check()
+    if service.events:
+        progress.note(f"Feedback is kept in {service.events}.")
+    # Workers are how the server uses more cores; within each, threads of these libraries would only compete.
+    for name in ("OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS"):
+        os.environ.setdefault(name, "1")
+    server = Granian(
+        "matinee",
+        address,
+        port,
+        interface=Interfaces.ASGINL,
+        workers=workers,
+        runtime_mode=RuntimeModes.st,
+        http=HTTPModes.http1,
+        websockets=False,
+        backpressure=1024,
+        respawn_failed_workers=True,
+        workers_kill_timeout=GRACE_SECONDS,
+        log_level=LogLevels.error,
+        log_dictconfig=LOGGING,
+    )
+    threading.Thread(target=_announce, args=(address, port), daemon=True).start()
+    server.serve(target_loader=partial(_start_worker, service, token, SharedTable(workers)), wrap_loader=False)
+
+
+def _free_address(host: str, port: int, token: str | None) -> tuple[str, int]:
+    """Granian would share a port with another server of this account, and each would get some of the requests."""
+    try:
+        found = socket.getaddrinfo(host.strip("[]"), port, type=socket.SOCK_STREAM)
+        family, *_, (address, *_) = min(found, key=lambda one: one[0])  # IPv4 first.
+        if not token and not is_loopback(str(address)):
+            raise MatineeError(f"lists reveal what people watched, so serving on {host} needs MATINEE_TOKEN to be set")
+        with socket.create_server((address, port), family=family) as probe:
+            return str(address), probe.getsockname()[1]
+    except (OSError, UnicodeError) as error:
+        reason = str(getattr(error, "strerror", error)).partition(" (")[0]
+        raise MatineeError(f"cannot listen on {host} port {port}: {reason}; change --host or --port") from error
+
+
+def _announce(address: str, port: int) -> None:
+    """Say where the server is once it answers: a worker listens only when it is warm."""
+    address = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
+    while True:
+        time.sleep(0.1)
+        with socket.socket(socket.AF_INET6 if ":" in address else socket.AF_INET) as probe:
+            if probe.connect_ex((address, port)):
+                continue
+        url = f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
+        print(f"Serving {url} (API: {url}/docs). Press Ctrl-C to stop.", file=sys.stderr, flush=True)
+        return
+
+
+def _start_worker(service: Service, token: str | None, metrics: Any) -> Api:
+    assert isinstance(metrics, Metrics)  # As a `SharedTable` arrives.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Until it serves, Ctrl-C is for the parent to act on.
+    threading.Thread(target=_stop_with_parent, daemon=True).start()
+    try:
+        return service.app(Guard(token), metrics, resume=True)
+    except MatineeError as error:
+        sys.exit(f"matinee: {error}")
+
+
+def _stop_with_parent() -> None:
+    """A worker that outlived a killed server would keep its port."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)

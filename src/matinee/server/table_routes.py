@@ -1,0 +1,55 @@
+"""The routes of a server that has only a lookup table."""
+
+from collections.abc import Callable
+from concurrent.futures import Executor
+from typing import Annotated, Any
+
+from fastapi import Query
+from fastapi.responses import RedirectResponse
+from pydantic_core import from_json
+
+from matinee.data.event_store import StorageError
+from matinee.errors import MatineeError, NotFoundError
+from matinee.export.layout import ITEM, META, POPULAR, USER, Table, checked_meta
+from matinee.server import schemas
+from matinee.server.api import Api
+from matinee.server.work import Batcher
+
+Text = str | bytes
+
+
+def add_table_routes(api: Api, table: Callable[[], Table], pool: Executor | None) -> None:
+    """A table across the network is read on `pool`."""
+    api.add_route("/", lambda _: RedirectResponse("docs"), include_in_schema=False)
+
+    def look_up(keys: list[str]) -> list[tuple[Text | None, Text]]:
+        """Each key's value, and beside it the popular list of the same export."""
+        popular, *values = table().get([POPULAR, *keys])
+        if popular is None:
+            raise StorageError("the lookup table is gone; export it again")
+        return [(value, popular) for value in values]
+
+    batcher = Batcher(look_up, pool)
+
+    @api.direct("/v1/recommendations", schemas.Listing)
+    async def recommend(ask: Annotated[schemas.UserLookup, Query()]) -> dict[str, Any]:
+        """Look up a user's list. It is no longer than the table's lists."""
+        own, popular = await batcher.ask(USER + (ask.user or ""))
+        return {"items": from_json(own or popular)[: ask.n]}
+
+    @api.direct("/v1/similar", schemas.Listing)
+    async def similar(ask: Annotated[schemas.ItemLookup, Query()]) -> dict[str, Any]:
+        """Look up the items most like an item, which is given by id."""
+        neighbors, _ = await batcher.ask(ITEM + ask.item)
+        if neighbors is None:
+            raise NotFoundError(f'the table has no item with the id "{ask.item}"; titles need a model')
+        return {"items": from_json(neighbors)[: ask.n]}
+
+    @api.direct("/healthz", schemas.Health)
+    async def health(ask: Annotated[schemas.Anything, Query()]) -> dict[str, Any]:
+        """Whether the table can be read."""
+        try:
+            checked_meta((await batcher.ask(META))[0], "the store")
+        except MatineeError as error:
+            raise StorageError("the lookup table cannot be read") from error
+        return {"status": "ok"}
