@@ -11,75 +11,112 @@ from matinee.kernels.vectors import LANES, prefetch
 XY, SHARED, X, Y, XX, YY, GAP, OVERLAP = range(8)
 NARROW, WIDE = 2, 8
 ONE = np.float32(1)
-AHEAD = 4
+STRIDE, NEXT = np.uint64(NARROW), np.uint64(1)  # Unsigned, which spares the test for negative indices.
+AHEAD, WINDOW = 4, 1024  # In places.
 COARSE = 20  # The bits of a float that a histogram drops, which leaves eight bins to each power of two.
+
+
+@inline
+def _fetch(members: Ints, ys: Floats, start: int) -> None:
+    """Start loading a place's first entries. Places lie all over memory, and the wait takes as long as the sums."""
+    for line in range(start, start + 6 * LANES, LANES):
+        prefetch(members, 0, line)
+        prefetch(ys, 0, line)
+
+
+@inline
+def _add_further(sums: Floats, pair: int, x: float, y: float) -> None:
+    sums[pair, X] += x
+    sums[pair, Y] += y
+    sums[pair, XX] += x * x
+    sums[pair, YY] += y * y
+    sums[pair, GAP] += abs(x - y)
+    sums[pair, OVERLAP] += abs(x) + abs(y) - abs(x - y)
 
 
 @kernel
 def sum_pairs(
-    indptr: Ints, places: Ints, xs: Floats, limits: Ints, starts: Ints, members: Ints, ys: Floats, size: int, width: int
+    indptr: Ints, places: Ints, xs: Floats, starts: Ints, members: Ints, ys: Floats, size: int, width: int
 ) -> tuple[Ints, Ints, Floats]:
     """Pair each CSR row x with every vector y that shares a place with it: CSR offsets, the ys, and their sums.
 
-    The `size` vectors y come by place, as CSR too. Row r meets only those below `limits[r]`, which is either `size`
-    or needs each place's members in rising order.
+    The `size` vectors y come by place, as CSR too. The cost follows the pairs that exist, however large `size` is.
     """
-    work, room = np.zeros(len(limits), np.int64), 1
-    for row in range(len(limits)):
+    rows, room = len(indptr) - 1, 1
+    for row in range(rows):
+        work = 0
         for at in range(indptr[row], indptr[row + 1]):
-            work[row] += starts[places[at] + 1] - starts[places[at]]
-        room += min(work[row], limits[row])
-    offsets, others = np.zeros(len(limits) + 1, np.int64), np.empty(room, np.int32)
-    sums, running = np.empty((room, width), np.float32), np.zeros((size, NARROW), np.float32)
-    further = np.zeros((size if width == WIDE else 0, WIDE), np.float32)
+            work += starts[places[at] + 1] - starts[places[at]]
+        room += min(work, size)
+    offsets, others, sums = np.zeros(rows + 1, np.int64), np.empty(room, np.int32), np.empty((room, width), np.float32)
+    running, further = np.zeros(size * NARROW, np.float32), np.zeros((size * (width == WIDE), WIDE), np.float32)
     member_lines, y_lines = members.view(np.float32).reshape(1, -1), ys.reshape(1, -1)
 
-    for row in range(len(limits)):
-        limit, first = np.uint32(limits[row]), np.uint64(offsets[row])
-        found, is_crowded = first, work[row] > 2 * limits[row]  # If crowded, a scan costs less than a touched list.
+    for row in range(rows):
+        found = np.uint64(offsets[row])
         for at in range(indptr[row], indptr[row + 1]):
-            if at + AHEAD < len(places):  # Places lie all over memory, and waiting for one takes as long as its sums.
-                soon = places[at + AHEAD]
-                for line in range(starts[soon], min(starts[soon + 1], starts[soon] + 8 * LANES), LANES):
-                    prefetch(member_lines, 0, line)
-                    prefetch(y_lines, 0, line)
+            _fetch(member_lines, y_lines, starts[places[min(at + AHEAD, len(places) - 1)]])
             x, start, stop = xs[at], np.uint64(starts[places[at]]), np.uint64(starts[places[at] + 1])
             for link in range(start, stop):
-                other = np.uint32(members[link])
-                if other >= limit:
-                    break
-                if not is_crowded:
-                    others[found] = other
-                    found += np.uint64(running[other, SHARED] == 0)
-                running[other, XY] += x * ys[link]
-                running[other, SHARED] += ONE
+                cell = np.uint32(members[link]) * STRIDE
+                others[found] = members[link]
+                found += np.uint64(running[cell + NEXT] == 0)  # Kept only on the first touch, with no branch.
+                running[cell] += x * ys[link]
+                running[cell + NEXT] += ONE
             if width == WIDE:
                 for link in range(start, stop):
-                    if members[link] < limit:
-                        _add_further(further, members[link], x, ys[link])
-        if is_crowded:
-            for vector in range(limit):
-                others[found] = vector
-                found += np.uint64(running[vector, SHARED] != 0)
-        for pair in range(first, found):
-            touched = np.uint32(others[pair])
-            sums[pair, XY], sums[pair, SHARED] = running[touched, XY], running[touched, SHARED]
-            running[touched, XY] = running[touched, SHARED] = 0
+                    _add_further(further, members[link], x, ys[link])
+        for pair in range(np.uint64(offsets[row]), found):
+            touched = np.uint32(others[pair]) * STRIDE
+            sums[pair, XY], sums[pair, SHARED] = running[touched], running[touched + NEXT]
+            running[touched] = running[touched + NEXT] = 0
             if width == WIDE:
                 for column in range(NARROW, WIDE):
-                    sums[pair, column], further[touched, column] = further[touched, column], 0
+                    sums[pair, column], further[others[pair], column] = further[others[pair], column], 0
         offsets[row + 1] = found
     return offsets, others[: offsets[-1]], sums[: offsets[-1]]
 
 
-@inline
-def _add_further(sums: Floats, other: int, x: float, y: float) -> None:
-    sums[other, X] += x
-    sums[other, Y] += y
-    sums[other, XX] += x * x
-    sums[other, YY] += y * y
-    sums[other, GAP] += abs(x - y)
-    sums[other, OVERLAP] += abs(x) + abs(y) - abs(x - y)
+@kernel
+def sum_earlier_pairs(
+    indptr: Ints, places: Ints, xs: Floats, starts: Ints, members: Ints, ys: Floats, first: int, width: int
+) -> tuple[Ints, Ints, Floats]:
+    """`sum_pairs` for a dense catalog: the rows are the vectors from `first` on, and meet only those before them.
+
+    Both arrays must have sorted indices. All rows take a window of places in turn, while it is in the cache.
+    """
+    rows, size = len(indptr) - 1, first + len(indptr) - 1
+    sums, cursors = np.zeros((rows * size, width), np.float32), indptr[:-1].copy()
+    running, stride = sums.reshape(-1), np.uint64(width)
+    member_lines, y_lines = members.view(np.float32).reshape(1, -1), ys.reshape(1, -1)
+    for window_end in range(WINDOW, len(starts) + WINDOW, WINDOW):
+        for row in range(rows):
+            at, own, corner = cursors[row], first + row, np.uint64(row * size * width)
+            while at < indptr[row + 1] and places[at] < window_end:
+                _fetch(member_lines, y_lines, starts[places[min(at + AHEAD, len(places) - 1)]])
+                x, start = xs[at], np.uint64(starts[places[at]])
+                link = start
+                while members[link] != own:
+                    cell = corner + np.uint32(members[link]) * stride
+                    running[cell] += x * ys[link]
+                    running[cell + NEXT] += ONE
+                    link += NEXT
+                if width == WIDE:
+                    for again in range(start, link):
+                        _add_further(sums, row * size + members[again], x, ys[again])
+                at += 1
+            cursors[row] = at
+
+    offsets, others, found = np.zeros(rows + 1, np.int64), np.empty(rows * size, np.int32), 0
+    for row in range(rows):
+        for other in range(first + row):
+            if sums[row * size + other, SHARED]:
+                for column in range(width):
+                    sums[found, column] = sums[row * size + other, column]
+                others[found] = other
+                found += 1
+        offsets[row + 1] = found
+    return offsets, others[:found], sums[:found]
 
 
 @kernel

@@ -12,7 +12,7 @@ import numpy as np
 from matinee import progress
 from matinee.arrays import Floats, Ints
 from matinee.kernels import parallel
-from matinee.kernels.pairs import NARROW, XY, finish_all, offer_back, offer_pairs, sum_pairs
+from matinee.kernels.pairs import NARROW, XY, finish_all, offer_back, offer_pairs, sum_earlier_pairs, sum_pairs
 from matinee.kernels.top import Top
 
 if TYPE_CHECKING:
@@ -30,17 +30,9 @@ class Pairs(NamedTuple):
     sums: Floats  # The columns are named in `kernels.pairs`.
 
     @classmethod
-    def of(
-        cls, vectors: "csr_array", rows: slice, index: "csr_array", width: int = NARROW, *, earlier: bool = False
-    ) -> "Pairs":
-        """Pair some rows of `vectors` (items by users, say) with the columns of `index` (users by items).
-
-        With `earlier`, a row meets only the columns before its own number, and `index` must have sorted indices.
-        """
-        size, count = index.shape[1], rows.stop - rows.start
-        limits = np.arange(rows.start, rows.stop) if earlier else np.full(count, size)
-        own = vectors.indptr[rows.start : rows.stop + 1], vectors.indices, vectors.data
-        return cls(*sum_pairs(*own, limits, *parts(index), size, width))
+    def of(cls, vectors: "csr_array", rows: slice, index: "csr_array", width: int = NARROW) -> "Pairs":
+        """Pair some rows of `vectors` (items by users, say) with the columns of `index` (users by items)."""
+        return cls(*sum_pairs(*parts(vectors, rows), *parts(index), index.shape[1], width))
 
     def best(self, values: Floats, k: int, own: Ints) -> Top:
         """Each row's `k` highest positive values, leaving out its `own` position."""
@@ -67,15 +59,18 @@ def nearest(
     work = _work(by_item, by_user)
     # On a dense catalog each pair is summed once and offered both ways. On a wide one there is little to sum, and
     # reaching into the lists of other items would cost more than it saves.
-    earlier = work.sum() > size * size
-    cost = np.minimum(work, np.arange(size) if earlier else size) + work // 128 + 1
-    blocks = parallel.balanced(np.concatenate([[0], np.cumsum(cost)]), BLOCK_PAIRS)
     listed = int(np.flatnonzero(work).max(initial=0)) + 1  # Items that nobody rated come last, and need no list.
+    earlier = work.sum() > listed * listed
+    cost = (np.arange(size) if earlier else np.minimum(work, size))[:listed] + work[:listed] // 2048 + 1
+    blocks = parallel.balanced(np.concatenate([[0], np.cumsum(cost)]), BLOCK_PAIRS)
     top, floors = Top.blank(size, min(k, listed)), np.full(size, TINY)
     own = np.arange(size, dtype=np.int32)
 
     def search(rows: slice) -> tuple[Ints, Ints, Floats, Ints]:
-        pairs = Pairs.of(by_item, rows, by_user, width, earlier=earlier)
+        if earlier:
+            pairs = Pairs(*sum_earlier_pairs(*parts(by_item, rows), *parts(by_user), rows.start, width))
+        else:
+            pairs = Pairs.of(by_item, rows, by_user, width)
         forth = back = value(pairs, rows)
         if lift is not None:
             forth, back = forth * lift.take(pairs.others), back * np.repeat(lift[rows], np.diff(pairs.offsets))
@@ -114,9 +109,9 @@ def as_sparse(top: Top, columns: int) -> "csr_array":
     return csr_array((top.scores[filled], top.items[filled], indptr), (len(filled), columns))
 
 
-def parts(matrix: "csr_array") -> tuple[Ints, Ints, Floats]:
-    """A CSR array as kernels take it."""
-    return matrix.indptr, matrix.indices, matrix.data
+def parts(matrix: "csr_array", rows: slice | None = None) -> tuple[Ints, Ints, Floats]:
+    """A CSR array, or a run of its rows, as kernels take it."""
+    return matrix.indptr if rows is None else matrix.indptr[rows.start : rows.stop + 1], matrix.indices, matrix.data
 
 
 def _work(by_item: "csr_array", by_user: "csr_array") -> Ints:
