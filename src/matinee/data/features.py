@@ -172,6 +172,12 @@ class Features(Stored):
         encoders = tuple(self.encoders[at] for at in chosen)
         return replace(self, encoders=encoders, matrix=self.matrix[:, np.flatnonzero(np.isin(self.groups, chosen))])
 
+    def shared_among(self, rows: int) -> tuple[Ints, "csr_array"]:
+        """The features that several of the first `rows` have, and their postings. The others teach nothing."""
+        postings = self.matrix[:rows].T.tocsr()
+        shared = np.flatnonzero(np.diff(postings.indptr) > 1)
+        return shared, postings[shared]
+
     def with_catalog(self, catalog: Catalog) -> "Features":
         """The same features for a catalog with changed rows or new ones at its end. Only those rows are encoded."""
         from scipy.sparse import vstack

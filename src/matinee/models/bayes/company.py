@@ -1,0 +1,67 @@
+"""Who rated what, whatever the rating, as features of users and of items.
+
+Rendle et al. (2019) give each user a feature for every item rated, weighted 1/√n, and likewise each item. Here
+those are projected on their main axes, which drops their noise and lets their weights be drawn all at once.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from matinee.arrays import Floats
+from matinee.data.histories import Histories
+from matinee.kernels.vectors import LANES
+from matinee.models.bayes.beliefs import padded_like, sum_rows, turned
+from matinee.models.factors import is_table
+from matinee.stored import Stored
+
+ROUNDS = 3  # Of subspace iteration.
+
+
+@dataclass(frozen=True, eq=False)
+class Company(Stored):
+    axes: Floats  # Items by axes, the largest last, times `item_weights`.
+
+    @classmethod
+    def fit(cls, histories: Histories, count: int, rng: np.random.Generator) -> tuple["Company", Floats]:
+        """What gives histories their features, and a table of the items' features. Both have a typical length of 1."""
+        raters = turned((histories.indptr, histories.items, histories.items), histories.n_items)[:2]
+        counts = np.diff(raters[0]).astype(np.float32)
+        weights = item_weights(counts)
+        axes = padded_like(rng.standard_normal((histories.n_items, count), np.float32))
+        for _ in range(ROUNDS):
+            users = padded_like(orthogonal(cls(axes * weights).of(histories))[0])
+            items = sum_rows(*raters, users * _shares(histories))
+            axes = padded_like(orthogonal(items * weights)[0])
+        axes, items = axes * weights, items / np.sqrt(counts[:, None] + 1)
+        return cls(axes / _size(cls(axes).of(histories))), items / _size(items)
+
+    def is_sound(self) -> bool:
+        return self.axes.shape[1] % LANES == 0 and is_table(self.axes, *self.axes.shape)
+
+    def of(self, histories: Histories) -> Floats:
+        """Each history's features."""
+        histories = histories.where(histories.items < len(self.axes))
+        return sum_rows(histories.indptr, histories.items, self.axes) * _shares(histories)
+
+
+def item_weights(counts: Floats) -> Floats:
+    """A column of weights that fall with popularity, or else the hits would fill every axis."""
+    return (counts[:, None] + 10) ** np.float32(-0.3)
+
+
+def _size(table: Floats) -> float:
+    return float(np.sqrt(np.einsum("rf,rf->", table, table) / len(table))) or 1.0
+
+
+def _shares(histories: Histories) -> Floats:
+    return ((histories.lengths[:, None] + 1) ** -0.5).astype(np.float32)
+
+
+def orthogonal(table: Floats) -> tuple[Floats, Floats, Floats]:
+    """The thin SVD U, s, V of a tall table, with zeros in U for any direction that the table lacks."""
+    wide = table.astype(np.float64)
+    squares, turn = np.linalg.eigh(wide.T @ wide)
+    sizes = np.sqrt(np.where(squares > 1e-9 * squares[-1], squares, 0))
+    units = table @ (turn / np.where(sizes > 0, sizes, np.inf)).astype(np.float32)
+    return units, sizes.astype(np.float32), turn.astype(np.float32)

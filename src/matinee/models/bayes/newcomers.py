@@ -1,0 +1,49 @@
+"""Vectors for items that nobody has rated."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from matinee.arrays import Floats, Ints
+from matinee.data.features import Features
+from matinee.kernels.gaussian import draw_weights
+from matinee.models.bayes.beliefs import Beliefs
+from matinee.stored import Stored
+
+RIDGE, PASSES = 1.5, 6
+SUPPORT = 20  # An item with n ratings weighs n / (n + SUPPORT).
+
+
+@dataclass(frozen=True, eq=False)
+class Newcomers(Stored):
+    """A ridge regression of the rated items' vectors on the catalog alone.
+
+    The chain's own weights will not do: there, who rated an item explains much that its genres would otherwise.
+    """
+
+    typical: Beliefs  # One row: an item of which nothing is known.
+    chosen: Ints  # The features that have weights.
+    weights: Floats  # Half precision, since a catalog can have many times more features than items.
+
+    @classmethod
+    def fit(cls, items: Beliefs, counts: Ints, features: Features) -> "Newcomers":
+        support = (counts / (counts + SUPPORT)).astype(np.float32)
+        shares = support[None] / support.sum()
+        center = shares @ items.means
+        variances = shares @ ((items.means - center) ** 2 + items.variances)
+
+        chosen, postings = features.shared_among(len(items))
+        entries = postings.indptr, postings.indices, postings.data * np.sqrt(support)[postings.indices]
+        residuals = (items.means - center) * np.sqrt(support)[:, None]
+        weights, no_shocks = np.zeros((2, len(chosen), center.shape[1]), np.float32)
+        for _ in range(PASSES):
+            draw_weights(entries, np.full_like(weights, RIDGE), no_shocks, weights, residuals)
+        return cls(Beliefs(center, variances), chosen, weights.astype(np.float16))
+
+    def after(self, items: Beliefs, features: Features) -> Beliefs:
+        """The rated items, then the rest of the catalog, and last the typical item, which position -1 stands for."""
+        guesses = features.matrix[len(items) :][:, self.chosen] @ self.weights.astype(np.float32)
+        means = np.concatenate([items.means, self.typical.means + guesses, self.typical.means])
+        return Beliefs(
+            means, np.concatenate([items.variances, self.typical.variances.repeat(len(guesses) + 1, axis=0)])
+        )

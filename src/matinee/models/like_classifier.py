@@ -1,0 +1,178 @@
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+from scipy.special import expit, logit
+
+from matinee.arrays import Floats, Ints
+from matinee.data.catalog import Catalog
+from matinee.data.dataset import Dataset
+from matinee.data.features import Features
+from matinee.data.histories import Histories
+from matinee.kernels import parallel
+from matinee.kernels.products import add_sparse
+from matinee.models.base import EXPLAINED_ENTRIES, Model, Predictor, Scorer
+from matinee.models.content import item_features
+from matinee.models.rating_model import RatingModel
+from matinee.models.settings import log_range, setting
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+REHEARSED = 500_000  # About the most entries that the weights are learned from.
+NEW_SHARE, RATED_SHARE = 0.2, 0.1  # Held back to learn from: of the items, and of the other items' entries.
+FEW = 0.02  # Where no larger share of the entries falls short of a like, the log holds only likes.
+# The signals: a constant, three that describe a history, the item's margin, then two for each catalog column.
+MARGIN, COLUMNS = 4, 5
+PROBIT = 1.7  # The logit of a normal probability is about this many times its z-score.
+
+
+@dataclass(frozen=True)
+class LikeClassifier(Model):
+    """The calibrated chance that a person likes an item, even one that nobody has rated.
+
+    A logistic regression weighs the rating expected from the item's features, how easily the person is pleased, and
+    how the person has taken to its director, genres, plot and so on. It learns from items held out as if they were new.
+    """
+
+    shrink: float = setting(
+        2.0, search=log_range(0.2, 20), low=1e-6, help="How many ratings of a feature it takes to half trust them."
+    )
+    seed: int = setting(0, help="Chooses what is held out.")
+
+    def fit(self, data: Dataset) -> "LikeChances":
+        chances = self._untrained(data)
+        rng, histories = np.random.default_rng(self.seed), data.histories
+        histories = histories[parallel.balanced(histories.indptr, REHEARSED)[0]]
+        is_new = rng.random(len(data.items)) < NEW_SHARE
+        held = is_new[histories.items] | (rng.random(len(histories.items)) < RATED_SHARE)
+        if held.all():
+            return chances
+        rest = Dataset.from_log(replace(data, histories=histories.where(~held), unmerged=None).log)
+        owners = rest.users.positions(data.users.ids)[histories.owners]
+        asked = held & (owners >= 0) & ~np.isnan(histories.values)
+        items = rest.items.positions(data.items.ids)[histories.items[asked]]
+        owners, liked = owners[asked], histories.liked[asked]
+        if len(liked) and not data.feedback.is_rated and liked.mean() > 1 - FEW:  # Random items stand in for the rest.
+            items = np.concatenate([items, rng.integers(len(data.items), size=len(items), dtype=np.int32)])
+            owners, liked = np.tile(owners, 2), np.concatenate([liked, np.zeros_like(liked)])
+        signals = self._untrained(rest).signals(rest.histories, owners, items, None)
+        return replace(chances, weights=_logistic(signals, liked, chances.weights))
+
+    def _untrained(self, data: Dataset) -> "LikeChances":
+        features = item_features(data, self)
+        weights = np.zeros(COLUMNS + 2 * len(features.encoders), np.float32)
+        weights[MARGIN] = PROBIT
+        return LikeChances(RatingModel.fit(data, features, seed=self.seed), weights, self.shrink)
+
+
+def _logistic(signals: Floats, outcomes: Floats, prior: Floats) -> Floats:
+    """Newton's method, under a standard normal prior around `prior`."""
+    from scipy.optimize import minimize
+
+    def loss(weights: Floats) -> tuple[float, Floats]:
+        logits, gap = signals @ weights, weights - prior
+        value = np.logaddexp(0, logits).sum() - logits @ outcomes + gap @ gap / 2
+        return value, signals.T @ (expit(logits) - outcomes) + gap
+
+    def curvature(weights: Floats) -> Floats:
+        chances = expit(signals @ weights)
+        return (signals.T * (chances * (1 - chances))) @ signals + np.eye(len(prior))
+
+    found: Floats = minimize(loss, prior.astype(np.float64), jac=True, hess=curvature, method="trust-exact").x
+    return found.astype(np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class LikeChances(Scorer, Predictor):
+    """Both scores and predictions are chances."""
+
+    ratings: RatingModel
+    weights: Floats
+    shrink: float
+
+    predicts_chance: ClassVar[bool] = True
+
+    @property
+    def features(self) -> Features:
+        return self.ratings.features
+
+    def signals(self, histories: Histories, owners: Ints, items: Ints, times: Ints | None) -> Floats:
+        """A row for each pair, and a column for each of `weights`."""
+        person, doubt = self._person(histories)
+        expected = self.ratings.predict(histories, owners, items, times)["prediction"]
+        columns = [person[owners], _over_a_like(histories, expected) / doubt[owners]]
+        described = self.features.matrix[np.maximum(items, 0)].tocoo()
+        cells, size = described.row * len(self.features.encoders) + self.features.groups[described.col], len(items)
+        for profile in self._profiles(histories):
+            terms = described.data * (items[described.row] >= 0)
+            if len(terms):
+                terms *= profile[owners[described.row], described.col]
+            columns.append(np.bincount(cells, terms, size * len(self.features.encoders)).reshape(size, -1))
+        return np.column_stack(columns)
+
+    def predict(self, histories: Histories, owners: Ints, items: Ints, times: Ints | None) -> dict[str, Floats]:
+        return {"prediction": expit(self.signals(histories, owners, items, times) @ self.weights)}
+
+    def score(self, histories: Histories) -> Floats:
+        person, doubt = self._person(histories)
+        logits = _over_a_like(histories, self.ratings.table(histories)) * (self.weights[MARGIN] / doubt[:, None])
+        logits += (person @ self.weights[:MARGIN])[:, None]
+        postings = self.features.postings
+        for profile, weights in zip(self._profiles(histories), self.weights[COLUMNS:].reshape(2, -1), strict=True):
+            entries = profile.indptr.astype(np.int64), profile.indices
+            weighted = profile.data * weights[self.features.groups[profile.indices]]
+            add_sparse(logits, *entries, weighted, postings.indptr, postings.indices, postings.data)
+        chances: Floats = expit(logits)
+        return chances
+
+    def contributions(self, history: Histories, items: Ints) -> Floats:
+        """Predict again without each of the entries most like the items."""
+        size = len(history.items)
+        likeness = self.features.between(items, history.items).max(axis=0, initial=0) * history.welcome
+        tried = np.argsort(-likeness, kind="stable")[: EXPLAINED_ENTRIES // 4]
+        keep = np.arange(size) != np.append(-1, tried)[:, None]
+        variants = history[np.zeros(len(keep), np.int64)].where(keep.ravel())
+        owners = np.repeat(np.arange(len(keep), dtype=np.int32), len(items))
+        chances = self.predict(variants, owners, np.tile(items, len(keep)), None)["prediction"].reshape(len(keep), -1)
+        losses = np.zeros((len(items), size), np.float32)
+        losses[:, tried] = (chances[0] - chances[1:]).T
+        return losses
+
+    def with_catalog(self, items: Catalog) -> "LikeChances":
+        return replace(self, ratings=self.ratings.with_catalog(items))
+
+    def is_sound(self) -> bool:
+        return self.weights.shape == (COLUMNS + 2 * len(self.features.encoders),)
+
+    def _person(self, histories: Histories) -> tuple[Floats, Floats]:
+        """The signals that describe each history, and how far its ratings stray from what is expected."""
+        everyone = np.arange(len(histories), dtype=np.int32)
+        typical = self.ratings.predict(histories, everyone, np.full_like(everyone, -1), None)
+        margin = _over_a_like(histories, typical["prediction"]) / typical["uncertainty"]
+        rated = histories.where(~np.isnan(histories.values))
+        likes = np.bincount(rated.owners, rated.liked, len(rated))
+        share = (likes + 2) / (rated.lengths + 4)
+        signals = np.column_stack([np.ones_like(margin), margin, logit(share), 1 / np.sqrt(rated.lengths + 4)])
+        return signals, typical["uncertainty"]
+
+    def _profiles(self, histories: Histories) -> tuple["csr_array", "csr_array"]:
+        """Histories by features: how much better than expected each was rated, and how often it was welcomed."""
+        rated, surprises = self.ratings.surprises(histories)
+        own, entries = self.features.matrix[rated.items], np.arange(len(rated.items), dtype=np.int32)
+        by_entry = replace(rated, items=entries, n_items=len(entries))
+        trust = by_entry.matrix(np.ones_like(surprises)) @ own.power(2)
+        trust.data = 1 / (trust.data + np.float32(self.shrink))
+        liking = (by_entry.matrix(surprises) @ own).multiply(trust).tocsr()
+        habit = histories.matrix(histories.welcome / np.repeat(histories.lengths + 4, histories.lengths))
+        habit = habit @ self.features.matrix
+        liking.sort_indices()
+        habit.sort_indices()
+        return liking, habit
+
+
+def _over_a_like(histories: Histories, values: Floats) -> Floats:
+    """How far predicted values stand above the border of a like, which is about 3.7 of 5."""
+    scale = histories.feedback
+    floor = min(scale.low, 0)
+    return values - {"stars": floor + 0.74 * (scale.high - floor), "thumbs": 0.5}.get(scale.kind, 0.7)
