@@ -1,20 +1,31 @@
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
 from matinee import progress
-from matinee.arrays import Floats
+from matinee.arrays import Floats, Ints
 from matinee.data.dataset import Dataset
 from matinee.data.histories import Histories
 from matinee.errors import MatineeError
 from matinee.kernels import parallel
 from matinee.kernels.gram import add_gram, invert
+from matinee.kernels.pairs import XY
+from matinee.kernels.top import Top
 from matinee.models import memory
 from matinee.models.base import Model
+from matinee.models.cooccurrence import Pairs, as_sparse
 from matinee.models.linear import LinearScorer, Weights
 from matinee.models.settings import Range, log_range, setting
 
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+Auto = Literal["auto"]
+
+TUNED = {"l2": 100.0, "dropout": 0.65, "heavy_users": 0.7, "popularity": -0.15}
+TAIL_LINKS, TAIL_SCALE, TAIL_BLOCK = 50, 0.8, 128
 SHARD_ENTRIES = 1 << 21
 
 
@@ -48,23 +59,99 @@ def regress(table: Floats, ridge: Floats | float) -> None:
 class EASE(Model):
     """Predict each item from the others by ridge regression (Steck 2019).
 
-    With P = (XᵀX + l2·I)⁻¹, the weight from i to j is -P[i, j] / P[j, j].
+    With P = (XᵀX + l2·I)⁻¹, the weight from i to j is -P[i, j] / P[j, j]. An `l2` on its own gives exactly that, so
+    published values carry over; `EASE()` also turns on the three refinements, at the values in `TUNED`.
     """
 
-    l2: float = setting(300.0, search=log_range(1, 1e4), low=1e-3, help="Higher values trust rare pairs less.")
-    dropout: float = setting(0.0, search=Range(0, 0.8), high=0.99, help="Adds ridge in proportion to item count.")
-    head: int = setting(10_000, low=1, help="How many of the most popular items are solved exactly.")
+    l2: float | Auto = setting("auto", search=log_range(1, 1e4), low=1e-3, help="Higher values trust rare pairs less.")
+    dropout: float | Auto = setting(
+        "auto", search=Range(0, 0.8), high=0.99, help="Adds dropout / (1 - dropout) times each item's count to its l2."
+    )
+    heavy_users: float | Auto = setting(
+        "auto", search=Range(0, 1), high=2, help="A user with n entries counts 1 / (1 + n / 50) to this power."
+    )
+    popularity: float | Auto = setting(
+        "auto", search=Range(-0.4, 0.1), low=-1, high=1, help="Scores are scaled by the item's count to this power."
+    )
+    head: int = setting(10_000, low=1, help="How many of the most popular items are solved exactly, in 4·head² bytes.")
 
     def fit(self, data: Dataset) -> "EASEScorer":
-        table = gram(data.histories, min(self.head, np.count_nonzero(data.counts)), self.weigh)
-        regress(table, self.l2 + self.dropout / (1 - self.dropout) * table.diagonal())
-        return EASEScorer(Weights(table))
+        rated = np.count_nonzero(data.counts)
+        dense = gram(data.histories, min(self.head, rated), self.weigh)
+        return self.finish(dense, data.counts, self.tail(data.histories) if rated > self.head else None)
 
     def weigh(self, histories: Histories) -> Floats:
-        return histories.welcome.astype(np.float32)
+        """The entries of X."""
+        return _liking(histories) * _lightness(histories.lengths, self._value("heavy_users") / 2).repeat(
+            histories.lengths
+        )
+
+    def finish(self, dense: Floats, counts: Ints, sparse: "csr_array | None" = None) -> "EASEScorer":
+        """The scorer for a `gram` matrix, which is used up, the items' counts, and any `tail`."""
+        regress(dense, self._ridges(dense.diagonal()))
+        lift = (np.maximum(counts, 1) / counts.max()).astype(np.float32) ** self._value("popularity")
+        dense *= lift[: len(dense)]
+        if sparse is not None:
+            sparse.data *= lift[sparse.indices]
+        return EASEScorer(Weights(dense, sparse))
+
+    def tail(self, histories: Histories) -> "csr_array":
+        """Weights to and from the items past the head, each with the few items that it most often goes with.
+
+        The weight from i to j is that of a regression of j on i alone. Summed over a history, that would count a
+        shared user once for each item shared, where the exact solution counts them about once. So users weigh less
+        again by their length.
+        """
+        from scipy.sparse import csr_array, vstack
+
+        def cut(shard: slice) -> tuple["csr_array", Floats]:
+            part = histories[shard]
+            weights = self.weigh(part)
+            squares = np.bincount(part.items, weights**2, size)
+            rows = part.matrix(weights * _lightness(part.lengths, 0.5).repeat(part.lengths))
+            rows.eliminate_zeros()
+            return rows[np.diff(rows[:, self.head :].indptr) > 0], squares
+
+        size, squares, kept = histories.n_items, np.zeros(histories.n_items, np.float32), []
+        for rows, more in parallel.stream(cut, parallel.balanced(histories.indptr, SHARD_ENTRIES)):
+            kept.append(rows)
+            squares += more
+        by_user, diagonal = vstack(kept, format="csr"), squares + self._ridges(squares)
+        del kept
+        by_item, closeness = by_user[:, self.head :].T.tocsr(), diagonal**-0.5
+
+        def search(run: slice) -> Top:
+            pairs, own = Pairs.of(by_item, run, by_user), np.arange(run.start, run.stop, dtype=np.int32) + self.head
+            return pairs.best(pairs.sums[:, XY] * closeness.take(pairs.others), TAIL_LINKS, own)
+
+        runs = parallel.blocks(by_item.shape[0], TAIL_BLOCK)
+        out = as_sparse(Top.stack(parallel.run(search, runs, "Linking the tail")), size)
+        out.data /= closeness[out.indices]
+        back = out[:, : self.head].T.tocsr()
+        links = vstack([csr_array((back.data, back.indices + self.head, back.indptr), (self.head, size)), out], "csr")
+        links.data *= (TAIL_SCALE / diagonal).repeat(np.diff(links.indptr))
+        return links
+
+    def _ridges(self, squares: Floats) -> Floats:
+        dropout = self._value("dropout")
+        return self._value("l2") + dropout / (1 - dropout) * squares
+
+    def _value(self, name: str) -> float:
+        if (given := getattr(self, name)) != "auto":
+            return float(given)
+        return TUNED[name] if self.l2 == "auto" else 0.0
 
 
 @dataclass(frozen=True, eq=False)
 class EASEScorer(LinearScorer):
     def profile(self, histories: Histories) -> Floats:
-        return histories.welcome.astype(np.float32)
+        return _liking(histories)
+
+
+def _liking(histories: Histories) -> Floats:
+    """1 for a like, a third more or less for each star above or below four, and 0 for a dislike."""
+    return (histories.strength + 2) / 3 * histories.welcome
+
+
+def _lightness(lengths: Ints, power: float) -> Floats:
+    return (1 + lengths.astype(np.float32) / 50) ** -power
