@@ -63,10 +63,9 @@ class ALS(Model):
     def start(self, counts: Floats) -> tuple["ALSFactors", Floats]:
         """Random factors for items with so many entries, and a turn as `step_items` returns one."""
         factors = padded(len(counts), self.factors)
-        noise = np.random.default_rng(self.seed).standard_normal((len(counts), self.factors), np.float32)
-        factors[:, : self.factors] = (
-            noise * np.sqrt(counts / counts.sum() * self.ridges(counts).mean())[:, None] * START
-        )
+        factors[:, : self.factors] = np.random.default_rng(self.seed).standard_normal((len(counts), self.factors))
+        # Longer for better-known items, as they will end up, and with a Gram matrix of about a tenth of the ridge.
+        factors *= np.sqrt(counts / counts.sum() * self.ridges(counts).mean() / 10)[:, None]
         return ALSFactors.diagonalized(factors, counts, self)
 
     def weigh(self, histories: Histories) -> Floats:
@@ -77,9 +76,6 @@ class ALS(Model):
     def ridges(self, counts: Floats | Ints) -> Floats:
         ridges: Floats = self.l2 * (counts.astype(np.float32) + 1) ** self.l2_growth
         return ridges
-
-
-START = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,6 +98,10 @@ class ALSFactors(FactorScorer):
         weights, ridges = self.model.weigh(histories), self.model.ridges(histories.lengths)
         targets = (weights + 1) * (weights > 0)
         return solve(histories.indptr, histories.items, weights, targets, self.factors, self.spectrum, ridges)
+
+    def item_traits(self) -> Floats:
+        """Evened out, or the first few directions, which mostly say how well known an item is, would decide."""
+        return self.factors / np.sqrt(self.spectrum + self.spectrum.mean() / 20 + TINY)
 
     def step_users(self, turn: Floats, vectors: Floats, entries: Entries) -> None:
         vectors[:] = vectors @ turn
