@@ -42,7 +42,8 @@ def _tables(grid: Grid, width: int) -> Iterator[str]:
     columns = []
     for at, (head, *cells) in enumerate(zip(grid.header, *grid.rows, strict=True)):
         room = min(max(map(len, cells), default=0), WIDEST_LABEL)
-        room = max(room, min(len(head), WIDEST_HEAD), 1)
+        longest_word = max(map(len, re.split("[ :,]", head))) + 1
+        room = max(room, min(len(head), max(WIDEST_HEAD, longest_word), WIDEST_LABEL), 1)
         lines = [_wrapped(cell, room) for cell in (head, *cells)]
         columns.append([[line.rjust(room) if at else line.ljust(room) for line in cell] for cell in lines])
     first, *rest = columns

@@ -111,7 +111,7 @@ def mean_of(column: str) -> Formula:
 METRICS = {
     metric.name: metric
     for metric in [
-        Metric("ndcg", "NDCG@{k}", "Liked items found, the higher up the better", "likes", ndcg),
+        Metric("ndcg", "NDCG@{k}", "Liked items found, weighted by how near the top", "likes", ndcg),
         Metric("precision", "Precision@{k}", "The share of a list that was liked", "likes", precision),
         Metric("recall", "Recall@{k}", "The share of liked items that were listed", "likes", recall),
         Metric("f-score", "F-score@{k}", "The harmonic mean of precision and recall", "likes", f_score),

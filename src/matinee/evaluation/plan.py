@@ -1,6 +1,7 @@
 """The options that `evaluate` and `tune` share."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -68,14 +69,21 @@ class Plan(Split):
 
 
 def read_like(data: Dataset, test: Any, **options: Any) -> Dataset:
-    """Read test data. Counts could pass for stars in a small file, so they are not left to be guessed again."""
+    """Read test data to mean what the training data does: on their own, a few stars could pass for counts."""
     from matinee.data.reading import read
 
-    if data.feedback.kind in ("counts", "events"):
-        options["feedback"] = data.feedback.kind
-    if data.feedback.kind == "events":
-        options.setdefault("weight", data.feedback.weights)
-    return read(test, **options)
+    feedback = data.feedback
+    options = {"weight": feedback.weights} | options
+    meaning: dict[str, Any] = {"feedback": None if feedback.kind == "pairs" else feedback.kind}
+    if feedback.kind == "stars":
+        meaning["scale"] = (feedback.low if feedback.zero_is_unrated else min(feedback.low, 0), feedback.high)
+    try:
+        return read(test, **(meaning | options))
+    except MatineeError:
+        with suppress(MatineeError):  # A bare list of pairs lacks the values, and stands for likes.
+            if (pairs := read(test, **options)).feedback.kind == "pairs":
+                return pairs
+        raise
 
 
 def _on_scale_of(data: Dataset, test: Dataset) -> Log:

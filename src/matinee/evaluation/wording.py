@@ -20,7 +20,7 @@ SHOWN_TRIALS = 5
 def evaluation_parts(result: "Evaluation", by: Sequence[str] = (), *, brief: bool = False) -> list[Part]:
     details = [] if brief or len(result.estimates) == 1 else [all_metrics(result)]
     cuts = [sliced(result, way) for way in by]
-    return [method(result), standings(result), *details, *cuts, *notes(result), Headline(verdict(result))]
+    return [method(result), standings(result), *details, *cuts, *notes(result, brief=brief), Headline(verdict(result))]
 
 
 def verdict(result: "Evaluation") -> str:
@@ -94,11 +94,13 @@ def sliced(result: "Evaluation", by: str) -> Grid:
     return Grid([f"By {by}", f"{_subject(result).title()}s", *result.ranking], rows)
 
 
-def notes(result: "Evaluation") -> list[str]:
+def notes(result: "Evaluation", *, brief: bool = False) -> list[str]:
     facts, said = result.facts, ["± is a 95% interval, and ~ marks a difference that could be chance."]
-    if (chance := result.chance) is not None:
+    if (chance := result.chance) is not None and (not brief or result.metric.table == "neighbors"):
         items = _count(result.estimates["genre-precision"][BASELINE].users, "item")
         said.append(f"{result.title(METRICS['genre-precision'])} is over {items}; by chance it would be {chance:.3f}.")
+    if result.metric.table == "neighbors":
+        said.append(f"The similar items of {BASELINE} are those with the most alike audiences.")
     if unknown := facts.get("likes_of_unknown_items"):
         said.append(f"{unknown:,} of {facts['likes']:,} likes were of items that training lacked, and count as misses.")
     if cold := facts.get("pairs_without_history"):
@@ -109,7 +111,7 @@ def notes(result: "Evaluation") -> list[str]:
 def tuning_parts(result: "Tuning") -> list[Part]:
     parts: list[Part] = [search(result), trials(result, SHOWN_TRIALS)]
     if test := result.test:
-        parts += [f"Test: {method(test)}", standings(test), *notes(test)]
+        parts += [f"Test: {method(test)}", standings(test), *notes(test, brief=True)]
     return [*parts, Headline(tuning_verdict(result))]
 
 

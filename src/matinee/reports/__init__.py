@@ -3,22 +3,28 @@
 import os
 from collections.abc import Sequence
 
+from matinee.data.summary import Summary
 from matinee.errors import MatineeError
 from matinee.evaluation import Evaluation, Tuning
 from matinee.files import replacing
 from matinee.reports.comparison import comparison_page
+from matinee.reports.summary import summary_page
 from matinee.reports.tuning import tuning_page
 
 __all__ = ["write_report"]
 
 
-def write_report(result: Evaluation | Tuning, path: str | os.PathLike[str], *, by: Sequence[str] = ()) -> None:
-    """Write the result of `evaluate` or `tune`, or a summary of a log. `by` adds slices to an evaluation's."""
+def write_report(
+    result: Evaluation | Tuning | Summary, path: str | os.PathLike[str], *, by: Sequence[str] = ()
+) -> None:
+    """Write the result of `evaluate`, `tune` or `inspect`. `by` adds slices to an evaluation's."""
     if isinstance(result, Evaluation):
         page = comparison_page(result, [by] if isinstance(by, str) else by)
     elif isinstance(result, Tuning):
         page = tuning_page(result)
+    elif isinstance(result, Summary):
+        page = summary_page(result)
     else:
-        raise MatineeError(f"a report shows the result of evaluate or tune, not a {type(result).__name__}")
+        raise MatineeError(f"a report shows the result of evaluate, tune or inspect, not a {type(result).__name__}")
     with replacing(path) as draft:
         draft.write_text(page, encoding="utf-8")

@@ -51,7 +51,7 @@ def standings(result: Evaluation, title: str) -> Html:
 
 def figures_card(result: Evaluation) -> Html:
     metric, rows = result.metric, result.comparisons().filter(metric=result.metric.name)
-    caption = f"{metric.meaning}; {'lower' if metric.lower_is_better else 'higher'} is better. Bars are 95% intervals."
+    caption = f"{metric.meaning}. {'Less' if metric.lower_is_better else 'More'} is better. Bars are 95% intervals."
     return card(result.title(metric), caption, _intervals(result, rows, axis(result.title(metric))))
 
 
@@ -61,7 +61,7 @@ def differences(result: Evaluation) -> Html | None:
     if rows.is_empty():
         return None
     caption = "Paired user by user, which is sharper than comparing two bars. A bar that crosses 0 could be chance."
-    x = axis(f"Difference in {result.title(result.metric)}", rangemode="tozero", zerolinewidth=2, tickformat="+~g")
+    x = axis(f"Difference in {result.title(result.metric)}", rangemode="tozero", zerolinewidth=2)
     return card("Against plain popularity", caption, _intervals(result, rows, x))
 
 
@@ -114,22 +114,21 @@ def slices(result: Evaluation, by: str) -> Html | None:
     rows, traces = result.slices(by), []
     if rows.is_empty():
         return None
-    rows = rows.with_columns(label=pl.format("{} ({})", "slice", "users"))
     for name, color in colors(result).items():
         own = rows.filter(model=name)
-        bars = {"type": "bar", "x": texts(own["label"]), "y": own["value"].to_list(), "marker": {"color": color}}
+        bars = {"type": "bar", "x": texts(own["slice"]), "y": own["value"].to_list(), "marker": {"color": color}}
         traces.append(bars | {"name": text(name), "error_y": error_bars(own, "#1f243059") | {"thickness": 1}})
-    labels = rows["label"].unique(maintain_order=True)
+    groups = dict(rows.select("slice", "users").iter_rows())
+    x = names(groups, tickvals=texts(groups), ticktext=[f"{text(name)}<br>{users:,}" for name, users in groups.items()])
     caption = CAPTIONS.get(by, f"Only the items of each group count; at most the {MOST} largest groups are shown.")
     counted = "items" if result.metric.table == "neighbors" else "users"
     y = axis(result.title(result.metric), hoverformat=".4f")
-    figure = chart(traces, names(labels), y, showlegend=True, hovermode="x unified", bargap=0.25)
-    return card(f"By {by}", f"{caption} In brackets, the number of {counted}.", figure, wide=len(labels) > 7)
+    figure = chart(traces, x, y, showlegend=True, hovermode="x unified", bargap=0.25)
+    return card(f"By {by}", f"{caption} Under each group is its number of {counted}.", figure, wide=len(groups) > 7)
 
 
 def all_metrics(result: Evaluation) -> Html:
     header, rows = wording.all_metrics(result)
-    meanings = "; ".join(
-        f"{row[0]}: {METRICS[metric].meaning.lower()}" for row, metric in zip(rows, result.estimates, strict=True)
-    )
-    return card("Every metric", "With 95% intervals.", Grid(header, rows), f"{meanings}.", wide=True)
+    for row, metric in zip(rows, result.estimates, strict=True):
+        row[0] += f"\n{METRICS[metric].meaning}"
+    return card("Every metric", "With 95% intervals.", Grid(header, rows), wide=True)

@@ -26,6 +26,7 @@ def tuning_page(result: Tuning) -> str:
         card(
             "The best trials", "By their validation figure.", wording.trials(result, SHOWN_TRIALS), *failures, wide=True
         ),
+        test and comparison.all_metrics(test),
     ]
     return page("Tuning", f"Tuning {result.start.name}", result.verdict, figures, cards)
 
@@ -42,7 +43,11 @@ def progress(result: Tuning, rows: pl.DataFrame) -> Html:
 def effect(result: Tuning, rows: pl.DataFrame, name: str) -> Html:
     values = rows[name].to_list()
     if rows[name].dtype.is_numeric() and None not in values:
-        x = axis(name, type="log", dtick="D2") if 0 < LOG_SPAN * min(values) <= max(values) else axis(name)
+        x = (
+            axis(name, type="log", minorloglabels="complete")
+            if 0 < LOG_SPAN * min(values) <= max(values)
+            else axis(name)
+        )
     else:
         values = texts(map(as_text, values))
         x = axis(name, type="category", showgrid=False)

@@ -1,0 +1,83 @@
+import json
+
+import pytest
+from support import films, ratings
+
+import matinee
+from matinee.cli import main
+
+
+@pytest.fixture
+def run(tmp_path, capsys, monkeypatch):
+    def run(line, status=0):
+        assert main(line.split()) == status, capsys.readouterr()
+        return capsys.readouterr()
+
+    monkeypatch.chdir(tmp_path)
+    ratings().write_csv("ratings.csv")
+    films().with_columns(genres=films()["genres"].str.replace("Drama", "[red]Dra\x1b[2Jma")).write_csv("films.csv")
+    return run
+
+
+def test_the_answer_is_in_plain_words_and_fits_100_columns(run):
+    models = "--model ease --model content --model item-knn:similarity=adjusted-cosine,neighbors=7,normalize=z-score"
+    models += "".join(f" --model ease:l2={l2}" for l2 in (1, 2, 3, 4))
+    shown = run(f"evaluate ratings.csv --items films.csv {models} --by genres --by history").out
+    assert max(map(len, shown.splitlines())) <= 100
+    assert shown.split("\n\n")[-1].startswith("Ship ")
+    assert "by chance it would be" in " ".join(shown.split())
+    assert "[red]Dra" in shown
+    assert "\x1b" not in shown
+
+
+def test_json_is_the_librarys_rows(run):
+    asked = run("evaluate ratings.csv --model item-knn --model ease --set l2=7 --split random -k 5 --by history --json")
+    result = matinee.evaluate(matinee.read("ratings.csv"), ["item-knn", "ease:l2=7"], split="random", k=5)
+    rows = json.loads(asked.out)
+    assert [(row["model"], row["ndcg_low"]) for row in rows] == result.to_frame().select("model", "ndcg_low").rows()
+    assert (
+        rows[0]["slices"]["history"] == result.slices("history").filter(model=rows[0]["model"]).drop("model").to_dicts()
+    )
+    assert result.verdict in asked.err
+
+
+def test_a_test_file_is_read_as_the_ratings_are_but_not_filtered(run):
+    log = ratings().sample(fraction=1, shuffle=True, seed=0).rename({"userId": "a", "movieId": "b"})
+    log[300:].write_csv("train.csv")
+    log[:300].write_csv("test.csv")
+    asked = run("evaluate train.csv --test test.csv --user-column a --item-column b --min-user-ratings 3 --model ease")
+    users = log[:300].filter(log[:300]["rating"] >= 4)["a"].n_unique()
+    assert f"rests on {users} users" in " ".join(asked.out.split())
+
+
+def test_tune_saves_the_winner_fitted_on_everything(run):
+    found = json.loads(run("tune ratings.csv --model ease --set dropout=0 --trials 3 -o best --json").out)
+    saved = matinee.load("best")
+    assert saved.info()["settings"] == found["settings"]
+    assert saved.info()["ratings"] == len(ratings())
+    assert [("l2" in trial, "dropout" in trial) for trial in found["trials"]] == [(True, False)] * 3
+    assert "tuned" in [row["model"] for row in found["test"]]
+
+
+def test_tune_over_a_grid(run):
+    asked = run("tune ratings.csv --model item-knn --grid similarity=jaccard,pearson --grid neighbors=5,9")
+    assert "4 trials of item-knn" in asked.out
+    assert "--model item-knn --set similarity=" in asked.err
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("evaluate ratings.csv --split best", "there is no split"),
+        ("evaluate ratings.csv --model ease --set factors=3", 'ease has no setting "factors"'),
+        ("evaluate ratings.csv --by decade", "cannot slice"),
+        ("evaluate ratings.csv --report ratings.csv", "also an input"),
+        ("evaluate ratings.csv --test films.csv --report films.csv", "also an input"),
+        ("tune ratings.csv -o same --report same", "the same file"),
+        ("tune ratings.csv --grid l2", "KEY=VALUE"),
+    ],
+)
+def test_mistakes_get_one_line(run, line, message):
+    asked = run(line, status=2)
+    assert not asked.out
+    assert message in asked.err.splitlines()[-1]
