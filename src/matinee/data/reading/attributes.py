@@ -11,7 +11,7 @@ import polars as pl
 from matinee import progress
 from matinee.data.catalog import ColumnKind, as_ids
 from matinee.data.reading import names
-from matinee.data.reading.numbers import parse_numbers, trimmed
+from matinee.data.reading.numbers import parse_numbers, tidy_text
 from matinee.data.reading.tables import Table, blanked, shown
 
 MISSING = ["(no genres listed)", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "None", "<NA>"]
@@ -33,7 +33,7 @@ def typed(table: Table, values: pl.Series, decimal: str | None) -> tuple[pl.Seri
         return _from_lists(values)
     if dtype.is_float():
         values = values.fill_nan(None)
-    text = as_ids(values) if dtype.is_numeric() else trimmed(values).str.normalize("NFC")
+    text = as_ids(values) if dtype.is_numeric() else tidy_text(values)
     if values.name == "title":
         return text, "text"
     text = blanked(text, text.is_in(MISSING))
@@ -75,11 +75,11 @@ def _numbers(table: Table, values: pl.Series, decimal: str | None) -> pl.Series 
         if units.n_unique() == 1 and values.n_unique() > 2:
             values = values.str.strip_suffix(units[0])
         values = values.str.strip_chars("$€£¥% \xa0")
-        if not values.count() or not _mostly(values.drop_nulls(), r"^[+\-−]?[\d.,'’\s]*\d([eE][+-]?\d+)?$"):
+        if 2 * values.str.contains(r"^[+\-−]?[\d.,'’\s]*\d([eE][+-]?\d+)?$").sum() <= values.count():
             return None
     numbers = parse_numbers(table, values, values.name, decimal).cast(pl.Float64).rename(values.name)
     numbers = blanked(numbers, ~numbers.is_finite())
-    if numbers.count() < 0.8 * values.count():
+    if values.count() - numbers.count() > max(1, values.count() / 10):
         return None
     if (wrong := numbers.is_null() & values.is_not_null()).any():
         row, more = int(wrong.arg_true()[0]), f", as are {wrong.sum() - 1:,} more" * (wrong.sum() > 1)

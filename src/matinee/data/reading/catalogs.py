@@ -49,7 +49,7 @@ def _read_file(table: Table, logged: Logged, options: Options) -> tuple[Catalog,
         ids if logged.role == "user" else encode(table, frame[author], "user").text() if is_log and author else None
     )
     if people is not None:
-        ids = blanked(ids, people.is_in(logged.erased).fill_null(False))
+        ids = blanked(ids, people.is_in(logged.erased))
     has_id, times = ids.is_not_null(), None
     if is_log:
         times = parse_times(table, blanked(frame[time], ~has_id), options) if time else None

@@ -26,7 +26,7 @@ def open_file(file: File, names: list[str], *, headed: bool = False, spaces: boo
         return Table(file.name, pl.scan_parquet(file.path or file.read(), glob=False))
     if magic.startswith(ARROW):
         return Table(file.name, pl.scan_ipc(file.read()))
-    text = _first_sheet(file) if magic.startswith(SPREADSHEETS) else _text(file)
+    text = _largest_sheet(file) if magic.startswith(SPREADSHEETS) else _text(file)
     if not text or text.isspace():
         raise MatineeError(f"{file.name} is empty; export it again")
     if start := re.match(rb'\s*(\[\s*)?\{\s*"', text):
@@ -38,7 +38,10 @@ def _text(file: File) -> bytes:
     """The file as UTF-8, with line feeds for line ends."""
     from charset_normalizer import from_bytes
 
-    match = from_bytes(file.read(), cp_isolation=["utf_8", "utf_16", "cp1252"], preemptive_behaviour=False).best()
+    # With so little to sample, this takes the first encoding that fits the whole file, and does not guess at languages.
+    match = from_bytes(
+        file.read(), steps=1, chunk_size=1, cp_isolation=["utf_8", "utf_16", "cp1252"], preemptive_behaviour=False
+    ).best()
     text = b"\0\0" if match is None else match.raw if match.encoding == "utf_8" else match.output()
     if text[:256].count(0) > 1:
         raise MatineeError(f"{file.name} is not a table that Matinee reads; save it as CSV in UTF-8, or as Parquet")
@@ -65,7 +68,7 @@ def _refuse_constant(name: str) -> None:
     raise ValueError(name)  # NaN and Infinity are Python's own additions to JSON.
 
 
-def _first_sheet(file: File) -> bytes:
+def _largest_sheet(file: File) -> bytes:
     """A spreadsheet as CSV with a line for each row, so that titles and headers are found as in any text."""
     try:
         import fastexcel
@@ -75,11 +78,13 @@ def _first_sheet(file: File) -> bytes:
         ) from error
     try:
         book = fastexcel.read_excel(file.read())
-        cells = pl.DataFrame(book.load_sheet(0, header_row=None, skip_rows=0, dtypes="string"))
+        sheets = [book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string") for name in book.sheet_names]
+        sheets = sorted((sheet for sheet in sheets if sheet.height), key=lambda sheet: -sheet.height)
+        cells = pl.DataFrame(sheets[0] if sheets else None)
     except (fastexcel.FastExcelError, pl.exceptions.PolarsError) as error:
         raise MatineeError(f"cannot read {file.name}: {first_line(error)}; save it as CSV") from error
-    if others := book.sheet_names[1:]:
-        progress.warn(f"only the first sheet of {file.name} was read, not {listed(others)}")
+    if others := [sheet.name for sheet in sheets[1:]]:
+        progress.warn(f'only the longest sheet of {file.name} was read, "{sheets[0].name}"; not {listed(others)}')
     return cells.write_csv(include_header=False).encode() if cells.width else b""
 
 

@@ -9,12 +9,12 @@ from matinee.data.feedback import Feedback
 from matinee.data.reading import names
 from matinee.data.reading.columns import likely_ratings, sample
 from matinee.data.reading.ids import as_text, encode
-from matinee.data.reading.numbers import checked_numbers, trimmed
+from matinee.data.reading.numbers import checked_numbers, tidy_text, trimmed
 from matinee.data.reading.options import Options
-from matinee.data.reading.rows import THUMBS
 from matinee.data.reading.sources import Source, gather, opened
 from matinee.data.reading.tables import Table, blanked, listed
 from matinee.data.reading.times import parse_times
+from matinee.data.reading.values import thumbs
 from matinee.errors import MatineeError
 
 LETTERBOXD_FILES = re.compile(r"(ratings|watched)\.csv")
@@ -70,7 +70,7 @@ def _read(table: Table, feedback: Feedback) -> pl.DataFrame:
     columns = {role: name for role, name in _columns(table).items() if name}
     frame = table.load(dict.fromkeys(columns.values()))
     text = {role: trimmed(as_text(table, frame[name], role)) for role, name in columns.items()}
-    read = {"title": text["title"].str.normalize("NFC")} if "title" in text else {}
+    read = {"title": tidy_text(text["title"])} if "title" in text else {}
     if "item" in columns:
         read["item"] = encode(table, frame[columns["item"]], "item").text()
     if "imdb" in columns:
@@ -104,8 +104,8 @@ def _ratings(table: Table, text: pl.Series, feedback: Feedback) -> pl.Series:
         text, top = (halves / 2).cast(pl.String).zip_with(halves > 0, text), 5.0
     elif (tops := text.str.extract(r"/\s*(\d+)$").drop_nulls().unique()).len() == 1 and int(tops[0]):
         text, top = text.str.replace(r"\s*/\s*\d+$", ""), float(tops[0])
-    elif text.str.contains(r"^\D+$").any() and text.str.to_lowercase().is_in(list(THUMBS)).all():
-        text, name = text.str.to_lowercase().replace_strict(THUMBS, default=None, return_dtype=pl.Float64), "liked"
+    elif text.str.contains(r"^\D+$").any() and thumbs(text).count() == text.count():
+        text, name = thumbs(text), "liked"
     ratings = checked_numbers(table, text, "rating", None).cast(pl.Float64)
     if not ratings.count():
         return ratings

@@ -113,8 +113,8 @@ def _cleaned(table: Table, coded: Coded, what: str) -> Coded:
         table.refuse_row(row, ids[int(coded.codes[row])], what, "was rounded by a spreadsheet; export the ids as text")
     if (powers := ids.str.contains(r"^\d[eE]\+[01]\d$")).any():  # R writes 100000 as 1e+05.
         ids = ids.cast(pl.Float64, strict=False).cast(pl.Int64, strict=False).cast(pl.String).zip_with(powers, ids)
-    if ids.str.ends_with(".0").any() and not ids.str.contains(r"^\d+\.\d*[1-9]").any():  # 1.0 beside 1.1 is a version.
-        ids = ids.str.replace(r"^(-?\d+)\.0$", "$1")
+    if ids.str.contains(r"^\d+[.,\xa0]\d").any():
+        ids = _as_whole_numbers(ids)
     missing = ids.is_in(MISSING)
     if (perhaps := ids.is_in(PERHAPS_MISSING)).any() and (missing | perhaps | ids.str.contains(r"\d")).all():
         missing |= perhaps
@@ -125,3 +125,13 @@ def _cleaned(table: Table, coded: Coded, what: str) -> Coded:
         ids=ids.filter(~missing),
         is_complete=coded.is_complete and not missing.any(),
     )
+
+
+def _as_whole_numbers(ids: pl.Series) -> pl.Series:
+    """Undo what became of ids that were handled as numbers: 17850.0, or 17,850."""
+    is_grouped = ids.str.contains(r"^[1-9]\d{0,2}([.,\xa0]\d{3})+$")
+    if is_grouped.any() and not is_grouped.all() and (is_grouped | ids.str.contains(r"^\d{0,3}$")).all():
+        return ids.str.replace_all(r"\D", "")
+    if ids.str.contains(r"^\d+[.,]\d*[1-9]").any():  # 1.0 beside 1.1 is a version.
+        return ids
+    return ids.str.replace(r"^(-?\d+)[.,]0{1,2}$", "$1")

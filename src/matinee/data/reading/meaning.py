@@ -7,11 +7,11 @@ from typing import Any, NoReturn
 import numpy as np
 import polars as pl
 
-from matinee.data.feedback import IMPRESSION, Event, Feedback, Kind
+from matinee.data.feedback import Event, Feedback, Kind
 from matinee.data.reading.options import Options
 from matinee.data.reading.rows import Rows
 from matinee.data.reading.scales import Tally, kind_of, stars, usual_top
-from matinee.data.reading.tables import blanked, listed
+from matinee.data.reading.tables import blanked, listed, shown
 from matinee.errors import MatineeError
 
 
@@ -76,51 +76,53 @@ def _check_one_scale(parts: list[Rows], options: Options) -> None:
 
 def entries(part: Rows, meaning: Meaning, options: Options) -> dict[str, Any]:
     """A table's `ratings`, `amounts` and `seen`, as `Log` takes them. One that it has no use for is left out."""
-    feedback, values = meaning.feedback, part.values
+    feedback, values, events = meaning.feedback, part.values, part.events
     columns: dict[str, Any] = {}
     if values is not None and feedback.is_rated and not _counts_apart(part, options):
         if meaning.unrated_mark is not None:
-            values = values.set(values == meaning.unrated_mark, None)
+            values = blanked(values, values == meaning.unrated_mark)
         columns["ratings"] = (values.clip(0) if feedback.kind == "thumbs" else values).to_numpy()
+        events = None if events is None else blanked(events, values.is_not_null())  # A rating overrides its event.
     elif values is not None and feedback.kind != "pairs":
         columns["amounts"] = values.fill_null(1).to_numpy()
-    if part.events is None:
+    if events is None:
         return columns
 
-    events = part.events if "ratings" not in columns or values is None else blanked(part.events, values.is_not_null())
     known = list(dict.fromkeys([*feedback.weights, "like", "dislike"]))
     if unknown := sorted(set(events.unique().drop_nulls()) - set(known)):
         place = part.table.place(int(events.is_in(unknown).arg_true()[0]))
-        fix = f"give each a weight, such as --weight {listed(unknown[:1])}=2; a view weighs 1 and a purchase 8"
-        raise MatineeError(f"{place}: no weight for the events {listed(unknown, 30)}; {fix}")
-    meant = [feedback.interpret(Event("", event=name)) for name in known] + [(np.nan, not feedback.is_rated, True)]
-    at = events.cast(pl.String).cast(pl.Enum(known)).to_physical().cast(pl.UInt32).fill_null(len(known)).to_numpy()
-    ratings, amounts, seen = np.array(meant, np.float32).T
-    if feedback.is_rated:
-        columns["ratings"] = np.fmax(columns.get("ratings", np.float32("nan")), ratings[at])
-    columns["amounts"] = amounts[at] * columns.get("amounts", 1)
-    return columns | ({"seen": seen.astype(np.bool_)[at]} if (events == IMPRESSION).any() else {})
+        fix = f"give each one, as in --weight {shown(unknown[0] + '=2')}, where a view weighs 1 and a purchase 8"
+        raise MatineeError(f"{place}: the events {listed(unknown, 30)} have no weight; {fix}")
+    no_event = (np.nan, not feedback.is_rated, True)
+    which = events.cast(pl.String).cast(pl.Enum(known)).to_physical().cast(pl.UInt32).fill_null(len(known))
+    meant = _spread([*(feedback.interpret(Event("", event=name)) for name in known), no_event], which, feedback)
+    if "ratings" in columns:
+        meant["ratings"] = np.fmax(columns["ratings"], meant["ratings"])
+    if "amounts" in columns:
+        meant["amounts"] *= columns["amounts"]
+    return meant
 
 
 def live_entries(part: Rows, feedback: Feedback) -> dict[str, Any]:
-    """As `entries`, for events that a server stored: each means what it meant when it arrived."""
-    assert part.values is not None
-    given = pl.DataFrame({"rating": part.values, "event": part.events}).with_columns(pl.col("event").cast(pl.String))
-    distinct = given.with_row_index().unique(["rating", "event"], keep="first", maintain_order=True)
+    """As `entries`, for the events that a server stored: each means what it meant when it arrived."""
+    given = pl.DataFrame({"rating": part.values, "event": part.events}).with_row_index()
+    first = given.select(pl.col("index").min().over("rating", "event")).to_series()
     meant = []
-    for row, rating, event in distinct.iter_rows():
+    for row, rating, event in given[first.unique().sort()].iter_rows():
         try:
             meant.append(feedback.interpret(Event(part.item.id_at(row), rating, event)))
         except MatineeError as error:
-            raise MatineeError(
-                f"{part.table.place(row)}: {error}; pass the --weight or --scale that the server's model had"
-            ) from error
-    at = given.join(
-        distinct.drop("index").with_row_index(), on=given.columns, how="left", nulls_equal=True, maintain_order="left"
-    )
-    ratings, amounts, seen = np.array(meant, np.float32).reshape(-1, 3)[at["index"].to_numpy()].T
-    columns = {"ratings": ratings if feedback.is_rated else None, "seen": None if seen.all() else seen.astype(np.bool_)}
-    columns["amounts"] = (
-        None if (amounts == (feedback.kind == "pairs")).all() and feedback.kind not in ("counts", "events") else amounts
-    )
-    return {name: np.ascontiguousarray(column) for name, column in columns.items() if column is not None}
+            fix = "pass the --weight or --scale that the server's model had"
+            raise MatineeError(f"{part.table.place(row)}: {str(error).partition('; ')[0]}; {fix}") from error
+    columns = _spread(meant, first.rank("dense") - 1, feedback)
+    if feedback.is_rated and not columns["amounts"].any():
+        del columns["amounts"]
+    return columns
+
+
+def _spread(meant: list[tuple[float, float, bool]], which: pl.Series, feedback: Feedback) -> dict[str, Any]:
+    """The columns in which each row has the meaning that `which` picks for it."""
+    ratings, amounts, seen = np.array(meant, np.float32).reshape(-1, 3).T
+    at = which.to_numpy()
+    columns: dict[str, Any] = {"amounts": amounts[at]} | ({"ratings": ratings[at]} if feedback.is_rated else {})
+    return columns if (is_seen := seen.astype(np.bool_)[at]).all() else columns | {"seen": is_seen}

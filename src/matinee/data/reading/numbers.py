@@ -17,6 +17,11 @@ def trimmed(values: pl.Series) -> pl.Series:
     return text.set(text.is_in(EMPTY), None)
 
 
+def tidy_text(values: pl.Series) -> pl.Series:
+    """As `trimmed`, with accents and spaces in the forms that people type."""
+    return trimmed(values).str.normalize("NFC").str.replace_all("\xa0", " ", literal=True)
+
+
 def parse_numbers(table: Table, values: pl.Series, what: str, decimal: str | None) -> pl.Series:
     """The column as floats, with null for what is no number. The column as a whole settles its decimal mark."""
     if values.dtype.is_float():
@@ -26,8 +31,9 @@ def parse_numbers(table: Table, values: pl.Series, what: str, decimal: str | Non
     if values.dtype == pl.Duration:
         return values.dt.total_milliseconds() / 1000
     text = values.cast(pl.String)
-    # Semicolons come from places where 1.234 may be a thousand and more.
-    is_continental = decimal == "," or (decimal is None and table.separator == ";")
+    # Semicolons come from places where 1.234 may be a thousand and more; so may tabs, if other values are whole.
+    is_mixed = table.separator == "\t" and not text.str.contains(".", literal=True).all()
+    is_continental = decimal == "," or (decimal is None and (table.separator == ";" or is_mixed))
     numbers = text.cast(pl.Float64, strict=False)
     if numbers.null_count() == text.null_count() and not (is_continental and text.str.contains(r"\.\d{3}").any()):
         return numbers

@@ -7,19 +7,15 @@ import numpy as np
 import polars as pl
 
 from matinee.arrays import Mask
-from matinee.data.feedback import IMPRESSION, Kind
+from matinee.data.feedback import Kind
 from matinee.data.reading import names
 from matinee.data.reading.columns import Columns, find_columns, sample
-from matinee.data.reading.ids import Coded, as_text, encode, new_categorical
-from matinee.data.reading.numbers import checked_numbers, trimmed
+from matinee.data.reading.ids import Coded, encode, new_categorical
+from matinee.data.reading.numbers import trimmed
 from matinee.data.reading.options import Options
 from matinee.data.reading.tables import WHOLE_ID, Hints, Table
 from matinee.data.reading.times import parse_times
-from matinee.errors import MatineeError
-
-THUMBS = dict.fromkeys(["up", "like", "liked", "true", "t", "yes", "y", "thumbsup", "👍", "positive", "1", "+1"], 1.0)
-THUMBS |= dict.fromkeys(["down", "dislike", "disliked", "false", "f", "no", "n", "thumbsdown", "👎", "negative"], 0.0)
-THUMBS |= {"0": 0.0, "-1": 0.0}
+from matinee.data.reading.values import read_values
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,8 +62,8 @@ def _hints(table: Table, columns: Columns, options: Options) -> Hints:
     for name in (columns.user, columns.item):
         if sample(table, name).str.contains(r"^(0|[1-9]\d{0,7})$").all():
             hints[name] = WHOLE_ID
-    if columns.value and table.separator != ";" and options.decimal != ",":
-        hints[columns.value] = _if_plain(table, columns.value, pl.Float32())
+    if columns.value and options.decimal != "," and not sample(table, columns.value).str.contains(r"\.\d{3}").any():
+        hints[columns.value] = _if_plain(table, columns.value, pl.Int32() if table.separator == ";" else pl.Float32())
     if columns.time and "%" not in (options.time_format or ""):
         hints[columns.time] = _if_plain(table, columns.time, pl.Int64())
     return {name: dtype for name, dtype in hints.items() if name is not None}
@@ -86,13 +82,8 @@ def read_rows(table: Table, options: Options, erased: list[str], *, values: bool
     if keep is not None and frame.width:
         frame = frame.select(pl.when(pl.Series(keep)).then(pl.all()).name.keep())
 
-    parsed: dict[str, Any] = {}
-    if columns.event:
-        parsed["events"] = _lower(table, frame[columns.event])
-    if columns.value:
-        parsed |= _values(table, frame.drop_in_place(columns.value), parsed.get("events"), options)
-    elif (thumbs := _as_thumbs(parsed["events"], options) if columns.event else None) is not None:
-        parsed = {"values": thumbs, "named_as": "thumbs"}
+    value, event = (frame.drop_in_place(name) if name else None for name in (columns.value, columns.event))
+    parsed: dict[str, Any] = read_values(table, value, event, options)._asdict()
     if columns.time:
         times = frame.drop_in_place(columns.time)
         if columns.clock:
@@ -130,56 +121,6 @@ def sift(
         if rows.any() and (count := int(np.count_nonzero(rows & keep))):
             keep, skipped[reason] = keep & ~rows, count
     return keep if skipped else None, skipped
-
-
-def _lower(table: Table, words: pl.Series) -> pl.Series:
-    return trimmed(as_text(table, words, "event")).str.to_lowercase().cast(new_categorical())
-
-
-def _as_thumbs(words: pl.Series, options: Options) -> pl.Series | None:
-    written = words.unique().drop_nulls().cast(pl.String).to_list()
-    thumbs = {word: THUMBS.get(word.replace("_", "").replace(" ", "")) for word in written}
-    if not thumbs or None in thumbs.values() or options.feedback == "events" or options.weights.keys() & thumbs.keys():
-        return None
-    return words.cast(pl.String).replace_strict(thumbs, default=None, return_dtype=pl.Float32).rechunk()
-
-
-def _values(table: Table, column: pl.Series, events: pl.Series | None, options: Options) -> dict[str, Any]:
-    """A column of numbers, of thumbs, or of the names of events."""
-    name = names.plain(column.name)
-    if column.dtype.is_nested() or column.dtype in (pl.Date, pl.Datetime, pl.Time, pl.Object):
-        raise MatineeError(f'{table.name}: "{column.name}" holds no ratings; name another column with --rating-column')
-    kinds: dict[Kind, set[str]] = {"stars": names.STARS, "thumbs": names.THUMBS | names.CLICKED}
-    kinds["counts"] = names.COUNTS | names.AMOUNTS
-    named_as = next((kind for kind, words in kinds.items() if name in words), None)
-
-    first = sample(table, column.name)
-    is_worded = 2 * first.str.contains(r"\d").sum() < len(first)
-    if is_worded or (events is None and options.feedback == "events" and name not in names.CLICKED):
-        words = _lower(table, column)
-        if (thumbs := _as_thumbs(words, options)) is not None:
-            column, named_as = thumbs, "thumbs"
-        elif (events is None and named_as not in ("stars", "counts") and not _mostly_thumbs(first, options)) or (
-            events is None
-            and (options.feedback == "events" or words.cast(pl.String).is_in(list(options.weights)).any())
-        ):
-            return {"events": words}
-        elif _mostly_thumbs(first, options):
-            unknown = ~words.cast(pl.String).str.replace_all("[_ ]", "").is_in(list(THUMBS))
-            table.refuse(unknown, column, "rating", "is not a thumb; use up, down, like or dislike")
-    if events is not None and column.dtype.is_float():
-        column = column.fill_nan(None)  # How pandas marks the rows that have an event instead.
-    what = "count" if named_as == "counts" else "rating"
-    numbers = checked_numbers(table, column, what, options.decimal).cast(pl.Float32).rechunk()
-    if name in names.CLICKED and options.feedback in (None, "events") and numbers.is_in([0.0, 1.0]).all():
-        clicks = numbers.replace_strict({0.0: IMPRESSION, 1.0: "click"}, default=IMPRESSION, return_dtype=pl.String)
-        return {"events": clicks.cast(new_categorical())}
-    return {"values": numbers, "named_as": named_as}
-
-
-def _mostly_thumbs(words: pl.Series, options: Options) -> bool:
-    lower = words.str.to_lowercase()
-    return 2 * lower.is_in(list(THUMBS)).sum() > len(words) and not lower.is_in(list(options.weights)).any()
 
 
 def _titles(columns: Columns, item: Coded, frame: pl.DataFrame) -> pl.DataFrame | None:

@@ -8,7 +8,7 @@ import polars as pl
 from matinee.data.reading import names
 from matinee.data.reading.columns import sample
 from matinee.data.reading.ids import encode
-from matinee.data.reading.tables import Table, listed
+from matinee.data.reading.tables import Table, blanked, listed
 from matinee.errors import MatineeError
 
 Role = Literal["item", "user"]
@@ -40,6 +40,7 @@ def load_sheet(table: Table, logged: Logged) -> tuple[pl.Series, pl.DataFrame]:
     else:
         frame, key = _name_columns(table, frame, logged.role), "id"
     ids = encode(table, frame[key], logged.role).text()
+    ids = blanked(ids, ids.str.contains("(?i)^((grand )?total|```)$") & ~logged.has(ids))  # What stands below a table.
     if not ids.count():
         raise MatineeError(f"{table.name} has no rows; export it again")
     columns = [name for name in frame.columns if name != key or names.first([name], *names.TITLE)]

@@ -37,7 +37,7 @@ def column(name: str) -> pl.Expr:
 
 
 def blanked(values: pl.Series, where: pl.Series) -> pl.Series:
-    return pl.select(pl.when(~where).then(values)).to_series().rename(values.name)
+    return pl.select(pl.when(~where.fill_null(False)).then(values)).to_series().rename(values.name)
 
 
 def numbered(width: int) -> list[str]:
