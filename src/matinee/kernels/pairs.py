@@ -123,7 +123,7 @@ def sum_earlier_pairs(
 def offer_pairs(
     offsets: Ints, others: Ints, values: Floats, own: Ints, items: Ints, scores: Floats, floors: Floats
 ) -> None:
-    """Offer each row's list its values from its floor up, which must be positive, leaving out its `own` position."""
+    """Offer each row's list its values from its floor up, leaving out its `own` position."""
     bits, counts, k = values.view(np.uint32), np.empty(1 << (32 - COARSE), np.int32), items.shape[1]
     for row in range(len(own)):
         start, stop = np.uint64(offsets[row]), np.uint64(offsets[row + 1])

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from matinee import progress
-from matinee.arrays import Floats, Ints
+from matinee.arrays import Floats, Ints, Mask
 from matinee.kernels import parallel
 from matinee.kernels.pairs import NARROW, XY, finish_all, offer_back, offer_pairs, sum_earlier_pairs, sum_pairs
 from matinee.kernels.top import Top
@@ -36,10 +36,20 @@ class Pairs(NamedTuple):
 
     def best(self, values: Floats, k: int, own: Ints) -> Top:
         """Each row's `k` highest positive values, leaving out its `own` position."""
-        top = Top.blank(len(own), k)
-        offer_pairs(self.offsets, self.others, values, own, *top, np.full(len(own), TINY))
-        finish_all(*top)
-        return top
+        return _best(self.offsets, self.others, values, k, own, TINY)
+
+
+def best_of(rows: "csr_array", k: int, own: Ints, allowed: Mask) -> Top:
+    """Each row's `k` highest stored values of any sign in the allowed columns, leaving out its `own`."""
+    values = np.where(allowed[rows.indices], rows.data, np.float32(-np.inf))
+    return _best(rows.indptr.astype(np.int64), rows.indices, values, k, own, np.finfo(np.float32).min)
+
+
+def _best(offsets: Ints, others: Ints, values: Floats, k: int, own: Ints, floor: np.float32) -> Top:
+    top = Top.blank(len(own), k)
+    offer_pairs(offsets, others, values, own, *top, np.full(len(own), floor))
+    finish_all(*top)
+    return top
 
 
 def nearest(
@@ -98,6 +108,12 @@ def top_cooccurrences(
     if source is not None:
         links.data *= np.repeat(source.astype(np.float32), np.diff(links.indptr))
     return links
+
+
+def trust(fans: Ints, shrink: float) -> Floats:
+    """How far to believe in an item that so many users welcomed: not at all for one, and half for shrink + 1."""
+    others = np.maximum(fans - 1, 0)
+    return (others / (others + shrink) if shrink else np.ones(len(fans))).astype(np.float32)
 
 
 def as_sparse(top: Top, columns: int) -> "csr_array":

@@ -10,7 +10,7 @@ from matinee.data.histories import Histories
 from matinee.kernels.products import add_dense
 from matinee.models import spectrum
 from matinee.models.base import Model, Scorer
-from matinee.models.cooccurrence import top_cooccurrences
+from matinee.models.cooccurrence import top_cooccurrences, trust
 from matinee.models.linear import Weights
 from matinee.models.settings import Range, log_range, setting
 from matinee.stored import Stored
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 SMOOTHING_UNIT = 0.018
 SOURCE = 0.1
 TAU = 2.0
+PAD = 1
 
 
 @dataclass(frozen=True)
@@ -43,8 +44,8 @@ class GraphFilter(Model):
 
     def fit(self, data: Dataset) -> "GraphScorer":
         graph, degrees = normalized(data.welcomed)
-        source = np.maximum(degrees, 1) ** -SOURCE
-        target = np.maximum(degrees, 1) ** self.popularity * degrees / (degrees + TAU)
+        source = np.maximum(degrees, 1) ** -SOURCE * (degrees > 0)
+        target = np.maximum(degrees, 1) ** self.popularity * trust(degrees, TAU)
         edge = spectrum.noise_edge(graph)
         links = top_cooccurrences(graph, self.neighbors, self._sharpen(edge) * source, target, "Linking items")
         values, basis = spectrum.leading(graph, self.factors, edge)
@@ -61,8 +62,8 @@ def normalized(graph: "csr_array") -> tuple["csr_array", Ints]:
     """Users by items with each entry divided by √(its user's degree · its item's degree), and the items' degrees."""
     lengths, degrees = np.diff(graph.indptr), np.bincount(graph.indices, minlength=graph.shape[1])
     scaled = graph.copy()
-    scaled.data /= np.repeat(np.sqrt(lengths, dtype=np.float32), lengths)
-    scaled.data /= np.sqrt(degrees, dtype=np.float32)[graph.indices]
+    scaled.data /= np.repeat(np.sqrt(lengths + PAD, dtype=np.float32), lengths)
+    scaled.data /= np.sqrt(degrees + PAD, dtype=np.float32)[graph.indices]
     return scaled, degrees
 
 

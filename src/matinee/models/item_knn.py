@@ -6,13 +6,14 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from matinee.arrays import Floats, Ints, Mask
-from matinee.data.dataset import Dataset
+from matinee.data.dataset import Dataset, item_counts
 from matinee.data.histories import Histories
+from matinee.kernels import parallel
 from matinee.kernels.pairs import SHARED, XY, Y, sum_chosen_pairs
 from matinee.kernels.top import Top
-from matinee.models.base import Predictor
+from matinee.models.base import TABLE_CELLS, Predictor
 from matinee.models.baseline import Baseline
-from matinee.models.cooccurrence import nearest, parts
+from matinee.models.cooccurrence import best_of, nearest, parts, trust
 from matinee.models.knn import KNN, Evening
 from matinee.models.linear import LinearScorer, Weights
 from matinee.models.similarity import Measure
@@ -25,14 +26,14 @@ if TYPE_CHECKING:
 class ItemKNN(KNN):
     """Recommend the items most like those in a history (Sarwar et al. 2001).
 
-    score(j) = Σ weight(i)·sim(i, j) over the history's items i that have j among their neighbors. A prediction is the
-    similarity-weighted average of the history's ratings of j's neighbors, each taken from its baseline.
+    score(j) = trust(j)·Σ weight(i)·sim(i, j) over the history's items i that have j among their neighbors. A
+    prediction is the similarity-weighted average of the history's ratings of j's neighbors, each from its baseline.
     """
 
     def fit(self, data: Dataset) -> "ItemNeighbors":
-        measure = self.measure
-        vectors = item_vectors(measure, data.histories)
-        terms = measure.terms(measure.totals(vectors), len(data.users))
+        measure, histories = self.measure, data.histories
+        vectors = item_vectors(measure, histories)
+        terms = measure.terms(measure.totals(vectors), len(histories))
         links = nearest(
             vectors,
             self.neighbors,
@@ -40,8 +41,14 @@ class ItemKNN(KNN):
             width=measure.width,
             label="Finding neighbors",
         )
-        evening = self.evening(Baseline.fit(data.histories), data.feedback)
-        return ItemNeighbors(Weights(sparse=links), measure, evening)
+        evening = self.evening(Baseline.fit(histories), data.feedback)
+        return self.assemble(links, item_counts(histories, welcome=True), evening)
+
+    def assemble(self, links: "csr_array", fans: Ints, evening: Evening) -> "ItemNeighbors":
+        """The scorer, from each item's neighbors and the number of users who welcomed it."""
+        weights = trust(fans, self.shrink)[links.indices]
+        weights *= links.data
+        return ItemNeighbors(Weights(sparse=_with_values(links, weights)), links.data, self.measure, evening)
 
 
 def item_vectors(measure: Measure, histories: Histories) -> "csr_array":
@@ -51,16 +58,20 @@ def item_vectors(measure: Measure, histories: Histories) -> "csr_array":
     return vectors
 
 
+def _with_values(links: "csr_array", values: Floats) -> "csr_array":
+    return type(links)((values, links.indices, links.indptr), links.shape)
+
+
 @dataclass(frozen=True, eq=False)
 class ItemNeighbors(LinearScorer, Predictor):
-    """Row i of the sparse weights holds the similarities of item i's neighbors, best first."""
-
+    similarities: Floats  # One for each of the sparse weights.
     measure: Measure
     evening: Evening
 
-    @property
+    @cached_property
     def links(self) -> "csr_array":
-        return self.weights.sparse
+        """Row i holds the similarities of item i's neighbors, best first."""
+        return _with_values(self.weights.sparse, self.similarities)
 
     def profile(self, histories: Histories) -> Floats:
         return self.evening.weights(histories)
@@ -68,47 +79,42 @@ class ItemNeighbors(LinearScorer, Predictor):
     def predict(self, histories: Histories, owners: Ints, items: Ints, times: Ints | None) -> dict[str, Floats]:
         left, _ = self.evening.residuals(histories)
         sums = sum_chosen_pairs(owners, *parts(left), items, *parts(self.links), histories.n_items)
-        return {"prediction": self.evening.restore(histories, owners, items, sums[:, XY], sums[:, Y], sums[:, SHARED])}
+        return {"prediction": self.evening.restore(histories, owners, items, *sums.T[[XY, Y, SHARED]])}
 
     def neighbors(self, items: Ints, n: int, allowed: Mask, data: Dataset) -> Top:
         """From the stored neighbors where they settle the list, and otherwise from the ratings."""
-        top, links = Top.blank(len(items), n), self.links
-        for row, item in enumerate(items):
-            span = slice(links.indptr[item], links.indptr[item + 1])
-            kept = np.flatnonzero(allowed[links.indices[span]])[:n]
-            top.items[row, : len(kept)], top.scores[row, : len(kept)] = (
-                links.indices[span][kept],
-                links.data[span][kept],
-            )
-        unsure = np.flatnonzero((top.items[:, -1] < 0) | (not self.measure.needs_overlap))
-        if len(unsure) and len(data.histories.items):
-            top.items[unsure], top.scores[unsure] = super().neighbors(items[unsure], n, allowed, data)
+        top = best_of(self.links[items], n, items, allowed)
+        if len(data.histories.items):
+            unsure = np.flatnonzero((top.items[:, -1] < 0) | (not self.measure.needs_overlap))
+            for block in parallel.blocks(len(unsure), max(1, TABLE_CELLS // len(allowed))):
+                rows = unsure[block]
+                top.items[rows], top.scores[rows] = best_of(self._compare(items[rows], data), n, items[rows], allowed)
         return top
 
     def similarity(self, items: Ints, data: Dataset) -> Floats:
-        table = np.full((len(items), len(data.items)), -np.inf, np.float32)
-        if not len(data.histories.items):  # Trained on a cluster, where the ratings stayed.
-            stored = self.links[items].tocoo()
-            table[stored.row, stored.col] = stored.data
-            return table
-        vectors, index, terms = self._ratings(data)
-        is_rated = np.diff(vectors.indptr) > 0
-        for row in np.flatnonzero(is_rated[items]):
-            line = self.measure.to_all(vectors, items[row], terms[items[row : row + 1]], index, terms)
-            np.copyto(table[row], line, where=is_rated)
+        # A model trained on a cluster has no histories, and only its stored neighbors to go by.
+        known = (self._compare(items, data) if len(data.histories.items) else self.links[items]).tocoo()
+        table = np.full(known.shape, -np.inf, np.float32)
+        table[known.coords] = known.data
         return table
 
     def distance(self, similarities: Floats) -> Floats | None:
         return self.measure.distance(similarities)
 
-    @cached_property
-    def _prepared(self) -> "WeakKeyDictionary[Dataset, tuple[csr_array, csr_array, Floats]]":
-        return WeakKeyDictionary()
+    def is_sound(self) -> bool:
+        links, n_items = self.weights.sparse, len(self.evening.baseline.item_bias)
+        return links is not None and links.shape == (n_items, n_items) and links.data.shape == self.similarities.shape
 
-    def _ratings(self, data: Dataset) -> "tuple[csr_array, csr_array, Floats]":
-        """The ratings by item and by user, and each item's terms; built when first needed."""
+    def _compare(self, items: Ints, data: Dataset) -> "csr_array":
+        """The similarity of some items to all others, from the ratings."""
         if data not in self._prepared:
             vectors = item_vectors(self.measure, data.histories)
             terms = self.measure.terms(self.measure.totals(vectors), len(data.users))
             self._prepared[data] = vectors, vectors.T.tocsr(), terms
-        return self._prepared[data]
+        vectors, index, terms = self._prepared[data]
+        return self.measure.compare(vectors[items], terms[items], index, terms)
+
+    @cached_property
+    def _prepared(self) -> "WeakKeyDictionary[Dataset, tuple[csr_array, csr_array, Floats]]":
+        """The ratings by item and by user, and each item's terms, for as long as the dataset lives."""
+        return WeakKeyDictionary()

@@ -32,7 +32,7 @@ class KNN(Model):
     )
     neighbors: int = setting(100, search=log_range(10, 500), low=1, help="How many neighbors each one keeps.")
     shrink: float = setting(
-        10.0, search=log_range(0.1, 500), help="A pair with n ratings in common is scaled by n / (n + shrink)."
+        20.0, search=log_range(0.1, 500), help="A pair with n ratings in common is scaled by n / (n + shrink)."
     )
     normalize: Normalize = setting(
         "mean", search=("mean", "z-score", "none"), help="How generous and harsh raters are evened out."

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from matinee.arrays import Floats
+from matinee.arrays import Floats, Mask
 from matinee.data.histories import Histories
 from matinee.kernels import measures, parallel
-from matinee.kernels.pairs import NARROW, SHARED, WIDE
+from matinee.kernels.pairs import NARROW, WIDE
 from matinee.models.cooccurrence import Pairs
 from matinee.stored import Stored
 
@@ -94,7 +94,7 @@ class Measure(Stored):
         return np.concatenate(parallel.run(total, parallel.balanced(vectors.indptr)))
 
     def terms(self, totals: Floats, places: int) -> Floats:
-        """The offset and the scale that each vector brings to its pairs, given how many places there are in all."""
+        """The offset, scale and count that each vector brings to its pairs, given how many places there are in all."""
         count, total, squares, absolute = totals.T
         fill = self.fill or 0.0
         if self.name == "pearson":
@@ -106,7 +106,7 @@ class Measure(Stored):
         else:
             offset, norms = {"jaccard": count, "manhattan": absolute, "euclidean": squares}[self.name], squares
         is_flat = norms <= 1e-9 * squares
-        return np.column_stack([offset, ~is_flat / np.sqrt(np.where(is_flat, 1, norms))]).astype(np.float32)
+        return np.column_stack([offset, ~is_flat / np.sqrt(np.where(is_flat, 1, norms)), count]).astype(np.float32)
 
     def between(self, pairs: Pairs, own_terms: Floats, terms: Floats) -> Floats:
         """The similarity of each pair."""
@@ -114,18 +114,26 @@ class Measure(Stored):
             return measures.over_shared(CODES[self.name], self.shrink, pairs.sums)
         return measures.over_all(CODES[self.name], self.shrink, *pairs, own_terms, terms)
 
-    def to_all(self, vectors: "csr_array", row: int, own_terms: Floats, index: "csr_array", terms: Floats) -> Floats:
-        """The similarity of one row to every column of `index`, with -inf where nothing is known."""
-        pairs, size = Pairs.of(vectors, slice(row, row + 1), index, self.width), index.shape[1]
-        sums = np.zeros((size, self.width), np.float32)
-        sums[pairs.others] = pairs.sums
-        line = self.between(Pairs(np.array([0, size]), np.arange(size, dtype=np.int32), sums), own_terms, terms)
-        if self.needs_overlap:
-            line[sums[:, SHARED] == 0] = -np.inf
-        return line
+    def compare(self, vectors: "csr_array", own_terms: Floats, index: "csr_array", terms: Floats) -> "csr_array":
+        """The similarity of each row of `vectors` to each column of `index`, stored wherever it is known."""
+        from scipy.sparse import csr_array
+
+        shape = vectors.shape[0], index.shape[1]
+        pairs = Pairs.of(vectors, slice(0, shape[0]), index, self.width)
+        if not self.needs_overlap:
+            pairs = _with_unshared(pairs, own_terms[:, 2] > 0, terms[:, 2] > 0)
+        return csr_array((self.between(pairs, own_terms, terms), pairs.others, pairs.offsets.astype(np.int32)), shape)
 
     def distance(self, similarities: Floats) -> Floats | None:
         if self.name not in ("manhattan", "euclidean"):
             return None
         # Rounded to the digits that survive the way through a float32 similarity.
         return np.array([float(f"{1 / float(similarity) - 1:.6g}") for similarity in similarities])
+
+
+def _with_unshared(pairs: Pairs, rows: Mask, columns: Mask) -> Pairs:
+    """Every pair of a marked row and a marked column, with sums of 0 where they share nothing."""
+    offsets = np.concatenate([[0], np.cumsum(rows * columns.sum())])
+    sums = np.zeros((offsets[-1], pairs.sums.shape[1]), np.float32)
+    sums[np.repeat(offsets[:-1], np.diff(pairs.offsets)) + np.cumsum(columns)[pairs.others] - 1] = pairs.sums
+    return Pairs(offsets, np.tile(np.flatnonzero(columns).astype(np.int32), rows.sum()), sums)

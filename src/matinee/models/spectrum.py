@@ -19,14 +19,17 @@ COLUMNS, ROWS = 32, 4096  # The blocks that threads take.
 
 def noise_edge(matrix: "csr_array") -> float:
     """The largest eigenvalue that AᵀA would have if A's entries were scattered at random (Marchenko and Pastur)."""
+    if not matrix.nnz:
+        return 1.0
     trace = np.square(matrix.data).sum(dtype=np.float64)
     rows, columns = np.count_nonzero(np.diff(matrix.indptr)), np.count_nonzero(np.bincount(matrix.indices))
-    return float(trace * (max(rows, 1) ** -0.5 + max(columns, 1) ** -0.5) ** 2)
+    return float(trace * (rows**-0.5 + columns**-0.5) ** 2)
 
 
 def leading(matrix: "csr_array", most: int, floor: float) -> tuple[Floats, Floats]:
     """Up to `most` eigenvalues of AᵀA above `floor`, largest first, and their eigenvectors as columns."""
-    most = min(most, *matrix.shape)
+    if not (most := min(most, matrix.nnz, *matrix.shape)):
+        return np.zeros(0), np.zeros((matrix.shape[1], 0), np.float32)
     with parallel.serial_blas():
         values, vectors = _iterate(matrix, min(most, FIRST_TRY), floor)
         if most > FIRST_TRY and values[-1] > floor:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from matinee.arrays import Floats, Ints
-from matinee.data.dataset import Dataset
+from matinee.data.dataset import Dataset, item_counts
 from matinee.data.histories import Histories
 from matinee.kernels import parallel
 from matinee.kernels.pairs import SHARED, XY, X, sum_chosen_pairs
@@ -12,7 +12,7 @@ from matinee.kernels.products import add_sparse
 from matinee.kernels.top import Top
 from matinee.models.base import TABLE_CELLS, Predictor, Scorer
 from matinee.models.baseline import Baseline
-from matinee.models.cooccurrence import Pairs, as_sparse, parts
+from matinee.models.cooccurrence import Pairs, as_sparse, parts, trust
 from matinee.models.knn import KNN, Evening
 from matinee.models.linear import is_sound_csr
 from matinee.models.similarity import Measure
@@ -25,8 +25,8 @@ if TYPE_CHECKING:
 class UserKNN(KNN):
     """Recommend what the most similar users liked (Resnick et al. 1994).
 
-    score(j) = Σ sim(u, v)·weight(v, j) over the history's neighbors v. A prediction is the similarity-weighted average
-    of the neighbors' ratings, each taken from its baseline. Neighbors are found when asked for, so none are stored.
+    score(j) = trust(j)·Σ sim(u, v)·weight(v, j) over the history's neighbors v. A prediction is the similarity-weighted
+    average of the neighbors' ratings, each from its baseline. Neighbors are found when asked for, so none are stored.
     """
 
     def fit(self, data: Dataset) -> "UserNeighbors":
@@ -40,12 +40,13 @@ class UserKNN(KNN):
         vectors = vectors.T.tocsr()
 
         evening = self.evening(Baseline.fit(histories), data.feedback)
+        trusted = trust(item_counts(histories, welcome=True), self.shrink)
         chunks = parallel.balanced(histories.indptr)
         residuals = vstack(parallel.run(lambda chunk: evening.residuals(histories[chunk])[0], chunks)).T.tocsr()
-        votes = histories.matrix(np.concatenate(parallel.run(lambda chunk: evening.weights(histories[chunk]), chunks)))
-        return UserNeighbors(
-            measure, min(self.neighbors, len(histories)), vectors, terms, item_means, evening, votes, residuals
-        )
+        votes = np.concatenate(parallel.run(lambda chunk: evening.weights(histories[chunk]), chunks))
+        votes *= trusted[histories.items]
+        k = min(self.neighbors, len(histories))
+        return UserNeighbors(measure, k, vectors, terms, item_means, evening, histories.matrix(votes), residuals)
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,12 +70,13 @@ class UserNeighbors(Scorer, Predictor):
     def predict(self, histories: Histories, owners: Ints, items: Ints, times: Ints | None) -> dict[str, Floats]:
         near = self._nearest(histories)
         sums = sum_chosen_pairs(owners, *parts(near), items, *parts(self.residuals), near.shape[1])
-        return {"prediction": self.evening.restore(histories, owners, items, sums[:, XY], sums[:, X], sums[:, SHARED])}
+        return {"prediction": self.evening.restore(histories, owners, items, *sums.T[[XY, X, SHARED]])}
 
     def user_similarity(self, history: Histories, data: Dataset) -> Floats:
         vectors, terms = self._vectors(history)
-        line = self.measure.to_all(vectors, 0, terms, self.ratings, self.terms)
-        line[(data.histories.lengths == 0) | (vectors.nnz == 0)] = -np.inf
+        known = self.measure.compare(vectors, terms, self.ratings, self.terms)
+        line = np.full(len(self.terms), -np.inf, np.float32)
+        line[known.indices] = known.data
         if history.rows is not None and history.rows[0] >= 0:
             line[history.rows[0]] = -np.inf
         return line
@@ -103,7 +105,7 @@ class UserNeighbors(Scorer, Predictor):
         return (
             all(map(is_sound_csr, (self.ratings, self.votes, self.residuals)))
             and self.votes.shape[::-1] == self.residuals.shape == self.ratings.shape
-            and self.terms.shape == (n_users, 2)
+            and self.terms.shape == (n_users, 3)
             and len(self.evening.baseline.item_bias) == n_items
             and self.k >= 1
         )
