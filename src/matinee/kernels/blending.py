@@ -1,0 +1,152 @@
+"""The inner loops of the default model."""
+
+import numpy as np
+
+from matinee.arrays import Floats, Ints
+from matinee.kernels.jit import kernel
+from matinee.kernels.top import finish, offer
+
+Runs = tuple[Ints, Ints]  # The offsets and members of CSR rows.
+TILE = 2048  # Items whose axes stay in cache while every row reads them.
+
+
+@kernel
+def add_products(table: Floats, tastes: Floats, axes: Floats) -> None:
+    """`table += tastes @ axes`, where `axes` may cover only the first items.
+
+    Unlike BLAS, this adds in place, starts no threads, and rounds a row alike whatever rows stand beside it.
+    """
+    fours = len(axes) - len(axes) % 4
+    for first in range(0, axes.shape[1], TILE):
+        stop = min(first + TILE, axes.shape[1])
+        for row in range(len(table)):
+            line, taste = table[row, first:stop], tastes[row]
+            for k in range(0, fours, 4):
+                a, b, c, d = (
+                    axes[k, first:stop],
+                    axes[k + 1, first:stop],
+                    axes[k + 2, first:stop],
+                    axes[k + 3, first:stop],
+                )
+                p, q, r, s = taste[k], taste[k + 1], taste[k + 2], taste[k + 3]
+                for at in range(len(line)):
+                    line[at] += p * a[at] + q * b[at] + r * c[at] + s * d[at]
+            for k in range(fours, len(axes)):
+                a, p = axes[k, first:stop], taste[k]
+                for at in range(len(line)):
+                    line[at] += p * a[at]
+
+
+@kernel
+def best_followers(
+    places: Runs, entries: Ints, reach: Ints, weights: Floats, decay: Floats, lift: Floats, items: Ints, scores: Floats
+) -> None:
+    """List, for each item, what most often comes soon after it.
+
+    The item stands at its run of `places` in `entries`. The one at place p adds `weights[p] * decay[gap]` to each of
+    the next `reach[p]` entries, and an item's total is multiplied by its `lift`. Weights are positive.
+    """
+    starts, spots = places
+    totals, met = np.zeros(len(lift), np.float32), np.empty(len(lift) + 1, np.int32)
+    for row in range(len(items)):
+        count = 0
+        for at in range(starts[row], starts[row + 1]):
+            place = spots[at]
+            weight, following = weights[place], entries[place + 1 : place + 1 + reach[place]]
+            for gap in range(len(following)):
+                item = np.uint32(following[gap])
+                met[count] = item
+                count += totals[item] == 0
+                totals[item] += weight * decay[gap]
+        best_items, best_scores = items[row], scores[row]
+        for other in met[:count]:
+            score, totals[other] = totals[other] * lift[other], 0
+            if score >= best_scores[0]:
+                offer(best_items, best_scores, other, score)
+        finish(best_items, best_scores)
+
+
+@kernel
+def add_peer_votes(
+    table: Floats, histories: Runs, shares: Floats, fans: Runs, chosen: Runs,
+    rarity: Floats, masses: Floats, lift: Floats, k: int,
+) -> None:  # fmt: skip
+    """Let each history's `k` closest users vote for the items that they chose, with the sum of its `shares` in all.
+
+    Closeness is the `rarity` of the shared items, squared, over the user's length. A user whose whole mass of rarity
+    is shared has nothing to add, and is usually the history's own row.
+    """
+    (indptr, items), (fan_starts, users), (starts, choices) = histories, fans, chosen
+    shared, met = np.zeros(len(masses), np.float32), np.empty(len(masses) + 1, np.int32)
+    peers, votes = np.empty(k, np.int32), np.empty(k, np.float32)
+    for row in range(len(table)):
+        count, share = 0, np.float32(0)
+        for at in range(indptr[row], indptr[row + 1]):
+            share += shares[at]
+            if items[at] < len(rarity):
+                weight = rarity[items[at]]
+                for fan in users[fan_starts[items[at]] : fan_starts[items[at] + 1]]:
+                    user = np.uint32(fan)
+                    met[count] = user
+                    count += shared[user] == 0
+                    shared[user] += weight
+        for slot in range(k):
+            peers[slot], votes[slot] = -1, 0
+        for peer in met[:count]:
+            mass, shared[peer] = shared[peer], 0
+            vote = mass * mass / np.float32(starts[peer + 1] - starts[peer] + 5)
+            if vote >= votes[0] and mass < np.float32(0.9999) * masses[peer]:
+                offer(peers, votes, peer, vote)
+        finish(peers, votes)
+        line, total = table[row], np.float32(0)
+        for slot in range(k):
+            total += votes[slot]
+        for slot in range(k):
+            if peers[slot] >= 0:
+                vote = share * votes[slot] / total
+                for choice in choices[starts[peers[slot]] : starts[peers[slot] + 1]]:
+                    line[np.uint32(choice)] += vote * lift[np.uint32(choice)]
+
+
+@kernel
+def rank_loss(signals: Floats, gains: Floats, weights: Floats, cap: float, offset: float, slopes: Floats) -> float:
+    """Σ gain · log(offset + smooth rank) over the wanted candidates; `slopes` receives its gradient in `weights`.
+
+    Query q scores its candidates as `weights[q] @ signals[q]`. A candidate that leads the wanted one by x adds
+    1 / (e⁻ˣ + 1 / cap) to its rank: with no cap this is the softmax loss, and with one, a wild score counts as a few
+    places lost and no more. A negative gain marks an empty slot.
+    """
+    terms, size = signals.shape[1], signals.shape[2]
+    odds, pull, change = np.empty(size, np.float32), np.empty(size, np.float32), np.empty(size, np.float32)
+    loss, damping = 0.0, np.float32(1 / cap)
+    for query in range(len(signals)):
+        values, gain = signals[query], gains[query]
+        for at in range(size):
+            odds[at] = pull[at] = 0
+        for term in range(terms):
+            for at in range(size):
+                odds[at] += weights[query, term] * values[term, at]
+        highest = np.float32(-np.inf)
+        for at in range(size):
+            highest = max(highest, odds[at])
+        for at in range(size):
+            odds[at] = np.exp(max(odds[at] - highest, np.float32(-60))) * np.float32(gain[at] >= 0)
+        for wanted in range(size):
+            if gain[wanted] > 0:
+                own, rank, total = odds[wanted], np.float32(offset), np.float32(0)
+                for at in range(size):
+                    inverse = np.float32(1) / (own + damping * odds[at])
+                    rank += odds[at] * inverse
+                    change[at] = (odds[at] * inverse) * (own * inverse)
+                    total += change[at]
+                loss += gain[wanted] * np.log(rank)
+                scale = gain[wanted] / rank
+                for at in range(size):
+                    pull[at] += scale * change[at]
+                pull[wanted] -= scale * total
+        for term in range(terms):
+            slope = np.float32(0)
+            for at in range(size):
+                slope += pull[at] * values[term, at]
+            slopes[query, term] = slope
+    return loss

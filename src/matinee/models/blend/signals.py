@@ -1,0 +1,164 @@
+"""The terms of the sum. A term is a source read through one view of the history, or a prior."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from matinee.arrays import Floats, Ints
+from matinee.data.catalog import Catalog
+from matinee.data.features import Features
+from matinee.data.histories import Histories
+from matinee.kernels.blending import add_products
+from matinee.models.blend import views
+from matinee.models.blend.priors import centered
+from matinee.models.blend.sources import Matches, Source, Vectors
+from matinee.models.blend.usage import Usage
+from matinee.stored import Stored
+
+# The weights before any learning. They choose the shortlists that learning ranks, and stand where data is scarce.
+SOURCE_WEIGHTS = {
+    "broad regression": {"all": 10.0, "lately": 5.0},
+    "sharp regression": {"all": 0.0, "likes": 10.0, "favorites": 5.0},
+    "neighbors": {"all": 1.0, "recent": 0.0},
+    "next": {"lately": 0.0, "recent": 2.0, "last": 1.0},
+    "phase": {"average": 0.0, "lately": 0.0, "recent": 0.5, "last": 0.1},
+    "broad tastes": {"average": 0.5},
+    "tastes": {"average": 0.5},
+    "niches": {"average": 0.5},
+    "peers": {"average": 1.0},
+    "fame match": {"average": 0.0, "lately": 0.03},
+    "era match": {"average": 0.1, "lately": 0.1},
+}
+COLUMN_WEIGHTS = {"average": 0.7, "recent": 0.3}  # For the match in each column of the catalog.
+PRIOR_WEIGHTS = {
+    "fame": 0.1,
+    "fame among light users": 0.2,
+    "rating": 0.6,
+    "share of likes": 0.3,
+    "trend (long)": 0.25,
+    "trend (medium)": 0.1,
+    "years old": -0.15,
+}
+DENSE_SHARE = 1 / 20  # A column whose table of features is fuller than this is quicker to read whole.
+
+
+class Term(NamedTuple):
+    source: str
+    view: str | None  # None for a prior.
+    default: float
+
+    @property
+    def name(self) -> str:
+        return self.source if self.view is None else f"{self.source} ({self.view})"
+
+
+class Mix(NamedTuple):
+    """Weights by knot, laid out for scoring."""
+
+    sources: Floats  # Sources by (knots · views).
+    priors: Floats  # Knots by priors.
+
+
+@dataclass(frozen=True, eq=False)
+class Signals(Stored):
+    """What the log and the catalog say of every item."""
+
+    usage: Usage
+    features: Features
+    years: Floats | None  # NaN where unknown.
+
+    @property
+    def size(self) -> int:
+        return int(self.features.matrix.shape[0])
+
+    @cached_property
+    def sources(self) -> dict[str, Source]:
+        sources: dict[str, Source] = dict(self.usage.sources)
+        if self._ages is not None:
+            sources["era match"] = Vectors(self._ages[:, None])
+        for name in (encoder.name for encoder in self.features.encoders if encoder.name != "year"):
+            column = self.features.only(name)
+            is_dense = column.matrix.nnz >= DENSE_SHARE * self.size * column.width
+            sources[f"same {name}"] = Vectors(column.matrix.toarray()) if is_dense else Matches(column)
+        return sources
+
+    @cached_property
+    def terms(self) -> list[Term]:
+        """Those of sources, then the priors."""
+        personal = [
+            Term(source, view, weight)
+            for source in self.sources
+            for view, weight in SOURCE_WEIGHTS.get(source, COLUMN_WEIGHTS).items()
+            if view not in views.ORDERED or "next" in self.sources
+        ]
+        return personal + [Term(name, None, PRIOR_WEIGHTS.get(name, 0.0)) for name in self._prior_names]
+
+    @property
+    def default_weights(self) -> Floats:
+        """Knots by terms."""
+        return np.tile(np.array([term.default for term in self.terms], np.float32), (len(views.KNOTS), 1))
+
+    @cached_property
+    def priors(self) -> Floats:
+        """Priors by items. An item that nobody rated stands as the tenth of the rated ones that fewest did."""
+        known = np.stack(list(self.usage.priors.values()))
+        least = known[:, -1 - known.shape[1] // 10 :].mean(axis=1, keepdims=True)
+        table = np.hstack([known, least.repeat(self.size - known.shape[1], axis=1)])
+        return table if self._ages is None else np.vstack([table, self._ages, self._ages**2])
+
+    @property
+    def _prior_names(self) -> list[str]:
+        return [*self.usage.priors, *([] if self.years is None else ["years old", "years old²"])]
+
+    @cached_property
+    def _ages(self) -> Floats | None:
+        """The logarithm of each item's age beside the newest that are rated, less that of the average entry."""
+        if self.years is None:
+            return None
+        dated = self.years[: len(self.usage.fans)]
+        if not len(dated := dated[np.isfinite(dated)]):
+            return np.zeros(self.size, np.float32)
+        years = np.where(np.isfinite(self.years), self.years, np.median(dated))
+        return centered(np.log1p(np.clip(np.quantile(dated, 0.995) - years, 0, 200)), self.usage.fans + 1e-9)
+
+    def mix(self, weights: Floats) -> Mix:
+        table = np.zeros((len(self.sources), len(views.KNOTS), len(views.VIEWS)), np.float32)
+        for term, by_knot in zip(self.terms, weights.T, strict=True):
+            if term.view is not None:
+                table[list(self.sources).index(term.source), :, views.VIEWS.index(term.view)] = by_knot
+        return Mix(table.reshape(len(table), -1), np.ascontiguousarray(weights[:, -len(self.priors) :]))
+
+    def profiles(self, histories: Histories, mix: Mix) -> Floats:
+        """How much each entry (a column) counts in each source. Sources are linear, so each is read just once."""
+        shares = views.knot_shares(histories.lengths).T.repeat(histories.lengths, axis=1)
+        return mix.sources @ (shares[:, None] * views.weigh(histories)).reshape(mix.sources.shape[1], -1)
+
+    def total(self, histories: Histories, mix: Mix) -> Floats:
+        """The weighted sum for histories of welcome entries, as a new table."""
+        table = np.zeros((len(histories), self.size), np.float32)
+        add_products(table, views.knot_shares(histories.lengths) @ mix.priors, self.priors)
+        if len(histories.items):
+            for source, profile in zip(self.sources.values(), self.profiles(histories, mix), strict=True):
+                source.add_to(table, histories, profile)
+        return table
+
+    def each(self, histories: Histories, candidates: Ints) -> Iterator[Floats]:
+        """Each term's value for each history's row of `candidates`."""
+        table, weighed = np.empty((len(histories), self.size), np.float32), views.weigh(histories)
+        cells = candidates + self.size * np.arange(len(histories))[:, None]
+        for term in self.terms[: -len(self.priors)]:
+            table.fill(0)
+            self.sources[term.source].add_to(table, histories, weighed[views.VIEWS.index(term.view)])
+            yield table.take(cells)
+        for prior in self.priors:
+            yield prior.take(candidates)
+
+    def is_sound(self) -> bool:
+        return len(self.usage.fans) <= self.size and (self.years is None or self.years.shape == (self.size,))
+
+
+def years_of(items: Catalog) -> Floats | None:
+    return items.table["year"].to_numpy().astype(np.float32) if items.kinds.get("year") == "number" else None

@@ -1,0 +1,87 @@
+"""The shapes in which a weighted history spreads over the catalog. Each may cover only the first items."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+
+from matinee.arrays import Floats, Ints
+from matinee.data.features import Features
+from matinee.data.histories import Histories
+from matinee.kernels import merging
+from matinee.kernels.blending import add_peer_votes, add_products
+from matinee.kernels.products import add_dense
+from matinee.stored import Stored
+
+PEERS = 150
+RARITY, PEER_DISCOUNT = 0.35, 0.2  # An item's count to minus these powers weighs it as evidence, and as a result.
+
+
+class Source(Protocol):
+    def add_to(self, table: Floats, histories: Histories, profile: Floats) -> None:
+        """Add to each row of `table` what its history's entries, weighted by `profile`, say of every item."""
+
+
+@dataclass(frozen=True, eq=False)
+class Vectors(Stored):
+    """An entry lifts an item by the product of their `points`, after each is scaled by the `lift` of the item over
+    that of the entry.
+    """
+
+    points: Floats
+    lift: Floats | None = None
+
+    @cached_property
+    def _axes(self) -> Floats:
+        return np.ascontiguousarray(self.points.T if self.lift is None else self.points.T * self.lift)
+
+    def add_to(self, table: Floats, histories: Histories, profile: Floats) -> None:
+        if self.lift is not None:
+            profile = profile / self.lift.take(histories.items, mode="clip")
+        tastes = np.zeros((len(table), self.points.shape[1]), np.float32)
+        add_dense(tastes, histories.indptr, histories.items, profile, self.points)
+        add_products(table, tastes, self._axes)
+
+    def is_sound(self) -> bool:
+        return self.points.ndim == 2 and (self.lift is None or self.lift.shape == (len(self.points),))
+
+
+@dataclass(frozen=True, eq=False)
+class Matches:
+    """An entry lifts the items that share its sparse features."""
+
+    features: Features
+
+    def add_to(self, table: Floats, histories: Histories, profile: Floats) -> None:
+        self.features.add_matches(table, histories, profile)
+
+
+@dataclass(frozen=True, eq=False)
+class Peers(Stored):
+    """The users who share the most with a history vote for what they chose. Only the profile's sum counts."""
+
+    chosen: Histories
+    fans: Histories  # The same turned over: a row an item, whose entries are users.
+
+    @classmethod
+    def fit(cls, histories: Histories) -> "Peers":
+        starts, places = merging.group(histories.items, histories.n_items)
+        chosen = Histories(histories.indptr, histories.items, histories.n_items, histories.feedback)
+        return cls(chosen, Histories(starts, histories.owners[places], len(histories), histories.feedback))
+
+    @cached_property
+    def _scales(self) -> tuple[Floats, Floats, Floats]:
+        counts = np.maximum(self.fans.lengths, 1).astype(np.float32)
+        masses = self.chosen.matrix(np.ones(len(self.chosen.items), np.bool_)) @ counts**-RARITY
+        return counts**-RARITY, masses, (counts / counts.max()) ** -PEER_DISCOUNT
+
+    def add_to(self, table: Floats, histories: Histories, profile: Floats) -> None:
+        add_peer_votes(table, _runs(histories), profile, _runs(self.fans), _runs(self.chosen), *self._scales, PEERS)
+
+    def is_sound(self) -> bool:
+        return len(self.fans) == self.chosen.n_items and len(self.chosen) == self.fans.n_items
+
+
+def _runs(histories: Histories) -> tuple[Ints, Ints]:
+    return histories.indptr, histories.items

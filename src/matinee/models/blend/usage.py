@@ -1,0 +1,195 @@
+"""What a log says of its items: which go together, which follow which, and how each is doing."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from matinee.arrays import Floats, Ints
+from matinee.data.dataset import Dataset, item_counts
+from matinee.data.histories import Histories
+from matinee.kernels import merging, parallel
+from matinee.kernels.blending import best_followers
+from matinee.kernels.top import Top
+from matinee.models import spectrum
+from matinee.models.blend.priors import ERA_MEMORY, Clock, item_priors
+from matinee.models.blend.sources import Peers, Vectors
+from matinee.models.cooccurrence import as_sparse, top_cooccurrences
+from matinee.models.ease import gram, regress
+from matinee.models.linear import Weights
+from matinee.stored import Stored
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+HEAD_FANS = 4  # With fewer, an item has nothing to gain from a place in the dense tables.
+RIDGES = {"broad": (100, 0.5), "sharp": (60, 0.05)}  # A constant, and a multiple of the item's own count.
+LINKS, LINK_CELLS = 200, 1 << 23  # The most links from an item, and from all of them.
+LINK_SHRINK = 1.0
+REACH, GAP_MEMORY = 24, 6  # How many steps ahead an entry looks, and over how many a pair's weight falls to 1/e.
+PHASES = 24  # Axes of the map on which items that are chosen at about the same time lie together.
+BANDS = {"broad tastes": slice(0, 16), "tastes": slice(16, 64), "niches": slice(64, 256)}
+VECTOR_CELLS = 12_000_000
+PEER_WORK = 150_000  # The most fans that the items of an average history may have, for a search among them to be quick.
+
+
+class Plan(NamedTuple):
+    """Which sources a log calls for. Its replays take the same plan, so that the weights carry over."""
+
+    head: int
+    is_timed: bool
+    tastes: int
+    has_peers: bool
+
+    @classmethod
+    def of(cls, data: Dataset, head: int) -> "Plan":
+        counts, times = data.counts, data.histories.times
+        is_timed = times is not None and bool(Clock.of(times).ticks[[0, -1]].std() > 0)
+        # The dense tables know all that the graph's eigenvectors do, but only of the head.
+        beyond = counts[head:].sum() / counts.sum()
+        tastes = 256 if beyond > 0.15 else 0 if is_timed else 64
+        work = np.square(counts, dtype=np.float64).sum() / len(data.users)
+        has_peers = bool(work <= PEER_WORK and counts.sum() <= 100 * PEER_WORK)
+        return cls(head, is_timed, min(tastes, VECTOR_CELLS // np.count_nonzero(counts)), has_peers)
+
+
+@dataclass(frozen=True, eq=False)
+class Usage(Stored):
+    """Everything here covers the items that have entries, which are the first, in falling popularity."""
+
+    fans: Ints
+    sources: dict[str, Weights | Vectors | Peers]
+    priors: dict[str, Floats]
+
+    @classmethod
+    def fit(cls, histories: Histories, plan: Plan) -> "Usage":
+        clock = Clock.of(histories.times) if plan.is_timed and histories.times is not None else None
+        priors, fans = item_priors(histories, clock), item_counts(histories, welcome=True)
+        sources: dict[str, Weights | Vectors | Peers] = {"fame match": Vectors(priors["fame"][:, None])}
+        sources |= _regressions(histories, max(1, np.count_nonzero(fans[: plan.head] >= HEAD_FANS)))
+        chosen, currency = _chosen(histories, clock)
+        links = int(np.clip(LINK_CELLS // len(fans), 50, LINKS))
+        if clock is not None:
+            followers = _followers(chosen, currency, links)
+            sources |= {"next": Weights(sparse=followers), "phase": Vectors(_phases(followers))}
+        del currency
+        sources["neighbors"] = Weights(sparse=_neighbors(chosen, links))
+        if plan.tastes:
+            sources |= _tastes(chosen, fans, plan.tastes)
+        if plan.has_peers:
+            sources["peers"] = Peers.fit(chosen)
+        return cls(fans, sources, priors)
+
+    @property
+    def neighbors(self) -> "csr_array":
+        """Each item's closest items by their fans, best first."""
+        links = self.sources["neighbors"]
+        assert isinstance(links, Weights)
+        return links.sparse
+
+    def is_sound(self) -> bool:
+        size = len(self.fans)
+        return all(prior.shape == (size,) for prior in self.priors.values()) and all(
+            _width(source) <= size for source in self.sources.values()
+        )
+
+
+def _width(source: Weights | Vectors | Peers) -> int:
+    """How many items a source writes to."""
+    if isinstance(source, Weights):
+        return max((int(table.shape[1]) for table in (source.dense, source.sparse) if table is not None), default=0)
+    return len(source.points if isinstance(source, Vectors) else source.fans)
+
+
+def _chosen(histories: Histories, clock: Clock | None) -> tuple[Histories, Floats]:
+    """The bare welcome entries, and with a clock, how current each is."""
+
+    def pick(chunk: slice) -> tuple[Ints, Ints, Floats]:
+        part = histories[chunk]
+        part = part.where(part.welcome)
+        ages = np.zeros(0, np.float32) if clock is None or part.times is None else clock.ages(part.times)
+        return part.lengths, part.items, np.exp(-ages / ERA_MEMORY)
+
+    picked = parallel.run(pick, parallel.balanced(histories.indptr))
+    lengths, items, currency = map(np.concatenate, zip(*picked, strict=True))
+    return Histories(np.append(0, lengths.cumsum()), items, histories.n_items, histories.feedback), currency
+
+
+def _lightness(histories: Histories, power: float) -> Floats:
+    """A weight for each entry that keeps heavy users, who pair everything with everything, from drowning the rest."""
+    return np.repeat((1 + histories.lengths.astype(np.float32) / 50) ** -power, histories.lengths)
+
+
+def _regressions(histories: Histories, head: int) -> dict[str, Weights]:
+    """EASE twice: firmly regularized on all that was welcome, and lightly on likes."""
+    broad = gram(histories, head, lambda part: part.welcome * _lightness(part, 0.25))
+    is_graded = histories.feedback.is_rated
+    sharp = gram(histories, head, lambda part: part.liked * _lightness(part, 0.25)) if is_graded else broad.copy()
+    tables = {"broad": broad, "sharp": sharp}
+    for name, (constant, share) in RIDGES.items():
+        regress(tables[name], constant + share * tables[name].diagonal())
+    return {f"{name} regression": Weights(table) for name, table in tables.items()}
+
+
+def _neighbors(chosen: Histories, k: int) -> "csr_array":
+    weights = _lightness(chosen, 0.35)
+    matrix = chosen.matrix(weights)
+    scale = (np.bincount(chosen.items, weights**2, chosen.n_items) + LINK_SHRINK) ** -0.5
+    return top_cooccurrences(matrix, k, scale, scale, "Linking items")
+
+
+def _followers(chosen: Histories, currency: Floats, k: int) -> "csr_array":
+    """From each item to those that come soon after it, over the root of both counts."""
+    size, chunks = chosen.n_items, parallel.balanced(chosen.indptr)
+
+    def steps_left(chunk: slice) -> Ints:
+        part = chosen[chunk]
+        return np.minimum(part.indptr[1:].repeat(part.lengths) - np.arange(1, len(part.items) + 1), REACH).astype(
+            np.uint8
+        )
+
+    reach = np.concatenate(parallel.run(steps_left, chunks))
+    starts, places = merging.group(chosen.items, size)
+    counts = np.zeros(size, np.float32)
+    np.add.at(counts, chosen.items, currency)
+    lift, decay = (counts + 1.5) ** -0.5, np.exp(-np.arange(1, REACH + 1, dtype=np.float32) / GAP_MEMORY)
+    top = Top.blank(size, min(k, size))
+
+    def search(rows: slice) -> None:
+        own = starts[rows.start : rows.stop + 1], places
+        best_followers(own, chosen.items, reach, currency, decay, lift, top.items[rows], top.scores[rows])
+
+    parallel.run(search, parallel.balanced(starts + 8 * np.arange(size + 1), 1 << 16), "Following histories")
+    top.scores[:] *= lift[:, None]
+    return as_sparse(top, size)
+
+
+def _phases(followers: "csr_array") -> Floats:
+    """Unit vectors from the leading eigenvectors of nearness in time."""
+    nearness = followers + followers.T
+    if not nearness.nnz:
+        return np.zeros((nearness.shape[0], 0), np.float32)
+    squares, vectors = spectrum.leading(nearness, PHASES, spectrum.noise_edge(nearness) / 4)
+    return _shortened(vectors * squares**0.25, 1)
+
+
+def _tastes(chosen: Histories, fans: Ints, count: int) -> dict[str, Vectors]:
+    """The leading eigenvectors of the degree-normalized graph, in bands that are weighted apart."""
+    degrees = (fans + 2).astype(np.float32)
+    graph = chosen.matrix((chosen.lengths.repeat(chosen.lengths).astype(np.float32) * degrees[chosen.items]) ** -0.5)
+    if graph.nnz:
+        values, vectors = spectrum.leading(graph, count, spectrum.noise_edge(graph) / 2)
+        points = _shortened(vectors * np.sqrt(values), 0.5)
+    else:
+        points = np.zeros((len(fans), 0), np.float32)
+    return {
+        name: Vectors(np.ascontiguousarray(points[:, band]), degrees**0.25)
+        for name, band in BANDS.items()
+        if band.start < count
+    }
+
+
+def _shortened(vectors: Floats, power: float) -> Floats:
+    """Divide each vector by a power of its length, then all of them so that the average length is 1."""
+    vectors = vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-6) ** power
+    return (vectors / max(np.linalg.norm(vectors, axis=1).mean(), 1e-6)).astype(np.float32, order="C")
