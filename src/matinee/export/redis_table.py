@@ -17,7 +17,8 @@ FIELDS_AT_ONCE = 500  # Redis serves nobody else during a command.
 
 
 def is_url(destination: object) -> bool:
-    return isinstance(destination, str) and "://" in destination
+    """A mistyped one counts too, or a message about a missing file would show its password."""
+    return isinstance(destination, str) and ("://" in destination or destination.startswith(("redis:", "rediss:")))
 
 
 class RedisTable:

@@ -6,7 +6,7 @@ import time
 from collections.abc import Awaitable, Callable, Sequence
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, TypeVar, get_origin, get_type_hints
+from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 from urllib.parse import parse_qsl
 
 from fastapi import FastAPI, Request, Response
@@ -133,7 +133,7 @@ def reply(content: Any) -> Response:
 
 
 def _is_list(annotation: Any) -> bool:
-    return list in map(get_origin, (annotation, *getattr(annotation, "__args__", ())))
+    return any(get_origin(one) is list for one in (annotation, *get_args(annotation)))
 
 
 def _limited(scope: Scope, receive: Receive) -> Receive:

@@ -4,6 +4,7 @@ Overwriting a mapped file kills its readers. So what is opened is a private copy
 so that all processes share one. Each holds a lock on the copy it uses, and a copy that nobody holds is removed.
 """
 
+import atexit
 import fcntl
 import logging
 import os
@@ -12,7 +13,6 @@ import stat
 import tempfile
 import threading
 import time
-import weakref
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -60,7 +60,7 @@ class Followed(Generic[T]):
         self.path, self._opener = path.expanduser().absolute(), opener
         self._prefix = xxh3_64_hexdigest(os.fsencode(self.path))
         self._hold = ExitStack()
-        weakref.finalize(self, _release, self._hold)
+        atexit.register(_release, self._hold)
         self._version = self._identity()
         try:
             self._open(self._held_copy)
@@ -124,14 +124,13 @@ class Followed(Generic[T]):
         return True
 
     def watched(self, report: Callable[[bool], None]) -> Self:
-        """Keep refreshing in the background, for as long as this object is in use."""
-        threading.Thread(target=_watch, args=(weakref.ref(self), report), name="matinee-watch", daemon=True).start()
+        """Keep refreshing in the background."""
+
+        def watch() -> None:
+            while True:
+                time.sleep(POLL_SECONDS)
+                if (outcome := self.refresh()) is not None:
+                    report(outcome)
+
+        threading.Thread(target=watch, name="matinee-watch", daemon=True).start()
         return self
-
-
-def _watch(reference: "weakref.ref[Followed[T]]", report: Callable[[bool], None]) -> None:
-    while followed := reference():
-        if (outcome := followed.refresh()) is not None:
-            report(outcome)
-        del followed
-        time.sleep(POLL_SECONDS)

@@ -4,7 +4,7 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -142,7 +142,7 @@ def _entry(rec: Recommender, event: Event) -> Entry | None:
         return None
 
 
-def _updated(catalog: Catalog, rows: Sequence[Mapping[str, Any]]) -> Catalog:
+def _updated(catalog: Catalog, rows: Rows) -> Catalog:
     """A change may not suit the catalog of a later model, which must still be served."""
     try:
         return update_catalog(catalog, rows) if rows else catalog

@@ -104,4 +104,6 @@ def _stop_with_parent() -> None:
     """A worker that outlived a killed server would keep its port."""
     if parent := multiprocessing.parent_process():
         parent.join()
+        os.kill(os.getpid(), signal.SIGTERM)
+        time.sleep(GRACE_SECONDS)
         os._exit(1)

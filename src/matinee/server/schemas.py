@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StrictBool, StrictInt, StringConstraints
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBool, StrictInt, StringConstraints
 
 from matinee.data.catalog import as_id
 
@@ -13,8 +13,13 @@ MAX_BATCH = 1000  # Events, catalog rows or named items in one request.
 MAX_CONDITIONS = 20
 MAX_COLUMNS = 200
 
+
+def _number_as_id(value: Any) -> Any:
+    return as_id(value) if type(value) is int or (type(value) is float and value.is_integer()) else value
+
+
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=500)]
-Id = Annotated[Name | Annotated[StrictInt, Field(gt=-(2**64), lt=2**64)], AfterValidator(as_id)]
+Id = Annotated[Name, BeforeValidator(_number_as_id, json_schema_input_type=Name | int)]
 Number = Annotated[float, Field(strict=True, gt=-1e15, lt=1e15)]
 Text = Annotated[str, StringConstraints(max_length=20_000)]
 Length = Annotated[int, Field(ge=1, le=MAX_N, description="How many to list.")]
@@ -75,7 +80,7 @@ class Reaction(Given):
 class AskWithHistory(Ask):
     model_config = ConfigDict(json_schema_extra={"examples": [{"history": {"1": 5}, "n": 5, "why": True}]})
 
-    user: Id | None = Field(None, description="A user whose stored history comes before `history`.")
+    user: Id | None = Field(None, description="A user whose stored history comes before the one given.")
     history: (
         Annotated[dict[Name, Number | StrictBool | Name | None], Field(max_length=MAX_HISTORY)]
         | Annotated[list[Reaction | Id], Field(max_length=MAX_HISTORY)]
@@ -165,7 +170,7 @@ class Prediction(Row):
 
 class Receipt(BaseModel):
     stored: int = Field(description="How many are now on disk.")
-    duplicates: int = Field(0, description="How many were retries, and on disk already.")
+    duplicates: int = Field(default=0, description="How many were retries, and on disk already.")
 
 
 class Erased(BaseModel):

@@ -9,7 +9,7 @@ export function element(tag, properties = {}, ...children) {
 let asking = null;
 
 function askForToken() {
-  const input = element("input", { type: "password", required: true, ariaLabel: "Token", pattern: "[ -~]+" });
+  const input = element("input", { type: "password", autocomplete: "current-password", required: true, ariaLabel: "Token", pattern: "[ -~]+" });
   const text = sessionStorage.token ? "That token was not accepted. Try again." : "This server needs its token.";
   const form = element("form", {}, element("p", {}, text), input, element("button", { className: "button" }, "Continue"));
   const dialog = document.body.appendChild(element("dialog", { ariaLabel: "Token needed" }, form));
@@ -30,9 +30,10 @@ function askForToken() {
 
 /** Send a request, asking for the token if the server wants one. A body is JSON text or a file. */
 export async function send(method, path, query = [], body = undefined) {
+  const url = query.length ? `${path}?${new URLSearchParams(query)}` : path;
   const headers = { "Content-Type": body instanceof Blob ? "application/octet-stream" : "application/json" };
   if (sessionStorage.token) headers.Authorization = `Bearer ${sessionStorage.token}`;
-  const response = await fetch(`${path}?${new URLSearchParams(query)}`, { method, headers, body }).catch(() => {
+  const response = await fetch(url, { method, headers, body }).catch(() => {
     throw new Error("The server does not answer. Is it still running?");
   });
   const retry = response.status === 401 && (await (asking ??= askForToken()));

@@ -1,0 +1,154 @@
+# ruff: noqa: F811  A fixture is imported, and then named as a parameter.
+import json
+import signal
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+
+import polars as pl
+import pytest
+from servers import PASSWORD, ids, local, recommender, redis_url, rows, wait_for  # noqa: F401
+from support import dataset
+
+import matinee
+from matinee import MatineeError
+from matinee.cli import main
+from matinee.data.event_store import EventStore
+from matinee.export import export, layout
+from matinee.export.redis_table import RedisTable
+
+
+def connect(url):
+    import redis
+
+    return redis.Redis.from_url(url, decode_responses=True)
+
+
+def contents(place):
+    """A whole table, read as the docs say."""
+    if "://" in place:
+        pairs = connect(place).hgetall("matinee").items()
+    else:
+        with closing(sqlite3.connect(place)) as db:
+            pairs = db.execute("SELECT key, value FROM lookup").fetchall()
+    return {key: json.loads(value) for key, value in pairs}
+
+
+@pytest.fixture(params=["sqlite", "redis"])
+def place(request, tmp_path):
+    return request.getfixturevalue("redis_url") if request.param == "redis" else str(tmp_path / "lists.sqlite")
+
+
+def test_a_table_holds_what_the_library_answers(place):
+    export(rec := recommender(), place, 7, where="year>=1980")
+    table, options = contents(place), {"n": 7, "where": "year>=1980"}
+    assert table.pop("meta").items() >= {"version": 1, "n": 7, "model": "item-knn"}.items()
+    assert table == {
+        "popular": rec.recommend(**options).to_dicts(),
+        **{f"user:{user}": rec.recommend(user, **options).to_dicts() for user in rec.data.users.ids},
+        **{f"item:{item}": rec.similar(item, **options).to_dicts() for item in rec.data.items.ids},
+    }
+
+
+@pytest.mark.parametrize("name", ["lists.parquet", "lists.csv"])
+def test_a_file_holds_what_the_library_answers(tmp_path, name):
+    (rec := recommender()).save(model := tmp_path / "movies.matinee")
+    path = tmp_path / name
+    assert main(["export", str(model), str(path), "-n", "4", "--no-titles"]) == 0
+    texts = dict.fromkeys(["user", "similar_to", "item"], pl.String)
+    table = pl.read_csv(path, schema_overrides=texts) if name.endswith("csv") else pl.read_parquet(path)
+    assert table.columns == ["list", "user", "similar_to", "rank", "item", "score", "source"]
+    everyone = rec.recommend_all(4).sort("user", "rank")
+    assert table.filter(list="user").select(everyone.columns).sort("user", "rank").equals(everyone)
+    assert table.filter(similar_to="3")["item"].equals(rec.similar(3, 4)["item"])
+    assert table.filter(list="popular")["item"].equals(rec.recommend(n=4)["item"])
+
+
+def test_a_served_table_answers_two_questions_and_follows_a_new_export(place):
+    export(rec := recommender(), place)
+    client = local(place)
+    assert rows(client, user=5, n=3) == rec.recommend(5, 3).to_dicts()
+    assert rows(client, user="stranger", n=99) == rows(client) == rec.recommend().to_dicts()
+    assert rows(client, "/v1/similar", item=3) == rec.similar(3).to_dicts()
+    refused = ["similar?item=nope", "search?q=a", "recommendations?where=year>1", "recommendations?n=0"]
+    assert [client.get(f"/v1/{query}").status_code for query in refused] == [404, 404, 422, 422]
+    assert client.get("/healthz").status_code == 200
+    export(other := recommender(1), place)
+    wait_for(lambda: rows(client, user=5) == other.recommend(5).to_dicts())
+
+
+def test_having_seen_everything_is_not_being_unknown(place):
+    export(matinee.fit(dataset([("a/b", "x"), ("a/b", "y"), ("007", "x"), ("7", "y")]), "popular"), place)
+    client = local(place)
+    assert [ids(client, user=user) for user in ("a/b", "007", "7")] == [[], ["y"], ["x"]]
+    assert rows(client, user="7")[0]["source"] == "popular"
+
+
+KILLED_MIDWAY = """
+import os, sys, matinee
+from matinee.export import export, lists
+lists.AllLists.for_items = lambda _: os.kill(os.getpid(), 9)
+export(matinee.load(sys.argv[1]), sys.argv[2])
+"""
+
+
+def test_a_killed_export_leaves_the_old_table(place, tmp_path):
+    export(recommender(), place)
+    before = contents(place)
+    recommender(1).save(model := tmp_path / "other.matinee")
+    assert subprocess.run([sys.executable, "-c", KILLED_MIDWAY, model, place]).returncode == -signal.SIGKILL
+    assert contents(place) == before
+    if "://" in place:
+        lifetimes = {key: connect(place).ttl(key) for key in connect(place).scan_iter()}
+        assert lifetimes.pop("matinee") == -1
+        assert [seconds > 0 for seconds in lifetimes.values()] == [True]
+
+
+def test_several_writers_can_share_a_staging_name_and_a_loss_is_noticed(redis_url):
+    rec, table = recommender(), RedisTable(redis_url)
+    staging = table.new_staging()
+    count = table.write(staging, layout.head_entries(rec.recommend()))
+    for users in ([1, 2], [3]):
+        count += RedisTable(redis_url).write(staging, layout.entries(rec.recommend_all(users=users), "user", "user:"))
+    with pytest.raises(MatineeError, match="kept 5 of 6"):
+        table.publish(staging, count + 1)
+    assert contents(redis_url) == {}
+    table.publish(staging, count)
+    assert ids(local(redis_url), user=3) == rec.recommend(3)["item"].to_list()
+
+
+def test_a_full_or_emptied_redis_is_an_error(redis_url):
+    export(recommender(), redis_url)
+    before, client = contents(redis_url), local(redis_url)
+    connect(redis_url).config_set("maxmemory", 1)
+    with pytest.raises(MatineeError, match="maxmemory"):
+        export(recommender(1), redis_url)
+    assert contents(redis_url) == before
+    connect(redis_url).flushall()
+    assert [client.get(path).status_code for path in ("/healthz", "/v1/recommendations")] == [503, 503]
+
+
+def test_what_is_not_a_table_is_never_replaced(redis_url, tmp_path):
+    connect(redis_url).hset("matinee", "cart", "1")
+    EventStore(events := tmp_path / "events.sqlite").close()
+    for place in (redis_url, events):
+        with pytest.raises(MatineeError, match=r"other than a lookup table|would replace"):
+            export(recommender(), place)
+        with pytest.raises(MatineeError, match="holds no lookup table"):
+            local(place)
+    export(recommender(), f"{redis_url}?key=films")
+    assert ids(local(f"{redis_url}?key=films"))
+    assert contents(redis_url) == {"cart": 1}
+
+
+def test_no_message_holds_the_password(redis_url, tmp_path, capsys):
+    recommender().save(model := tmp_path / "movies.matinee")
+    assert main(["export", str(model), redis_url]) == 0
+    slips = [redis_url.replace(PASSWORD, PASSWORD + mark) for mark in ("x", "/x", "#x", "?x", "[x")]
+    slips += [redis_url + "x", redis_url + "?nonsense=1", redis_url.replace("redis:", "ridis:")]
+    for url in [*slips, redis_url.replace("://", ":/")]:
+        assert main(["export", str(model), url]) == main(["serve", url, "--port", "0"]) == 2
+    said = capsys.readouterr()
+    assert "127.0.0.1" in said.err
+    assert PASSWORD not in said.err + said.out

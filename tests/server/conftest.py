@@ -1,0 +1,29 @@
+import pytest
+from servers import local, recommender
+
+
+@pytest.fixture(autouse=True)
+def _own_surroundings(tmp_path, monkeypatch):
+    monkeypatch.delenv("MATINEE_TOKEN", raising=False)
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+
+
+@pytest.fixture
+def rec():
+    return recommender()
+
+
+@pytest.fixture
+def model(rec, tmp_path):
+    rec.save(path := tmp_path / "movies.matinee")
+    return path
+
+
+@pytest.fixture
+def events(tmp_path):
+    return tmp_path / "events.sqlite"
+
+
+@pytest.fixture
+def client(model, events):
+    return local(model, events=events)
