@@ -9,7 +9,7 @@ demo: $(VENV)/demo.installed
 	@$(BIN)/matinee demo
 
 test: lint
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup
 
 lint: $(VENV)/test.installed
 	$(BIN)/ruff check .

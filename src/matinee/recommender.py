@@ -98,7 +98,8 @@ class Recommender(Stored):
                 elif not said:
                     said.append("fits your taste as a whole" if source == PERSONAL else "popular")
             extra["reason"] = ["; ".join(said) for said in clauses]
-        return self._item_frame(items, scores, *(pl.Series(name, text, pl.String) for name, text in extra.items()))
+        texts = (pl.Series(name, column, pl.String) for name, column in extra.items())
+        return self._item_frame(items, _numbers("score", scores), *texts)
 
     def recommend_all(self, n: int = 10, *, users: Several = None, **options: Any) -> pl.DataFrame:
         """`user`, `rank`, `item` and `score` for every user or some. Options are as for `recommend_batches`."""
@@ -139,7 +140,7 @@ class Recommender(Stored):
         items, scores = (column[0, top.items[0] >= 0] for column in top)
         if include_self:
             items, scores = np.append(position, items)[:n], np.append(self.scorer.self_similarity(), scores)[:n]
-        return self._item_frame(items, scores, *self._distances(scores))
+        return self._item_frame(items, *self._measures(scores))
 
     def similar_batches(self, n: int = 10, *, where: Several = None) -> Iterator[pl.DataFrame]:
         """Every item's neighbors in bounded memory: frames of `of`, `rank`, `item` and `score`."""
@@ -162,7 +163,7 @@ class Recommender(Stored):
         best = np.argsort(-likeness, kind="stable")[:n]
         scores = likeness[best := best[np.isfinite(likeness[best])]]
         users = self.data.users.ids.gather(best).alias("user")
-        return pl.DataFrame([users, pl.Series("score", scores, pl.Float64), *self._distances(scores)])
+        return pl.DataFrame([users, *self._measures(scores)])
 
     def predict(self, pairs: Any, **columns: Any) -> pl.DataFrame:
         """Add `prediction` to a frame, file or list of `user`, `item` and perhaps `timestamp`, keeping its order."""
@@ -180,11 +181,12 @@ class Recommender(Stored):
         person = history_of(self.data, user, entries_of(history, self.finder, self.data.feedback))
         found = np.array([self.finder.find(item) for item in several(items)], np.int32)
         predicted = predictions.predict(self.predictor, person, np.zeros_like(found), found, None)
-        return self._labels[found].hstack(pl.DataFrame(predicted))
+        return self._item_frame(found, *pl.DataFrame(predicted))
 
     def search(self, text: str, n: int = 10) -> pl.DataFrame:
         """Items whose titles are close to `text`, typos and unfinished words included."""
-        return self._item_frame(*self.finder.search(str(text), checked_length(n, len(self.data.items))))
+        items, closeness = self.finder.search(str(text), checked_length(n, len(self.data.items)))
+        return self._item_frame(items, _numbers("score", closeness))
 
     def with_catalog(self, items: Catalog) -> "Recommender":
         """A recommender for the catalog with changed rows or new ones at its end, without refitting."""
@@ -233,16 +235,19 @@ class Recommender(Stored):
         return self.scorer if isinstance(self.scorer, Predictor) else self.baseline or Baseline.fit(self.data.histories)
 
     @cached_property
-    def _labels(self) -> pl.DataFrame:
-        items = self.data.items
-        return pl.DataFrame([items.ids.alias("item"), *([] if items.titles is None else [items.titles])]).rechunk()
+    def _labels(self) -> dict[str, list[str | None]]:
+        """As lists, since picking ten from one is several times quicker than a Polars gather."""
+        columns = {"item": self.data.items.ids, "title": self.data.items.titles}
+        return {name: column.to_list() for name, column in columns.items() if column is not None}
 
-    def _item_frame(self, items: Ints, scores: Floats, *more: pl.Series) -> pl.DataFrame:
-        return self._labels[items].hstack([pl.Series("score", scores.astype(np.float64)), *more], in_place=True)
+    def _item_frame(self, items: Ints, *columns: pl.Series) -> pl.DataFrame:
+        picked = items.tolist()
+        labels = [pl.Series(name, [texts[at] for at in picked], pl.String) for name, texts in self._labels.items()]
+        return pl.DataFrame([*labels, *columns])
 
-    def _distances(self, similarities: Floats) -> list[pl.Series]:
+    def _measures(self, similarities: Floats) -> list[pl.Series]:
         distances = self.scorer.distance(similarities)
-        return [] if distances is None else [pl.Series("distance", distances, pl.Float64)]
+        return [_numbers("score", similarities), *([] if distances is None else [_numbers("distance", distances)])]
 
     def _batches(self, owners: pl.Series, rank: Callable[[slice], Top], n: int, label: str) -> Iterator[pl.DataFrame]:
         """Run `rank` over blocks of `owners` on all cores, and turn the lists into long frames."""
@@ -254,6 +259,10 @@ class Recommender(Stored):
                 yield long_frame(owners[first : blocks[at].stop], Top.stack(tops), self.data.items)
                 tops, first = [], blocks[at].stop
         yield long_frame(owners[first:], Top.stack(tops), self.data.items)
+
+
+def _numbers(name: str, values: Floats) -> pl.Series:
+    return pl.Series(name, values.astype(np.float64))
 
 
 def long_frame(owners: pl.Series, top: Top, items: Catalog) -> pl.DataFrame:

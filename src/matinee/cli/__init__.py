@@ -1,7 +1,7 @@
 """The `matinee` command. Each command imports what it needs when it runs, so that `--help` is quick."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import typer
 
@@ -17,12 +17,13 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for panel, commands in {
+PANELS: dict[str, list[Callable[..., None]]] = {
     "Start": [demo.demo, inspect.inspect, fit.fit],
     "Ask": [ask.recommend, ask.similar, ask.predict, ask.search, ask.info],
     "Measure": [evaluate.evaluate, evaluate.tune],
     "Ship": [serve.serve, serve.export],
-}.items():
+}
+for panel, commands in PANELS.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)
 app.add_typer(spark.app, name="spark", rich_help_panel="Ship")

@@ -7,8 +7,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from matinee.cli import serve as serving
-from matinee.cli.fit import fit
-from matinee.cli.options import Source
+from matinee.cli.fit import fit_and_save
+from matinee.cli.options import Source, chosen_model
 from matinee.cli.output import say, show
 from matinee.errors import MatineeError
 
@@ -57,7 +57,7 @@ def demo(
 
     say("MovieLens ratings by GroupLens (Harper and Konstan 2015). The first run also compiles Matinee's kernels.")
     typed("fit", ratings, "--items", movies, "-o", model)
-    fit.__wrapped__(Source([str(ratings)], [str(movies)]), model)  # type: ignore[attr-defined]
+    fit_and_save(Source([str(ratings)], [str(movies)]), chosen_model(), model)
     rec = load(model)
     typed("similar", model, "Heat (1995)", "-n", 5)
     show(rec.similar("Heat (1995)", 5))
@@ -72,6 +72,6 @@ def demo(
     show(rec.recommend(history=TASTE, n=5, why=True))
     if serve:
         typed("serve", model)
-        serving.serve(model, port=port)
+        serving.serve(str(model), port=port)
     else:
         print(f"\nNext: matinee serve {shlex.quote(str(model))}, or matinee evaluate {shlex.quote(str(ratings))}")

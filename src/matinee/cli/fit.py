@@ -1,12 +1,17 @@
 import time
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+import matinee
 from matinee.cli.options import Json, ModelName, Settings, Source, chosen_model, with_source
 from matinee.cli.output import say, show_json
 from matinee.models import DEFAULT
+
+if TYPE_CHECKING:
+    from matinee.models.base import Model
+    from matinee.recommender import Recommender
 
 
 @with_source
@@ -18,14 +23,16 @@ def fit(
     as_json: Json = False,
 ) -> None:
     """Fit a model on a log, and save it as one file."""
-    from matinee import recommender
-
-    source.protect(output)
-    chosen, data = chosen_model(model, settings), source.read()
-    start = time.perf_counter()
-    fitted = recommender.fit(data, chosen)
-    seconds = time.perf_counter() - start
-    fitted.save(output)
-    say(f"Fitted {chosen.name} in {seconds:.1f} s and saved {output} ({output.stat().st_size / 1e6:,.1f} MB).")
+    fitted = fit_and_save(source, chosen_model(model, settings), output)
     if as_json:
         show_json(fitted.info())
+
+
+def fit_and_save(source: Source, model: "Model", output: Path) -> "Recommender":
+    source.protect(output)
+    data, start = source.read(), time.perf_counter()
+    fitted = matinee.fit(data, model)
+    seconds = time.perf_counter() - start
+    fitted.save(output)
+    say(f"Fitted {model.name} in {seconds:.1f} s and saved {output} ({output.stat().st_size / 1e6:,.1f} MB).")
+    return fitted

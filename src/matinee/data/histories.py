@@ -113,7 +113,7 @@ class Histories(Stored):
         return self._with(np.cumsum(counts), lambda column: column[keep], as_trained=False)
 
     def _with(self, indptr: Ints, pick: Callable[[NDArray[Any]], NDArray[Any]], **changes: Any) -> "Histories":
-        columns = {name: pick(column) for name, column in self.columns().items()}
+        columns: dict[str, Any] = {name: pick(column) for name, column in self.columns().items()}
         return replace(self, indptr=indptr, **columns, **changes)
 
     def columns(self) -> dict[str, Any]:

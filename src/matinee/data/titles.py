@@ -1,5 +1,6 @@
 """Finding items by title: exactly, for naming one, or loosely, for search."""
 
+import math
 import re
 import unicodedata
 from bisect import bisect_left
@@ -99,7 +100,7 @@ class Titles:
     @cached_property
     def _fame(self) -> Floats:
         """From 1 for the most popular item, which comes first, down to 0."""
-        return 1 - (np.log1p(np.arange(len(self.names))) / np.log1p(len(self.names))) ** 2
+        return 1 - np.square(np.log1p(np.arange(len(self.names))) / math.log1p(len(self.names)))
 
     def _word_match(self, word: str) -> Floats:
         """How well each title holds `word`: whole, as the start of a word, or with a typo or two."""

@@ -23,7 +23,7 @@ def predict(
     if not len(order):
         return {"prediction": np.zeros(0)}
     parts = parallel.run(predict_block, parallel.balanced(starts + histories.indptr, 1 << 16), "Predicting")
-    columns = {name: np.empty(len(order)) for name in parts[0]}
+    columns: dict[str, Floats] = {name: np.empty(len(order)) for name in parts[0]}
     for name, column in columns.items():
         column[order] = np.concatenate([part[name] for part in parts])
     if (scale := histories.feedback).is_rated and not predictor.predicts_chance:

@@ -1,0 +1,88 @@
+"""Print the reference page from the code's own declarations: `make reference`."""
+
+import inspect
+from collections.abc import Iterator
+from typing import Any
+
+from typer.main import get_command
+
+import matinee
+from matinee.cli import app
+from matinee.models import MODELS, model_class
+from matinee.models.settings import Range, settings_of
+
+
+def table(*rows: tuple[str, ...]) -> str:
+    lines = ["| " + " | ".join(cell.replace("|", "\\|") for cell in row) + " |" for row in rows]
+    return "\n".join([lines[0], "|---" * len(rows[0]) + "|", *lines[1:]])
+
+
+def function(name: str, call: Any) -> Iterator[str]:
+    shown = [one.replace(annotation=one.empty) for one in inspect.signature(call).parameters.values()]
+    yield f"### {name}"
+    yield f"`{name}{inspect.Signature([one for one in shown if one.name != 'self'])}`"
+    yield inspect.getdoc(call) or ""
+
+
+def model(name: str) -> Iterator[str]:
+    cls = model_class(name)
+    yield f"### {cls.__name__} (`--model {name}`)"
+    yield inspect.getdoc(cls) or ""
+    rows = []
+    for one in settings_of(cls).values():
+        if isinstance(one.search, Range):
+            tuned = f"{one.search.low:g} to {one.search.high:g}"
+        else:
+            tuned = ", ".join(map(str, one.search or ()))
+        rows.append((f"`{one.name}`", str(one.default).lower(), one.allowed, tuned, one.help))
+    if rows:
+        yield table(("Setting", "Default", "Values", "Tuned over", "Meaning"), *rows)
+
+
+def option(parameter: Any) -> tuple[str, str]:
+    is_argument = parameter.param_type_name == "argument"
+    words = [(parameter.metavar or parameter.name).upper()] if is_argument else [*parameter.opts, parameter.metavar]
+    has_default = parameter.default not in (None, False) and not parameter.required
+    return f"`{' '.join(filter(None, words))}`", (
+        parameter.help or ""
+    ) + f" Default: {parameter.default}." * has_default
+
+
+def is_reading(parameter: Any) -> bool:
+    return getattr(parameter, "rich_help_panel", None) == "Reading"
+
+
+def command(name: str, declared: Any) -> Iterator[str]:
+    for word, inner in getattr(declared, "commands", {}).items():
+        yield from command(f"{name} {word}", inner)
+    if not hasattr(declared, "commands"):
+        yield f"### {name}"
+        yield declared.help
+        reading = [f"`{one.opts[0]}`" for one in declared.params if is_reading(one)]
+        yield table(("Argument", "Meaning"), *(option(one) for one in declared.params if not is_reading(one)))
+        if reading:
+            yield "It takes the reading options" + (f" {', '.join(reading)}." if len(reading) < 8 else ".")
+
+
+def page() -> Iterator[str]:
+    yield "# Reference"
+    yield "Generated from the code by `make reference`."
+    yield "## Python"
+    for name in matinee.__all__:
+        if inspect.isfunction(call := getattr(matinee, name)):
+            yield from function(f"matinee.{name}", call)
+    for name, call in vars(matinee.Recommender).items():
+        if inspect.isfunction(call) and not name.startswith(("_", "is_")):
+            yield from function(f"Recommender.{name}", call)
+    yield "## Models"
+    for name in MODELS:
+        yield from model(name)
+    yield "## Commands"
+    commands = get_command(app)
+    yield from command("matinee", commands)
+    yield "### Reading options"
+    yield table(("Option", "Meaning"), *(option(one) for one in commands.commands["fit"].params if is_reading(one)))
+
+
+if __name__ == "__main__":
+    print(*page(), sep="\n\n")

@@ -1,0 +1,55 @@
+"""The manual's examples run, its links lead somewhere, and its reference is current."""
+
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from matinee.cli import main
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+
+
+def examples(page):
+    """`python` and `console` blocks run; `py` and `sh` blocks need something that the demo folder lacks."""
+    return re.findall(r"^```(python|console)\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("demo")
+    assert main(["demo", str(folder)]) == 0
+    return folder
+
+
+def test_the_demo_leaves_its_data_and_model(demo):
+    assert len((demo / "ratings.csv").read_text().splitlines()) == 1 + 100_004
+    assert "6,Heat (1995),Action|Crime|Thriller" in (demo / "movies.csv").read_text()
+    assert main(["similar", str(demo / "movies.matinee"), "Heat (1995)"]) == 0
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
+def test_examples_run(page, demo, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(demo, tmp_path / "demo"))
+    names = {"__name__": __name__}
+    for language, block in examples(page):
+        if language == "python":
+            exec(compile(block, str(page), "exec"), names)
+        for typed in re.findall(r"^\$ matinee (.*)", block.replace("\\\n", ""), re.MULTILINE):
+            assert main(shlex.split(typed, comments=True)) == 0, typed
+
+
+def test_links_lead_to_files():
+    links = [(page, target) for page in PAGES for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text())]
+    assert links
+    assert [(page.name, target) for page, target in links if not (page.parent / target).exists()] == []
+
+
+def test_the_reference_is_current():
+    made = subprocess.run([sys.executable, ROOT / "docs/make_reference.py"], capture_output=True, text=True, check=True)
+    assert made.stdout == (ROOT / "docs/reference.md").read_text(), "run `make reference`"
