@@ -35,6 +35,7 @@ def with_implicit(clock: Clock) -> None:
     import scipy.sparse as sp
     from implicit.als import AlternatingLeastSquares
     from implicit.evaluation import ranking_metrics_at_k
+    from threadpoolctl import threadpool_limits
 
     logs = sides()
     shape = tuple(max(log[name].max() for log in logs) + 1 for name in ("user", "item"))
@@ -43,10 +44,11 @@ def with_implicit(clock: Clock) -> None:
         for log in logs
     )
     del logs
-    model = AlternatingLeastSquares(FACTORS, iterations=1, random_state=0)
-    model.fit(train, show_progress=False)
-    for _ in range(2):
-        with clock:
+    with threadpool_limits(1, "blas"):
+        model = AlternatingLeastSquares(FACTORS, iterations=1, random_state=0)
+        model.fit(train, show_progress=False)
+    for blas_threads in (1, None):  # Whichever suits it better counts.
+        with threadpool_limits(blas_threads, "blas"), clock:
             ranking_metrics_at_k(model, train, test, K, show_progress=False, num_threads=0)
 
 

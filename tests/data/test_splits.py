@@ -24,7 +24,13 @@ def trained(fold):
 
 
 def targets_of(fold):
-    return set(zip(fold.users.gather(fold.targets.owners), fold.items.ids.gather(fold.targets.items), strict=True))
+    return set(
+        zip(
+            fold.users.ids.gather(fold.user[fold.targets.owners]),
+            fold.items.ids.gather(fold.targets.items),
+            strict=True,
+        )
+    )
 
 
 def queries(fold):
@@ -40,7 +46,7 @@ def queries(fold):
             entries(fold.histories(slice(at, at + 1)), fold.train.items),
             entries(fold.targets[at : at + 1], fold.items),
         )
-        for at, user in enumerate(fold.users)
+        for at, user in enumerate(fold.users.ids.gather(fold.user))
     ]
 
 
@@ -106,7 +112,7 @@ def test_sizes_of_the_sides(data):
     assert set.union(*parts) == everything
     assert [abs(len(part) - size / 3) < 1 for part in parts] == [True] * 3
     (newcomers,) = folds(data, "new-users")
-    assert newcomers.users.n_unique() == 20
+    assert len(set(newcomers.user)) == 20
     assert (newcomers.rows == -1).all()
     assert set(newcomers.lengths) == {1, 2, 5, 10}
 
@@ -172,8 +178,8 @@ def test_a_long_history_gets_ten_evenly_spread_stops():
 
 def test_a_sample_is_whole_users(data):
     (whole,), (some,) = folds(data, "random"), folds(data, "random", sample=7)
-    assert (len(some.users), some.candidates) == (7, len(whole.users))
-    assert targets_of(some) == {pair for pair in targets_of(whole) if pair[0] in some.users}
+    assert (len(some.user), some.candidates) == (7, len(whole.user))
+    assert targets_of(some) == {pair for pair in targets_of(whole) if pair[0] in some.users.ids.gather(some.user)}
 
 
 def test_the_default_is_replay_where_times_can_be_cut(data):

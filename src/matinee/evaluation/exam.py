@@ -37,11 +37,11 @@ class Answers:
 
     @classmethod
     def pooled(cls, folds: list["Answers"]) -> "Answers":
-        """The answers of all folds together, with users numbered alike in each and times averaged."""
-        tables = {}
-        for name in dict.fromkeys(name for fold in folds for name in fold.tables):
-            rows = pl.concat([fold.tables[name] for fold in folds if name in fold.tables], rechunk=True)
-            tables[name] = rows.with_columns(pl.col("user").rank("dense").cast(pl.Int64) - 1)
+        """The answers of all folds together, with their times averaged."""
+        names = dict.fromkeys(name for fold in folds for name in fold.tables)
+        tables = {name: pl.concat(fold.tables[name] for fold in folds if name in fold.tables) for name in names}
+        if "neighbors" in tables:  # Folds number their items differently.
+            tables["neighbors"] = tables["neighbors"].with_columns(user=pl.col("item").rank("dense").cast(pl.Int64))
         fits = [fold.fit_seconds for fold in folds if fold.fit_seconds is not None]
         scoring = sum(fold.scoring_seconds for fold in folds) / len(folds)
         return cls(tables, sum(fits) / len(fits) if fits else None, scoring)
@@ -120,8 +120,8 @@ class Exam:
         among = np.argsort(items.hashes)[: self.plan.sample and max(self.plan.sample // 2, 2)].astype(np.int32)
         if not len(probes := among[self._labels.sizes[among] > 0]):
             return pl.DataFrame()
-        columns = {"position": probes, "user": items.hashes[probes], "item": items.ids.gather(probes)}
-        return pl.DataFrame(columns | {"fame": fame(self.train)[probes], "chance": self._labels.chance(probes, among)})
+        columns = {"position": probes, "item": items.ids.gather(probes), "fame": fame(self.train)[probes]}
+        return pl.DataFrame(columns | {"chance": self._labels.chance(probes, among)})
 
     def _neighbors(self, recommender: Recommender) -> pl.DataFrame:
         probes, k = self._probes["position"].to_numpy(writable=True), self.plan.k
@@ -145,7 +145,7 @@ class Queries:
         self.positions = fold.train.items.positions(fold.items.ids)[targets.items]
         self.is_rated = ~np.isnan(targets.values) & (targets.feedback.is_rated and fold.train.feedback.is_rated)
         self.asked = np.flatnonzero(np.bincount(self.owners[self.is_liked]))
-        people = pl.DataFrame({"user": fold.users, "history": fold.lengths})
+        people = pl.DataFrame({"user": fold.user, "history": fold.lengths})
         people = people.with_columns(query=pl.int_range(pl.len()) + (number << 32))
         self.askers = people[self.asked]
         self._liked, self._rated = (self._rows(people, kept) for kept in (self.is_liked, self.is_rated))

@@ -39,12 +39,19 @@ def verdict(result: "Evaluation") -> str:
     if BASELINE in ties:
         return (
             f"This data cannot tell which model to ship. The best {title} is that of {best}, but over {people} its "
-            f"lead on plain popularity ({_change(result, leads[BASELINE])}) could be chance."
+            f"lead on plain popularity ({_change(result, leads[BASELINE])}) could be chance. {_safer(result)}"
         )
     opening = f"Ship {best}. Its {title} is {_relative(found[best], found[BASELINE])} plain popularity's"
     if ties:
         return f"{opening}, though {people} are too few to tell it from {_listed(ties)}.{_quicker(result, ties)}"
     return f"{opening}, and its lead {'on every other model ' * (len(leads) > 1)}is clear."
+
+
+def _safer(result: "Evaluation") -> str:
+    for name in result.ranking[: result.ranking.index(BASELINE)]:
+        if (lead := result.difference(name, BASELINE)) and lead.is_clear:
+            return f"The safer choice is {name}, whose lead is smaller but clear."
+    return "Popularity is the simple choice until more data says otherwise."
 
 
 def _quicker(result: "Evaluation", ties: list[str]) -> str:

@@ -27,14 +27,15 @@ class Fold:
     """Training data, and queries. A query is a user's history at some point, and its targets are what came next."""
 
     train: Dataset
-    users: pl.Series  # The id of each query's user.
+    users: Catalog  # Of the test rows, as are the `items`: the model need not know them.
+    items: Catalog
+    user: Ints  # Each query's position in `users`.
     rows: Ints  # That user's row in `train`, or -1.
     past: Histories  # Query q's history is the run of entries from `starts[q]` to `stops[q]`, repeats not yet merged.
     starts: Ints
     stops: Ints
     lengths: Ints  # How many items each query's user had by then.
-    targets: Histories  # One for each query. Its positions are in `items`, since the model need not know them.
-    items: Catalog
+    targets: Histories  # One for each query. Its positions are in `items`.
     candidates: int  # How many users could have been tested, before sampling.
 
     def histories(self, queries: slice | Ints) -> Histories:
@@ -77,7 +78,9 @@ def held_out(train: Dataset, past: Log | Dataset, test: Log, sample: int | None)
     targets = targets.where(~_among(past, ids, targets, test.items))
     rows = train.users.positions(ids)
     starts, stops = _runs(train.histories, rows)
-    return Fold(train, ids, rows, train.histories, starts, stops, stops - starts, targets, test.items, len(active))
+    return Fold(
+        train, test.users, test.items, users, rows, train.histories, starts, stops, stops - starts, targets, len(active)
+    )
 
 
 def _runs(histories: Histories, rows: Ints) -> tuple[Ints, Ints]:
@@ -128,9 +131,8 @@ def replayed(train: Dataset, log: Log, held: Mask, stops_of: Stops, sample: int 
     positions = train.items.positions(log.items.ids)[timelines.items]
     past = replace(timelines, items=positions, n_items=len(train.items)).where(positions >= 0)
     stops = np.concatenate([[0], np.cumsum(positions >= 0)])[firsts[nexts]]
-    ids = log.users.ids.gather(active[users])
-    rows = train.users.positions(ids)
-    return Fold(train, ids, rows, past, past.indptr[users], stops, lengths, targets, log.items, len(active))
+    rows, starts = train.users.positions(log.users.ids.gather(active[users])), past.indptr[users]
+    return Fold(train, log.users, log.items, active[users], rows, past, starts, stops, lengths, targets, len(active))
 
 
 def _timelines(log: Log, users: Ints) -> tuple[Histories, Ints]:
