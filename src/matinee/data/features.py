@@ -7,6 +7,7 @@ two rows is a weighted sum of one cosine a column, and a row with gaps matches l
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,7 +17,7 @@ from matinee.arrays import Floats, Ints
 from matinee.data.catalog import Catalog, ColumnKind
 from matinee.data.histories import Histories
 from matinee.kernels import parallel
-from matinee.kernels.matching import add_matches
+from matinee.kernels.matching import add_matches, parts
 from matinee.stored import Stored
 
 if TYPE_CHECKING:
@@ -60,7 +61,7 @@ class ColumnEncoder(Stored):
         """Each `row`'s distinct tokens, with a `label` to show and a `value`."""
         if self.basis is not None:
             rows, tokens, amounts = (_between if self.kind == "number" else _along)(values, self.basis)
-            labels = [f"{knot:,.0f}".replace(",", "") if abs(knot) > 99 else f"{knot:.3g}" for knot in self._marks]
+            labels = [f"{knot:.0f}" if abs(knot) > 99 else f"{knot:.3g}" for knot in self._marks]
             frame = pl.DataFrame({"row": rows, "token": tokens, "value": amounts})
             return frame.with_columns(label=pl.Series(labels, dtype=pl.String).gather(tokens)).filter(amounts != 0)
         if self.kind == "text":
@@ -192,13 +193,15 @@ class Features(Stored):
 
     def add_matches(self, table: Floats, histories: Histories, profile: Floats) -> None:
         """`table += profile @ matrix @ matrix.T`, for one float32 weight an entry. `table` may hold only the head."""
-        own, turned = self.matrix, self.postings
-        add_matches(
-            table,
-            (histories.indptr, histories.items, profile),
-            (own.indptr, own.indices, own.data),
-            (turned.indptr, turned.indices, turned.data),
-        )
+        add_matches(table, (histories.indptr, histories.items, profile), parts(self.matrix), parts(self.postings))
+
+    def likeness(self, rows: Ints) -> Floats:
+        """The share of each given row's description that every row matches, or -inf where it matches nothing."""
+        table, count = np.zeros((len(rows), self.matrix.shape[0]), np.float32), len(rows)
+        alone = np.arange(count + 1), rows.astype(np.int32), np.ones(count, np.float32)
+        add_matches(table, alone, parts(self.matrix), parts(self.postings))
+        own = np.maximum(table[np.arange(count), rows], np.float32(1e-30))
+        return np.where(table > 0, np.minimum(table / own[:, None], 1), np.float32(-np.inf))
 
     def between(self, sources: Ints, targets: Ints) -> Floats:
         """How well each source (a row) matches each target (a column)."""
@@ -206,15 +209,16 @@ class Features(Stored):
         return table
 
     def in_common(self, sources: Ints, weights: Floats, targets: Ints) -> list[str | None]:
-        """For each target, the list or category value that did most to match it to the sources of positive weight,
-        in words such as "also by Michael Mann".
+        """For each target, words such as "also by Michael Mann": a list or category value that the weighted sources
+        count in its favor. Of two that count alike, the rarer is named.
         """
         nameable = np.array([encoder.kind in ("list", "category") for encoder in self.encoders], np.bool_)
         taste = weights @ self.matrix[sources]
-        wanted, phrases = self.matrix[targets], list[str | None]()
-        for start, stop in zip(wanted.indptr, wanted.indptr[1:], strict=False):
+        wanted, firsts, phrases = self.matrix[targets], self.postings.indptr, list[str | None]()
+        for start, stop in pairwise(wanted.indptr):
             features = wanted.indices[start:stop]
             gains = wanted.data[start:stop] * taste[features] * nameable[self.groups[features]]
+            gains /= np.log1p(firsts[features + 1] - firsts[features]) ** 2
             phrases.append(self._phrase(features[gains.argmax()]) if gains.max(initial=0) > 0 else None)
         return phrases
 

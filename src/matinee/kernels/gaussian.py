@@ -15,7 +15,7 @@ BATCH = 96  # Partners gathered at once: few enough to stay in the first-level c
 
 @kernel
 def _add_products(gram: Floats, lines: Floats, count: int) -> None:
-    """Add the upper triangle of linesᵀ·lines, eight rows by one vector at a time, so that the sums stay in registers."""
+    """Add the upper triangle of linesᵀ·lines, eight rows by one vector at a time: the sums stay in registers."""
     for at in range(0, lines.shape[1], LANES):
         for i in range(0, at + LANES, 8):
             a = b = c = d = e = f = g = h = zeros()
@@ -78,8 +78,8 @@ def draw_vectors(
 
 
 @kernel
-def misses(ratings: Sparse, partners: Floats, offsets: Floats, vectors: Floats) -> Floats:
-    """Each rating less its estimate."""
+def misses(ratings: Sparse, partners: Floats, offsets: Floats, trust: Floats, vectors: Floats) -> Floats:
+    """Each rating less its estimate, times its partner's trust."""
     indptr, rated, values = ratings
     left = np.empty(indptr[-1] - indptr[0], np.float32)
     for row in range(len(vectors)):
@@ -87,7 +87,7 @@ def misses(ratings: Sparse, partners: Floats, offsets: Floats, vectors: Floats) 
             partner, sums = np.uint32(rated[entry]), zeros()
             for at in range(0, partners.shape[1], LANES):
                 sums += load(vectors, row, at) * load(partners, partner, at)
-            left[entry - indptr[0]] = values[entry] - offsets[partner] - total(sums)
+            left[entry - indptr[0]] = (values[entry] - offsets[partner] - total(sums)) * trust[partner]
     return left
 
 

@@ -1,11 +1,20 @@
 """Matching histories to items through their features, with nothing held in items squared."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from matinee.arrays import Floats, Ints
 from matinee.kernels.jit import kernel
 
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
 Sparse = tuple[Ints, Ints, Floats]  # The offsets, columns and values of a CSR array.
+
+
+def parts(matrix: "csr_array") -> Sparse:
+    return matrix.indptr, matrix.indices, matrix.data
 
 
 @kernel

@@ -12,13 +12,13 @@ from matinee.data.histories import Histories
 from matinee.kernels.tiles import Tiles
 from matinee.models import memory
 from matinee.models.base import Model, Predictor
-from matinee.models.bayes.beliefs import padded_like
 from matinee.models.bayes.company import item_weights
+from matinee.models.bayes.rows import padded_copy
 from matinee.models.factors import FactorScorer, rated_counts, unit_rows
 from matinee.models.rating_model import Effort, RatingModel
 from matinee.models.settings import Range, setting
 
-AXES = 96  # Of who rated what.
+AXES = 160  # Of who rated what.
 WATCH_AXES = 16  # The largest of them also say what a history would watch.
 FAME, WATCH = 0.5, 1.5  # What the two parts of that likelihood count for, in standard deviations of the ratings.
 
@@ -32,7 +32,7 @@ class BayesianFM(Model):
     """
 
     factors: int = setting(
-        48, search=(8, 16, 32, 48, 64), low=2, high=1024, help="The length of each vector, with its bias."
+        64, search=(8, 16, 32, 48, 64), low=2, high=1024, help="The length of each vector, with its bias."
     )
     epochs: int = setting(200, search=Range(30, 300), low=1, help="Sweeps of the sampler.")
     popularity: float = setting(
@@ -51,9 +51,9 @@ class BayesianFM(Model):
             data, Features.fit(data.items), Effort(self.factors, sweeps, AXES, 1 << 62), self.seed
         )
         counts = rated_counts(data, self.factors)
-        watch = ratings.company.axes[:, -WATCH_AXES:] / item_weights(counts) ** 2
+        watch = ratings.prior.company.axes[:, -WATCH_AXES:] / item_weights(counts) ** 2
         watch /= np.average(np.linalg.norm(watch, axis=1), weights=counts)
-        factors = padded_like(np.column_stack([ratings.items.means, watch]))
+        factors = padded_copy(np.column_stack([ratings.items.means, watch]))
         factors[:, 0] = 0  # A person's own bias would move every score alike.
         return BayesianFactors(factors, counts, ratings, self.popularity)
 
@@ -74,9 +74,10 @@ class BayesianFactors(FactorScorer, Predictor):
     popularity: float
 
     def fold_in(self, histories: Histories) -> Floats:
-        watch = self.ratings.company.of(histories.where(histories.welcome))[:, -WATCH_AXES:]
+        watch = self.ratings.prior.company.of(histories.where(histories.welcome))[:, -WATCH_AXES:]
         vectors = np.column_stack([self.ratings.users(histories).means, self.popularity * WATCH * unit_rows(watch)])
-        return vectors * (histories.lengths[:, None] > 0) * np.float32(self.ratings.spread)
+        vectors *= self.ratings.spread * (histories.lengths[:, None] > 0)
+        return vectors
 
     def user_traits(self, vectors: Floats) -> Floats:
         return vectors[:, 1:].copy()

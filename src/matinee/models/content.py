@@ -32,7 +32,7 @@ class Content(Model):
 
     def fit(self, data: Dataset) -> "ContentScorer":
         fans = item_counts(data.histories, welcome=True)
-        # A tenth of the largest audience is granted to every item, so that an unrated one stays within reach.
+        # Every item is granted a tenth of the largest audience, so that an unrated one stays within reach.
         fame = (1 + 10 * fans / max(fans.max(), 1)) ** self.popularity
         memory = None if data.histories.times is None else self.memory
         return ContentScorer(item_features(data, self), fame.astype(np.float32), memory)
@@ -73,12 +73,7 @@ class ContentScorer(Scorer):
         return self.features.in_common(history.items, self.profile(history), items)
 
     def similarity(self, items: Ints, data: Dataset) -> Floats:
-        """The share of each item's description that another matches."""
-        table = np.zeros((len(items), len(self.fame)), np.float32)
-        alone = Histories(np.arange(len(items) + 1), items.astype(np.int32), len(self.fame), data.feedback)
-        self.features.add_matches(table, alone, np.ones(len(items), np.float32))
-        own = np.maximum(table[np.arange(len(items)), items], np.float32(1e-30))
-        return np.where(table > 0, np.minimum(table / own[:, None], 1), np.float32(-np.inf))
+        return self.features.likeness(items)
 
     def with_catalog(self, items: Catalog) -> "ContentScorer":
         fame = np.pad(self.fame, (0, len(items) - len(self.fame)), constant_values=1)

@@ -1,15 +1,17 @@
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
+from scipy.optimize import minimize
 from scipy.special import expit, logit
 
-from matinee.arrays import Floats, Ints
+from matinee.arrays import Floats, Ints, Mask
 from matinee.data.catalog import Catalog
 from matinee.data.dataset import Dataset
 from matinee.data.features import Features
 from matinee.data.histories import Histories
 from matinee.kernels import parallel
+from matinee.kernels.matching import parts
 from matinee.kernels.products import add_sparse
 from matinee.models.base import EXPLAINED_ENTRIES, Model, Predictor, Scorer
 from matinee.models.content import item_features
@@ -66,18 +68,17 @@ class LikeClassifier(Model):
         return LikeChances(RatingModel.fit(data, features, seed=self.seed), weights, self.shrink)
 
 
-def _logistic(signals: Floats, outcomes: Floats, prior: Floats) -> Floats:
+def _logistic(signals: Floats, outcomes: Mask, prior: Floats) -> Floats:
     """Newton's method, under a standard normal prior around `prior`."""
-    from scipy.optimize import minimize
 
     def loss(weights: Floats) -> tuple[float, Floats]:
         logits, gap = signals @ weights, weights - prior
         value = np.logaddexp(0, logits).sum() - logits @ outcomes + gap @ gap / 2
-        return value, signals.T @ (expit(logits) - outcomes) + gap
+        return float(value), signals.T @ (expit(logits) - outcomes) + gap
 
     def curvature(weights: Floats) -> Floats:
         chances = expit(signals @ weights)
-        return (signals.T * (chances * (1 - chances))) @ signals + np.eye(len(prior))
+        return np.add((signals.T * (chances * (1 - chances))) @ signals, np.eye(len(prior)), dtype=np.float64)
 
     found: Floats = minimize(loss, prior.astype(np.float64), jac=True, hess=curvature, method="trust-exact").x
     return found.astype(np.float32)
@@ -101,7 +102,7 @@ class LikeChances(Scorer, Predictor):
         """A row for each pair, and a column for each of `weights`."""
         person, doubt = self._person(histories)
         expected = self.ratings.predict(histories, owners, items, times)["prediction"]
-        columns = [person[owners], _over_a_like(histories, expected) / doubt[owners]]
+        columns: list[Any] = [person[owners], _over_a_like(histories, expected) / doubt[owners]]
         described = self.features.matrix[np.maximum(items, 0)].tocoo()
         cells, size = described.row * len(self.features.encoders) + self.features.groups[described.col], len(items)
         for profile in self._profiles(histories):
@@ -118,26 +119,32 @@ class LikeChances(Scorer, Predictor):
         person, doubt = self._person(histories)
         logits = _over_a_like(histories, self.ratings.table(histories)) * (self.weights[MARGIN] / doubt[:, None])
         logits += (person @ self.weights[:MARGIN])[:, None]
-        postings = self.features.postings
         for profile, weights in zip(self._profiles(histories), self.weights[COLUMNS:].reshape(2, -1), strict=True):
             entries = profile.indptr.astype(np.int64), profile.indices
             weighted = profile.data * weights[self.features.groups[profile.indices]]
-            add_sparse(logits, *entries, weighted, postings.indptr, postings.indices, postings.data)
+            add_sparse(logits, *entries, weighted, *parts(self.features.postings))
         chances: Floats = expit(logits)
         return chances
 
     def contributions(self, history: Histories, items: Ints) -> Floats:
-        """Predict again without each of the entries most like the items."""
+        """Predict again without each of the entries most like the items.
+
+        Any high rating raises every chance a little, so an entry counts only where it does more than for a blank item.
+        """
         size = len(history.items)
         likeness = self.features.between(items, history.items).max(axis=0, initial=0) * history.welcome
         tried = np.argsort(-likeness, kind="stable")[: EXPLAINED_ENTRIES // 4]
         keep = np.arange(size) != np.append(-1, tried)[:, None]
         variants = history[np.zeros(len(keep), np.int64)].where(keep.ravel())
-        owners = np.repeat(np.arange(len(keep), dtype=np.int32), len(items))
-        chances = self.predict(variants, owners, np.tile(items, len(keep)), None)["prediction"].reshape(len(keep), -1)
-        losses = np.zeros((len(items), size), np.float32)
-        losses[:, tried] = (chances[0] - chances[1:]).T
+        asked = np.append(items, -1)
+        owners = np.repeat(np.arange(len(keep), dtype=np.int32), len(asked))
+        logits = (self.signals(variants, owners, np.tile(asked, len(keep)), None) @ self.weights).reshape(len(keep), -1)
+        drops, losses = logits[0] - logits[1:], np.zeros((len(items), size), np.float32)
+        losses[:, tried] = ((expit(logits[0]) - expit(logits[1:])) * (drops > drops[:, -1:]))[:, :-1].T
         return losses
+
+    def similarity(self, items: Ints, data: Dataset) -> Floats:
+        return self.features.likeness(items)
 
     def with_catalog(self, items: Catalog) -> "LikeChances":
         return replace(self, ratings=self.ratings.with_catalog(items))

@@ -11,7 +11,7 @@ import numpy as np
 from matinee.arrays import Floats
 from matinee.data.histories import Histories
 from matinee.kernels.vectors import LANES
-from matinee.models.bayes.beliefs import padded_like, sum_rows, turned
+from matinee.models.bayes.rows import padded_copy, sum_rows, turned
 from matinee.models.factors import is_table
 from matinee.stored import Stored
 
@@ -25,14 +25,14 @@ class Company(Stored):
     @classmethod
     def fit(cls, histories: Histories, count: int, rng: np.random.Generator) -> tuple["Company", Floats]:
         """What gives histories their features, and a table of the items' features. Both have a typical length of 1."""
-        raters = turned((histories.indptr, histories.items, histories.items), histories.n_items)[:2]
+        raters = turned(histories.indptr, histories.items, histories.n_items)[:2]
         counts = np.diff(raters[0]).astype(np.float32)
         weights = item_weights(counts)
-        axes = padded_like(rng.standard_normal((histories.n_items, count), np.float32))
+        axes = padded_copy(rng.standard_normal((histories.n_items, count), np.float32))
         for _ in range(ROUNDS):
-            users = padded_like(orthogonal(cls(axes * weights).of(histories))[0])
+            users = padded_copy(thin_svd(cls(axes * weights).of(histories))[0])
             items = sum_rows(*raters, users * _shares(histories))
-            axes = padded_like(orthogonal(items * weights)[0])
+            axes = padded_copy(thin_svd(items * weights)[0])
         axes, items = axes * weights, items / np.sqrt(counts[:, None] + 1)
         return cls(axes / _size(cls(axes).of(histories))), items / _size(items)
 
@@ -58,8 +58,8 @@ def _shares(histories: Histories) -> Floats:
     return ((histories.lengths[:, None] + 1) ** -0.5).astype(np.float32)
 
 
-def orthogonal(table: Floats) -> tuple[Floats, Floats, Floats]:
-    """The thin SVD U, s, V of a tall table, with zeros in U for any direction that the table lacks."""
+def thin_svd(table: Floats) -> tuple[Floats, Floats, Floats]:
+    """U, s and V of a tall table, the largest last, with zeros in U for any direction that the table lacks."""
     wide = table.astype(np.float64)
     squares, turn = np.linalg.eigh(wide.T @ wide)
     sizes = np.sqrt(np.where(squares > 1e-9 * squares[-1], squares, 0))

@@ -1,7 +1,7 @@
 """The Gibbs sampler (Salakhutdinov and Mnih 2008; Rendle 2013).
 
 Every variance is drawn with the rest: one for each factor, one for each factor and group of features, and one for
-each user's noise. A whole vector is drawn at once, and all vectors of one side in parallel.
+the noise of each user and of each item. A whole vector is drawn at once, and all vectors of one side in parallel.
 """
 
 from functools import partial
@@ -14,58 +14,62 @@ from matinee.arrays import Floats
 from matinee.data.features import Features
 from matinee.kernels import parallel
 from matinee.kernels.gaussian import draw_vectors, draw_weights, misses
-from matinee.kernels.matching import Sparse
+from matinee.kernels.matching import Sparse, parts
 from matinee.kernels.vectors import padded
-from matinee.models.bayes.beliefs import PINNED, Beliefs, row_blocks, rows_of, run_sums, split
-from matinee.models.bayes.company import orthogonal
+from matinee.models.bayes.beliefs import Beliefs, Partners
+from matinee.models.bayes.company import thin_svd
+from matinee.models.bayes.rows import row_blocks, rows_of, run_sums
 
 # Variances start here, in standardized ratings, and are drawn once the vectors have had some sweeps to form.
-START_FACTORS, START_FEATURES, START_NOISE, SETTLING = 0.2, 0.2, 0.6, 3
-NOISE_RATINGS = 20  # A user's noise is shrunk to everyone's as if by this many ratings.
+# They start high because a variance shrinks in a few sweeps but takes hundreds to grow.
+START_FACTORS, START_BIAS, START_FEATURES, START_NOISE, SETTLING = 0.2, 0.1, 0.2, 0.6, 3
+USER_RATINGS, ITEM_RATINGS = 20, 100  # A user's or item's noise is shrunk to the usual as if by so many ratings.
+LEAST_NOISE = 0.01  # Or a log of equal ratings would divide by zero.
+PINNED = 1e-12  # The variance that holds a table's padding at zero.
 
 
 class Side:
-    """The state of the users, or of the items."""
+    """The state of the users or of the items. Their `dense` features form one group, and each sparse column one."""
 
-    def __init__(self, ratings: Sparse, dense: Floats, features: Features, size: int, rng: np.random.Generator) -> None:
-        self.ratings, self.rng, self.counts = ratings, rng, np.diff(ratings[0])
+    def __init__(self, ratings: Sparse, dense: Floats, sparse: Features, size: int, rng: np.random.Generator) -> None:
+        self.ratings, self.size, self.rng, self.counts = ratings, size, rng, np.diff(ratings[0])
         self.blocks = [(block, rng.spawn(1)[0]) for block in row_blocks(ratings[0])]
-        self.units, self.sizes, self.basis = orthogonal(dense)
+        self.units, self.sizes, self.basis = thin_svd(np.column_stack([dense, np.ones(len(dense), np.float32)]))
+        self.shared, postings = sparse.shared_among(len(dense))
+        self.postings, self.masses = parts(postings), run_sums(postings.indptr, postings.data**2)[:, None]
+        self.groups = sparse.groups[self.shared]
 
-        self.shared, postings = features.shared_among(len(dense))
-        self.postings = postings.indptr, postings.indices, postings.data
-        self.masses = run_sums(postings.indptr, postings.data**2)[:, None]
-        self.groups = features.groups[self.shared]
-        self.group_starts = np.searchsorted(self.groups, np.arange(len(features.encoders) + 1))
+        self.priors, self.means, self.variances = (padded(len(dense), size) for _ in range(3))
+        self.dense_weights, self.weights = padded(len(self.basis), size), padded(len(self.shared), size)
+        self.noises = np.ones(len(dense), np.float32)  # A rating's noise is its user's times its item's.
+        self.spread = self._pinned(START_FACTORS / np.sqrt(size))  # The variances around the prior means.
+        self.spread[0] = START_BIAS
+        self.dense_spread = self.spread
+        self.group_spreads = np.tile(self.spread * START_FEATURES, (len(sparse.encoders), 1))
+        self.draws = self._normal(self.means) * np.sqrt(self.spread)
 
-        self.draws, self.priors, self.means, self.variances = (padded(len(dense), size) for _ in range(4))
-        self.dense_weights, self.weights = padded(dense.shape[1], size), padded(len(self.shared), size)
-        self.is_live = np.arange(self.draws.shape[1]) < size
-        self.spread = self._pinned(START_FACTORS / np.sqrt(size))
-        self.spread[0] = START_FACTORS / 2
-        self.dense_spread = self.spread.copy()
-        self.group_spreads = np.tile(self.spread * START_FEATURES, (len(features.encoders), 1))
-        self.draws[:] = self._normal(self.draws) * np.sqrt(self.spread)
-
-    def draw_vectors(self, partners: Floats, trust: Floats, noises: Floats) -> Floats:
-        """Draw every vector, where a rating's variance is the row's noise over the partner's trust squared."""
-        slopes, offsets = split(partners)
+    def draw_vectors(self, other: "Side") -> Floats:
+        """Draw every vector, and return each row's sum of squared errors, each over its partner's noise."""
+        partners = Partners.of(other.draws, other.noises)
 
         def draw(task: tuple[slice, np.random.Generator]) -> Floats:
             block, rng = task
-            ratings, noise = rows_of(self.ratings, block), noises[block, None]
+            ratings, noises = rows_of(self.ratings, block), self.noises[block, None]
             means, variances, draws = self.means[block], self.variances[block], self.draws[block]
-            means[:], variances[:] = self.priors[block], self.spread / noise
-            rng.standard_normal(dtype=np.float32, out=draws)
-            draws *= np.sqrt(noise)
-            draw_vectors(ratings, slopes, offsets, trust, means, variances, draws)
-            variances *= noise
-            return run_sums(ratings[0], misses(ratings, slopes, offsets, draws) ** 2)
+            # The kernel knows only the partners' noise, so it works in units of the row's own.
+            means[:], variances[:] = self.priors[block], self.spread / noises
+            draws[:] = rng.standard_normal(draws.shape, np.float32) * np.sqrt(noises)
+            draw_vectors(ratings, *partners, means, variances, draws)
+            variances *= noises
+            return run_sums(ratings[0], misses(ratings, *partners, draws) ** 2)
 
         return np.concatenate(parallel.run(draw, self.blocks))
 
+    def draw_noises(self, errors: Floats, usual: float, weight: int) -> None:
+        self.noises[:] = np.maximum((errors + weight * usual) / self.rng.chisquare(self.counts + weight), LEAST_NOISE)
+
     def draw_priors(self, with_spreads: bool) -> None:
-        """Regress the vectors on their features."""
+        """Regress the vectors on their features. In the basis of their SVD, the dense weights are independent."""
         residuals, sizes = self.draws - self.priors, self.sizes[:, None]
         ridge = self.spread / self.dense_spread
         slope = sizes * (self.units.T @ residuals) - ridge * self.dense_weights
@@ -78,56 +82,66 @@ class Side:
         draw_weights(self.postings, ridges, shocks, self.weights, residuals)
         self.priors = self.draws - residuals
         if with_spreads:
-            self.spread, self.dense_spread = self._variance(residuals), self._variance(self.dense_weights)
-            for group, weights in enumerate(np.split(self.weights, self.group_starts[1:])[:-1]):
-                self.group_spreads[group] = self._variance(weights)
+            self.spread, self.dense_spread = self._variances(residuals), self._variances(self.dense_weights)
+            for group in np.unique(self.groups):
+                self.group_spreads[group] = self._variances(self.weights[self.groups == group])
 
-    def _variance(self, samples: Floats) -> Floats:
+    def _variances(self, samples: Floats) -> Floats:
         """A draw for each column, under a vague prior."""
         squares = np.einsum("rf,rf->f", samples, samples)
         return self._pinned((squares + 0.01) / self.rng.chisquare(len(samples) + 1, len(squares)))
 
     def _pinned(self, variances: Floats | float) -> Floats:
-        return np.where(self.is_live, variances, PINNED).astype(np.float32)
+        return np.where(np.arange(self.means.shape[1]) < self.size, variances, PINNED).astype(np.float32)
 
     def _normal(self, like: Floats) -> Floats:
         return self.rng.standard_normal(like.shape, np.float32)
 
 
-class Averages(NamedTuple):
-    """The chain's averages, which are all that a new history needs."""
+class Summary(NamedTuple):
+    """What a new history needs of the chain. Each field can be averaged over sweeps."""
 
-    items: Beliefs
-    user_weights: Floats  # Of the users' dense features.
-    attribute_weights: Floats  # Of their `shared` sparse ones.
-    user_spread: Floats  # The variances around a user's prior mean.
-    noise: float
+    means: Floats  # Of the items' vectors.
+    squares: Floats
+    variances: Floats  # Given everything else.
+    noises: Floats  # Of each item's ratings by a usual user.
+    dense_weights: Floats  # Of the users' features, with the constant's last.
+    weights: Floats
+    spread: Floats
+
+    @classmethod
+    def of(cls, users: Side, items: Side, noise: float, turn: Floats) -> "Summary":
+        means, variances, dense = items.means @ turn, items.variances @ turn**2, users.basis @ users.dense_weights
+        return cls(
+            means, means**2, variances, noise * items.noises, dense @ turn, users.weights @ turn, users.spread @ turn**2
+        )
+
+    @property
+    def items(self) -> Beliefs:
+        return Beliefs(self.means, self.variances + np.maximum(self.squares - self.means**2, 0))
 
 
-def sample(users: Side, items: Side, sweeps: int) -> Averages:
+def sample(users: Side, items: Side, sweeps: int) -> Summary:
     """Run the chain, and average all but its start."""
-    noises, noise = np.full(len(users.counts), START_NOISE, np.float32), START_NOISE
-    ones, burn_in = np.ones(len(items.counts), np.float32), min(max(sweeps // 8, 8), sweeps // 2)
-    turn, sums = np.eye(len(items.spread), dtype=np.float32), list[Floats]()
+    burn_in, noise = min(max(sweeps // 8, 8), sweeps // 2), START_NOISE
+    users.noises[:] = noise
+    turn, factors, totals = np.eye(len(items.spread), dtype=np.float32), slice(1, items.size), None
     for sweep in progress.track(range(sweeps), "Sampling ratings"):
-        errors = users.draw_vectors(items.draws, ones, noises)
-        if sweep >= SETTLING:
-            # The floor keeps a log of all but equal ratings from dividing by zero.
-            noise = max(float(errors.sum() + 1) / users.rng.chisquare(users.counts.sum() + 1), 0.01)
-            noises[:] = (errors + NOISE_RATINGS * noise) / users.rng.chisquare(users.counts + NOISE_RATINGS)
-        items.draw_vectors(users.draws, noises**-0.5, ones)
-        parallel.run(partial(Side.draw_priors, with_spreads=sweep >= SETTLING), [users, items])
-        if sweep < burn_in:
-            continue
-        if sums:  # Factors drift by rotation, which would blur their average. So turn each draw to face the earlier.
-            live = slice(1, int(items.is_live.sum()))
-            left, _, right = np.linalg.svd(items.means[:, live].T @ sums[0][:, live])
-            turn[live, live] = left @ right
-        means = items.means @ turn
-        terms = [means, means**2, items.variances @ turn**2, users.basis @ users.dense_weights @ turn]
-        terms += [users.weights @ turn, users.spread @ turn**2, np.float32([noise])]
-        sums = [total + term for total, term in zip(sums, terms, strict=True)] if sums else terms
-    means, squares, variances, weights, attributes, spread, noises = (total / (sweeps - burn_in) for total in sums)
-    return Averages(
-        Beliefs(means, variances + np.maximum(squares - means**2, 0)), weights, attributes, spread, float(noises[0])
-    )
+        is_settled, errors = sweep >= SETTLING, users.draw_vectors(items)
+        if is_settled:
+            noise = max(float(errors.sum() + 1) / users.rng.chisquare(users.counts.sum() + 1), LEAST_NOISE)
+            users.draw_noises(errors, noise, USER_RATINGS)
+        errors = items.draw_vectors(users)
+        if is_settled:
+            items.draw_noises(errors, 1, ITEM_RATINGS)
+            items.noises /= items.noises.mean()  # Only the product with the users' noises is determined.
+        parallel.run(partial(Side.draw_priors, with_spreads=is_settled), [users, items])
+        if totals is not None:
+            # Factors drift by rotation, which would blur their average. So turn each draw to face the earlier ones.
+            left, _, right = np.linalg.svd(items.means[:, factors].T @ totals.means[:, factors])
+            turn[factors, factors] = left @ right
+            totals = Summary(*map(np.add, totals, Summary.of(users, items, noise, turn)))
+        elif sweep == burn_in:
+            totals = Summary.of(users, items, noise, turn)
+    assert totals is not None
+    return Summary(*(total / (sweeps - burn_in) for total in totals))
