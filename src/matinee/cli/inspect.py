@@ -50,7 +50,7 @@ def _show_summary(summary: "Summary") -> None:
     for title, frame in sections.items():
         if len(frame):
             print()
-            show(frame.select(column for column in frame if column.count()), title=title)
+            show(pl.DataFrame([_rounded(column) for column in frame if column.count()]), title=title)
     print("\nWorth a look" if summary.warnings else "\nNothing looks suspicious.")
     for warning in summary.warnings:
         print(f"- {printable(warning)}")
@@ -73,6 +73,12 @@ def _overview(summary: "Summary") -> dict[str, str]:
     if summary.first_time and summary.last_time:
         lines["Time"] = f"{summary.first_time.partition('T')[0]} to {summary.last_time.partition('T')[0]}"
     return lines
+
+
+def _rounded(column: "pl.Series") -> "pl.Series":
+    import polars as pl
+
+    return column.round(2).cast(pl.Decimal(scale=2)) if column.dtype.is_float() else column
 
 
 def _with_bars(frame: "pl.DataFrame") -> "pl.DataFrame":

@@ -9,11 +9,11 @@ from matinee.data.feedback import Feedback
 from matinee.data.reading.tables import listed
 
 SKIPPED = {
-    "no_user": "with no user",
-    "no_item": "with no item",
-    "header": "that repeat the header",
-    "erased": "of erased users",
-    "blank": "that are empty",
+    "no_user": ("row", "skipped {} with no user"),
+    "no_item": ("row", "skipped {} with no item"),
+    "header": ("repeated header", "skipped {}"),
+    "erased": ("row", "skipped {} of erased users"),
+    "blank": ("empty row", "skipped {}"),
 }
 
 
@@ -61,8 +61,8 @@ def _layout(source: dict[str, Any]) -> str:
 
 def _losses(data: Dataset) -> list[str]:
     origin = data.origin
-    phrases = [(count, "row", f"skipped {{}} {SKIPPED[reason]}") for reason, count in origin.get("skipped", {}).items()]
-    phrases += [
+    phrases = [
+        *((origin.get("skipped", {}).get(reason), *words) for reason, words in SKIPPED.items()),
         (origin.get("merged"), "repeated row", "merged {}"),
         (origin.get("netted_off"), "pair", "dropped {} with no positive total"),
         (origin.get("too_rare"), "pair", "dropped {} under the minimum counts"),

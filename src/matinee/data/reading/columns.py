@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from matinee.data.feedback import EVENT_WEIGHTS
 from matinee.data.reading import names
 from matinee.data.reading.options import Options
 from matinee.data.reading.tables import Table, listed
@@ -49,6 +48,8 @@ def find_columns(table: Table, options: Options, *, values: bool = True) -> Colu
     """Columns go by their names, and by their order only where they have none. Without `values`, ratings are left."""
     asked = {"user": options.user_column, "item": options.item_column}
     asked |= {"rating": options.rating_column, "time": options.time_column}
+    is_timeless = options.time_column == "none" and "none" not in table.columns
+    asked |= {"time": None} if is_timeless else {}
     found = {role: named(table, name, f"--{role}-column") for role, name in asked.items() if name is not None}
     if len(set(found.values())) < len(found):
         raise MatineeError(f"{table.name}: one column is named for two purposes; check the --...-column options")
@@ -56,6 +57,7 @@ def find_columns(table: Table, options: Options, *, values: bool = True) -> Colu
         raise MatineeError(f"{table.name} has one column; give a user and an item on each line, with a comma between")
     wants_values = values and options.feedback != "pairs"
     columns = _by_name(table, found, options, wants_values) if table.headed else _by_order(table, found)
+    columns = replace(columns, time=None, clock=None) if is_timeless else columns
     return columns if wants_values else replace(columns, value=None, event=None)
 
 
@@ -97,19 +99,14 @@ def _by_name(table: Table, found: dict[str, str], options: Options, wants_values
 def _event_column(table: Table, columns: list[str], options: Options) -> str | None:
     if options.feedback in ("counts", "thumbs") and names.first(columns, *names.VALUE):
         return None
-    if (
-        options.rating_column is not None
-        and options.feedback != "stars"
-        and names.plain(str(options.rating_column)) not in names.STARS
-    ):
+    if options.rating_column is not None and not names.first([str(options.rating_column)], names.STARS):
         return None
-    known = [*EVENT_WEIGHTS, *options.weights]
-    by_values = (
-        column
-        for column in columns
-        if len(values := sample(table, column)) and 2 * values.str.to_lowercase().is_in(known).sum() > len(values)
-    )
-    return names.first(columns, names.EVENT) or next(by_values, None)
+    words = {column: sample(table, column).str.to_lowercase() for column in columns}
+    if names.first(table.columns, names.STARS):  # Then "Action" with 0 and 1 is a genre.
+        words = {column: values for column, values in words.items() if not values.str.contains(r"^\d").any()}
+    known = list(options.weights)
+    by_values = (column for column, values in words.items() if 2 * values.is_in(known).sum() > len(values))
+    return names.first(list(words), names.EVENT) or next(by_values, None)
 
 
 def likely_ratings(table: Table, columns: list[str]) -> str | None:

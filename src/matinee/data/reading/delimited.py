@@ -1,7 +1,7 @@
 """Tables in text: CSV, TSV and their kin."""
 
 import csv
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -11,7 +11,7 @@ from itertools import chain, islice
 import polars as pl
 
 from matinee.data.reading.layout import UNIT, Layout, find_layout, records
-from matinee.data.reading.tables import HEAD_ROWS, WHOLE_ID, Hints, Table, column, numbered
+from matinee.data.reading.tables import HEAD_ROWS, WHOLE_ID, Hints, Table, numbered
 from matinee.errors import MatineeError
 
 MAX_LINE = 16 << 20
@@ -32,10 +32,9 @@ def open_delimited(name: str, text: bytes, names: list[str], *, headed: bool = F
     """The table in a UTF-8 text whose lines end in a line feed."""
     check_line_lengths(name, text)
     csv.field_size_limit(max(MAX_LINE, csv.field_size_limit()))
-    lines = text[: 1 << 12].splitlines()[:30]
-    if 2 * sum(b"::" in line for line in lines) > len(lines) and not any(_has_colons_inside(line) for line in lines):
-        text = text.replace(b"::", UNIT.encode())
     layout = find_layout(text, names, headed=headed, spaces=spaces)
+    if layout.separator == UNIT:
+        text = text.replace(b"::", UNIT.encode())
     table = Delimited(
         name, pl.LazyFrame(), layout.header is not None, layout.above, layout.separator, text=text, layout=layout
     )
@@ -43,21 +42,13 @@ def open_delimited(name: str, text: bytes, names: list[str], *, headed: bool = F
     return table
 
 
-def _has_colons_inside(line: bytes) -> bool:
-    """Whether "::" is part of an id, as in "shop::12,44,5", and not the separator."""
-    first, _, rest = line.partition(b"::")
-    return bool(rest) and any(
-        mark in first or (b"::" not in rest and mark in rest and rest[-1:].isdigit()) for mark in b",;\t"
-    )
-
-
 def _distinct(header: list[str]) -> list[str]:
-    """Number the columns that have no name, and the later ones of those that share a name."""
-    uses: Counter[str] = Counter()
-    names = []
-    for name, number in zip(header, numbered(len(header)), strict=True):
-        uses[name := name or f"column {number}"] += 1
-        names.append(name if uses[name] == 1 else f"{name} (column {number})")
+    """Number the columns that have no name, that repeat one, or whose name Polars would take for a pattern."""
+    names, taken = [], {"*"}
+    for number, name in enumerate(header, 1):
+        is_odd = name in taken or (name.startswith("^") and name.endswith("$"))
+        names.append(f"{name} (column {number})" if is_odd else name or f"column {number}")
+        taken |= {names[-1]}
     return names
 
 
@@ -111,10 +102,10 @@ class Delimited(Table):
             skip_lines=self.layout.start,
             schema={name: (name not in ids and types.get(name)) or pl.String() for name in self.columns},
         )
-        whole = [column(name) for name, dtype in ids.items() if dtype == WHOLE_ID]
+        whole = [pl.col(name) for name, dtype in ids.items() if dtype == WHOLE_ID]
         is_padded = pl.any_horizontal(False, *((one < "1") & (one != "0") for one in whole)).alias("")
         query = scan.select(
-            *(column(name).cast(ids[name]) if name in ids else column(name) for name in wanted), is_padded
+            *(pl.col(name).cast(ids[name]) if name in ids else pl.col(name) for name in wanted), is_padded
         )
         # Asked for only some columns, Polars would not notice a row with too many fields.
         frame = query.collect(engine="streaming", optimizations=pl.QueryOptFlags(projection_pushdown=False))

@@ -5,7 +5,7 @@ import re
 import polars as pl
 
 from matinee import progress
-from matinee.data.feedback import Feedback
+from matinee.data.feedback import IMPRESSION, Feedback
 from matinee.data.reading import names
 from matinee.data.reading.columns import likely_ratings, sample
 from matinee.data.reading.ids import as_text, encode
@@ -51,6 +51,7 @@ def _columns(table: Table) -> dict[str, str | None]:
         "title": names.first(columns, *TITLES),
         "year": names.first(columns, *names.YEAR),
         "rating": names.first(columns, {"yourrating", "myrating", "rating10"}, *names.VALUE),
+        "event": names.first(columns, names.EVENT),
         "time": names.first(columns, {"watcheddate"}, *names.TIME),
     }
     if not (found["item"] or found["imdb"] or found["title"]):
@@ -81,7 +82,11 @@ def _read(table: Table, feedback: Feedback) -> pl.DataFrame:
     if "rating" in columns:
         if nameless := (is_nameless & text["rating"].is_not_null()).sum():
             progress.warn(f"skipped {nameless:,} rows of {table.name} that name no film")
-        read["rating"] = _ratings(table, blanked(text["rating"], is_nameless), feedback)
+        read["rating"] = _ratings(table, blanked(text["rating"], is_nameless), feedback, "item" in columns)
+    elif "event" in columns:
+        events = blanked(text["event"].str.to_lowercase(), is_nameless)
+        read["rating"] = _events(table, events, feedback)
+        is_nameless |= events.eq_missing(IMPRESSION)  # What was only shown is no part of a history.
     if "time" in columns:
         read["time"] = _times(table, blanked(frame[columns["time"]], is_nameless))
     typed = [pl.lit(read.get(role)).cast(dtype).alias(role) for role, dtype in (SCHEMA | {"time": pl.Int64}).items()]
@@ -96,7 +101,17 @@ def _times(table: Table, values: pl.Series) -> pl.Series | None:
         return None
 
 
-def _ratings(table: Table, text: pl.Series, feedback: Feedback) -> pl.Series:
+def _events(table: Table, events: pl.Series, feedback: Feedback) -> pl.Series:
+    """Weights, for a model without ratings. For one with them, a skip is its lowest and a view is unrated."""
+    meant: dict[str, float | None] = {"like": 1, "dislike": -1, **feedback.weights}
+    table.refuse(~events.is_in(list(meant)), events, "the event", f"has no weight; use {listed(list(meant))}")
+    if feedback.is_rated:
+        meant = {name: feedback.low if weight <= -1 else None for name, weight in feedback.weights.items()}
+        meant |= {"like": feedback.high, "dislike": feedback.low}
+    return events.replace_strict(meant, default=None, return_dtype=pl.Float64)
+
+
+def _ratings(table: Table, text: pl.Series, feedback: Feedback, has_ids: bool) -> pl.Series:
     """Ratings as the same share of the model's scale as they were of their own."""
     name, top = names.plain(text.name), None
     if text.str.contains("[★½]").any():
@@ -123,9 +138,11 @@ def _ratings(table: Table, text: pl.Series, feedback: Feedback) -> pl.Series:
         top = 5
     elif name == "rating10" or (name == "yourrating" and names.first(table.columns, {"const"})):
         top = 10
-    elif top is None and feedback.kind == "stars" and feedback.low < 0 and low < 0:
+    elif top is None and feedback.kind == "stars" and feedback.low < 0 and (low < 0 or has_ids):
         table.refuse(~ratings.is_between(feedback.low, feedback.high), ratings, "rating", "is off the model's scale")
         return ratings
+    elif top is None and feedback.kind == "stars" and has_ids and high <= feedback.high:
+        top = feedback.high  # Whoever knows the model's ids knows its scale.
     if low == 0 and (name == "myrating" or feedback.zero_is_unrated):  # Goodreads writes 0 for a book not rated.
         ratings = blanked(ratings, ratings == 0)
     top = top or _own_top(table, ratings, feedback)

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from matinee.data.reading.names import HEADER_WORDS, plain
 
@@ -28,6 +28,15 @@ class Layout:
     padded: bool  # Whether spaces stand before an opening quote, or align the columns.
 
 
+class Score(NamedTuple):
+    """How well a separator fits, with the weightiest evidence first."""
+
+    n_known: int = 0  # Usual names in the header.
+    evenness: float = 0  # The share of lines that have the table's width.
+    width: int = 0  # Up to 3: beyond that, the cuts may be those of a list of genres.
+    earliness: int = 0  # The first field is mostly an id, which holds no separator.
+
+
 def records(text: bytes, separator: str, quoted: bool, skip: int = 0, *, strict: bool = False) -> Any:
     """The standard library's reader, which is slow but counts lines."""
     lines: Iterator[str] = islice(io.TextIOWrapper(io.BytesIO(text), "utf-8", newline="\n"), skip, None)
@@ -38,11 +47,12 @@ def records(text: bytes, separator: str, quoted: bool, skip: int = 0, *, strict:
 def find_layout(text: bytes, names: list[str], *, headed: bool = False, spaces: bool = True) -> Layout:
     """Take the separator that reveals a header of known `names`, or else that cuts most lines to one width."""
     known = HEADER_WORDS | {plain(name) for name in names}
-    tried = [_try(text, separator, known, headed) for separator in SEPARATORS]
-    (n_known, evenness, width), best = max(tried, key=lambda one: one[0])
-    if width > 1 and (n_known or evenness >= 0.5):
+    sample = b"".join(islice(io.BytesIO(text), SAMPLE_LINES))
+    tried = [_try(text, sample, separator, known, headed) for separator in SEPARATORS]
+    score, best = max(tried, key=lambda one: one[0])
+    if score.n_known or score.evenness >= 0.5:
         return best
-    return _try(text, " " if spaces else UNIT, known, headed)[1]
+    return _try(text, sample, " " if spaces else UNIT, known, headed)[1]
 
 
 def _is_quoted(text: bytes, separator: str) -> bool:
@@ -54,8 +64,8 @@ def _is_quoted(text: bytes, separator: str) -> bool:
     return separator in ",;" or re.search(whole_field, text) is not None
 
 
-def _try(text: bytes, separator: str, known: set[str], headed: bool) -> tuple[tuple[int, float, int], Layout]:
-    sample = b"".join(islice(io.BytesIO(text), SAMPLE_LINES))
+def _try(text: bytes, sample: bytes, separator: str, known: set[str], headed: bool) -> tuple[Score, Layout]:
+    sample = sample.replace(b"::", UNIT.encode()) if separator == UNIT else sample
     quoted = _is_quoted(text if separator.encode() in sample else b"", separator)
     reader = records(sample, separator, quoted)
     rows, spans, line = [], [], 0
@@ -65,7 +75,7 @@ def _try(text: bytes, separator: str, known: set[str], headed: bool) -> tuple[tu
             spans.append((line, reader.line_num))
         line = reader.line_num
     if not rows:
-        return (0, 0, 0), Layout(separator, quoted, None, 1, line, line, False)
+        return Score(), Layout(separator, quoted, None, 1, line, line, False)
 
     widths = Counter(map(len, rows))
     width = max(widths, key=lambda one: (widths[one] * (one > 1), one))
@@ -80,19 +90,20 @@ def _try(text: bytes, separator: str, known: set[str], headed: bool) -> tuple[tu
     n_known = len({plain(cell) for cell in rows[first]} & known)
     headed = headed or n_known > 0 or _lacks_digits(rows[first], rows[first + 1 :])
     width = len(rows[first]) if headed else width
-    evenness = sum(len(cells) == width for cells in rows[first:]) / (len(rows) if width > 1 else float("inf"))
+    evenness = sum(len(cells) == width for cells in rows[first:]) / len(rows)
     padded = (quoted and f'{separator} "'.encode() in sample) or (separator == " " and b"  " in sample)
     above, below = spans[first]
     layout = Layout(
         separator, quoted, rows[first] if headed else None, width, above, below if headed else above, padded
     )
-    return (n_known * (width > 1), evenness, width), layout
+    return Score(n_known, evenness, min(width, 3), -len(rows[first][0])) if width > 1 else Score(), layout
 
 
 def _like(at: int, rows: list[list[str]], filled: list[int]) -> bool:
-    """Whether a row of two filled cells belongs to the table, by being as the rows below or by holding a number."""
-    is_wide = len(rows[at]) == len(rows[-1])
-    return max(filled) <= 2 or (is_wide and (2 in filled[len(rows) // 2 :] or bool(NUMBER.fullmatch(rows[at][0]))))
+    """Whether a row of two filled cells belongs to the table, as do sparse rows and the header of a pivot."""
+    lead = rows[at][0]
+    looks_it = 2 in filled[len(rows) // 2 :] or bool(NUMBER.fullmatch(lead)) or (not lead and all(rows[at][1:]))
+    return max(filled) <= 2 or (len(rows[at]) == len(rows[-1]) and looks_it)
 
 
 def _lacks_digits(first: list[str], rest: list[list[str]]) -> bool:

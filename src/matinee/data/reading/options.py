@@ -37,7 +37,7 @@ class Options:
     def names(self) -> list[str]:
         """The column names that were given, by which a header can be recognized."""
         given = (self.user_column, self.item_column, self.rating_column, self.time_column)
-        return [name for name in given if isinstance(name, str) and not name.isdecimal()]
+        return [name for name in given if isinstance(name, str) and not name.isdecimal() and name != "none"]
 
 
 def _finite(value: Any) -> float | None:

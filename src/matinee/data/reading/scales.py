@@ -78,7 +78,7 @@ def _kind_by_values(tally: Tally, refuse: Refuse) -> Kind:
     on_grid = tally.share(values * 2 % 1 == 0) > 0.99
     ones, twos, threes = (tally.share(values == count) for count in (1, 2, 3))
     trails_off = tally.size >= 20 and ones >= 0.3 and ones > twos > threes and tally.share(values > 3) < ones
-    if on_grid and not trails_off and tally.share(np.abs(values) <= 10) > (0.99 if reach > 10 else 0):
+    if on_grid and not trails_off and tally.share(np.abs(values) <= 10) >= 0.9:
         return "stars"  # A stray value among them is refused when the scale is found.
     if reach <= 10:
         looks = "are mostly 1 and trail off" if on_grid else "follow no scale of stars"
@@ -118,7 +118,7 @@ def stars(tally: Tally, scale: tuple[float, float] | None, refuse: Refuse) -> tu
             fix = f"is beyond the {top} that the others keep to; correct it, or pass --scale or --feedback counts"
             refuse(values[np.abs(values) > top][-1], fix)
     if tally.low < 0:
-        if tally.share(values < 0) < 0.02 or (tally.low > -high / 4 and tally.size >= 20):
+        if tally.share(values < 0) < 0.04 or (tally.low > -high / 4 and tally.size >= 20):
             refuse(tally.low, "is below the scale that the others keep to; correct it, or pass --scale LOW..HIGH")
         low = -high
     elif tally.low < 0.5 or high == 1 or high > 10:

@@ -19,21 +19,16 @@ def first_line(error: BaseException) -> str:
     return str(error).strip().partition("\n")[0][:200]
 
 
-def shown(value: object) -> str:
+def shown(value: object, width: int = 60) -> str:
     """A cell as an error quotes it: short, and on one line."""
     text = " ".join(str(value).split())
     text = text.removesuffix(".0") if isinstance(value, float) else text
-    return f'"{text}"' if len(text) <= 60 else f'"{text[:60]}..."'
+    return f'"{text}"' if len(text) <= width else f'"{text[:width]}..."'
 
 
 def listed(names: list[str], most: int = 12) -> str:
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(shown(name)[1:-1] for name in names[:most]) + more
-
-
-def column(name: str) -> pl.Expr:
-    """As `pl.col`, which would take a name such as "*" for a pattern."""
-    return pl.selectors.by_name(name).as_expr()
+    return ", ".join(shown(name, 250)[1:-1] for name in names[:most]) + more
 
 
 def blanked(values: pl.Series, where: pl.Series) -> pl.Series:

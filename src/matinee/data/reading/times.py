@@ -18,7 +18,7 @@ PARTS = (
     r"(?:(?:[T ,_]+| at )(?P<hour>\d\d?):(?P<minute>[0-5]\d)(?::(?P<second>[0-6]\d)(?:[.,]\d+)?)?"
     r"\s*(?P<half>[AP]M)?\s*(?:Z|UTC|GMT)?\s*(?:(?P<sign>[+-])(?P<hours>\d\d):?(?P<minutes>\d\d)?)?(?: UTC)?)?$"
 )
-FIX = "is not a time that Matinee knows; correct it, or give --time-format, such as %d/%m/%Y"
+FIX = "is not a time that Matinee knows; correct it, or pass --time-format PATTERN or --time-column none"
 
 
 def parse_times(table: Table, values: pl.Series, options: Options) -> pl.Series:
@@ -130,7 +130,7 @@ def _midnights(table: Table, dates: pl.Series, form: str | None) -> pl.Series:
     if form not in ORDERS:
         form = min(readings, key=lambda order: readings[order].null_count())
         day_first, month_first = readings.values()
-        if day_first.null_count() == month_first.null_count():
+        if not day_first.has_nulls() and not month_first.has_nulls():
             # Nobody writes the month first with dots.
             doubtful = written.filter((day_first != month_first) & ~written.str.contains(".", literal=True))
             fix = "may be day-first or month-first; pass --time-format day-first or --time-format month-first"

@@ -1,5 +1,6 @@
 """Changing a catalog that is in use."""
 
+import json
 import math
 from typing import Any
 
@@ -20,6 +21,10 @@ def update_catalog(catalog: Catalog, rows: list[dict[str, Any]]) -> Catalog:
     changes: dict[str, dict[int, Any]] = {}
     added: dict[str, int] = {}
     for number, row in enumerate(rows, 1):
+        try:
+            json.dumps(row, ensure_ascii=False, default=str).encode()
+        except UnicodeEncodeError as error:  # JSON can hold half of a surrogate pair.
+            raise MatineeError(f"row {number} holds broken Unicode; send whole characters") from error
         given = row.get("item")
         if (
             not isinstance(given, str | int | float | np.number)
@@ -91,8 +96,7 @@ def _number(value: Any, limit: float = math.inf) -> float:
 def _word(value: Any) -> str:
     if not isinstance(value, SCALARS):
         raise TypeError(value)
-    word = str(value).lower() if isinstance(value, bool) else as_id(value)
-    return word.encode().decode()  # JSON can hold half of a surrogate pair, which is no text.
+    return str(value).lower() if isinstance(value, bool) else as_id(value)
 
 
 def _coerced(value: Any, kind: ColumnKind, dtype: pl.DataType, name: str, item: str) -> Any:
@@ -111,4 +115,4 @@ def _coerced(value: Any, kind: ColumnKind, dtype: pl.DataType, name: str, item: 
     except (TypeError, ValueError, OverflowError):
         pass
     wanted = WANTED.get(kind, "one word or text").format(width=width)
-    raise MatineeError(f"item {shown(item)}: {name} takes {wanted}, not {shown(ascii(value).strip(chr(39)))}")
+    raise MatineeError(f"item {shown(item)}: {name} takes {wanted}, not {shown(value)}")

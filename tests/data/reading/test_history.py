@@ -1,0 +1,111 @@
+import io
+import zipfile
+
+import polars as pl
+import pytest
+
+from matinee import MatineeError, MatineeWarning
+from matinee.data.feedback import Feedback
+from matinee.data.reading import read_history
+
+FIVE, TEN = Feedback("stars", 0.5, 5), Feedback("stars", 1, 10)
+LETTERBOXD = (
+    "Date,Name,Year,Letterboxd URI,Rating\n"
+    "2021-03-14,300,2006,https://boxd.it/a,0.5\n"
+    "2020-01-02,Amélie,2001,https://boxd.it/b,4.5\n"
+    "2022-01-02,Heat,1995,https://boxd.it/c,3\n"
+)
+IMDB = (
+    "Const,Your Rating,Date Rated,Title,URL,Title Type,IMDb Rating,Year,Num Votes\n"
+    "tt0113277,4,2020-01-02,Heat,https://example.com,movie,8.3,1995,700000\n"
+)
+
+
+def test_letterboxd_is_oldest_first_and_its_titles_are_never_ids():
+    assert read_history(LETTERBOXD.encode(), FIVE).rows() == [
+        (None, None, "Amélie", 2001, 4.5), (None, None, "300", 2006, 0.5), (None, None, "Heat", 1995, 3)
+    ]  # fmt: skip
+
+
+@pytest.mark.parametrize(
+    ("feedback", "expected"),
+    [
+        (TEN, [9, 1, 6]),
+        (Feedback("stars", 1, 5), [4.5, 1, 3]),
+        (Feedback("stars", -10, 10), [8, -8, 2]),
+        (Feedback("thumbs"), [1, 0, None]),
+        (Feedback("counts"), [1, -1, 1]),
+    ],
+)
+def test_ratings_go_onto_the_models_scale(feedback, expected):
+    assert read_history(LETTERBOXD.encode(), feedback)["rating"].to_list() == expected
+
+
+def test_imdb_is_out_of_ten_however_low_the_ratings():
+    assert read_history(IMDB.encode(), FIVE).rows() == [(None, "113277", "Heat", 1995, 2)]
+
+
+def test_a_letterboxd_zip_adds_the_watched_films():
+    watched = "Date,Name,Year,Letterboxd URI\n2019-01-01,Alien,1979,u\n2019-01-01,Heat,1995,u\n"
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
+        archive.writestr("ratings.csv", LETTERBOXD)
+        archive.writestr("watched.csv", watched)
+        archive.writestr("watchlist.csv", watched.replace("Alien", "Saw"))
+        archive.writestr("deleted/ratings.csv", LETTERBOXD.replace("Heat", "Jaws"))
+    history = read_history(content.getvalue(), FIVE)
+    assert history.select("title", "rating").rows() == [("Alien", None), ("Amélie", 4.5), ("300", 0.5), ("Heat", 3)]
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("Film;Score\nHeat;4,5\nAlien;\n", [("Heat", 4.5), ("Alien", None)]),
+        ("title,rating\nHeat,9\nAlien,4\n", [("Heat", 4.5), ("Alien", 2)]),
+        ("title,rating\nHeat,4/10\n", [("Heat", 2)]),
+        ("title,rating\nHeat,★★★½\n", [("Heat", 3.5)]),
+        ("title,rating\nHeat,1\n", [("Heat", 1)]),
+        ("title,liked\nHeat,yes\nAlien,no\n", [("Heat", 5), ("Alien", 0.5)]),
+        ("Heat,1995,4\n300,2006,2\n", [("Heat", 4), ("300", 2)]),
+        ("300,4\n2012,2\n1917,3\nHeat,1\n", [("300", 4), ("2012", 2), ("1917", 3), ("Heat", 1)]),
+        ("Toy Story\nThe Matrix\n", [("Toy Story", None), ("The Matrix", None)]),
+        ("Toy Story\nMatrix, The\nUp\n", [("Toy Story", None), ("Matrix, The", None), ("Up", None)]),
+    ],
+)
+def test_any_table_of_titles(content, expected):
+    assert read_history(content.encode(), FIVE).select("title", "rating").rows() == expected
+
+
+def test_ids_in_a_frame():
+    history = read_history(pl.DataFrame({"movieId": [6.0, 1.0], "rating": [4, 2], "timestamp": [9, 8]}), FIVE)
+    assert history.select("item", "title", "rating").rows() == [("1", None, 2), ("6", None, 4)]
+
+
+def test_a_table_with_the_models_ids_is_on_its_scale():
+    assert read_history(b"item,rating\n6,4\n", TEN)["rating"].to_list() == [4]
+    assert read_history(b"title,rating\nHeat,4\n", TEN)["rating"].to_list() == [8]
+
+
+@pytest.mark.parametrize(("feedback", "expected"), [(Feedback("events"), [8, -1]), (FIVE, [None, 0.5])])
+def test_events(feedback, expected):
+    history = read_history(b"item,event\n1,purchase\n2,impression\n3,Skip\n", feedback)
+    assert history.select("item", "rating").rows() == list(zip("13", expected, strict=True))
+
+
+def test_doubtful_dates_leave_the_order_as_it_is():
+    with pytest.warns(MatineeWarning, match="taken in their order"):
+        assert read_history(b"title,date\nB,02/01/2020\nA,01/02/2020\n", FIVE)["title"].to_list() == ["B", "A"]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (LETTERBOXD.replace(",3\n", ",30\n"), 'line 4: rating "30" is not from 0 to 5'),
+        ("title,rating\nHeat,great\n", 'line 2: rating "great" is not a number'),
+        ("title,mine\nHeat,1\nAlien,5\n", '"mine" may hold ratings'),
+        ("rating,year\n1,1995\n", "no title or id among rating, year"),
+        ("userId,movieId\n1,1\n2,1\n", "several users"),
+    ],
+)
+def test_a_bad_history_is_refused(content, message):
+    with pytest.raises(MatineeError, match=message):
+        read_history(content.encode(), FIVE)

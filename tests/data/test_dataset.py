@@ -1,0 +1,90 @@
+"""Merging a log into histories, and numbering its users and items."""
+
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import dataset, ratings
+
+from matinee import MatineeError
+from matinee.data.catalog import Catalog
+from matinee.data.feedback import Feedback
+from matinee.data.log import Log
+
+row = st.tuples(
+    st.integers(0, 2),
+    st.integers(0, 3),
+    st.sampled_from([math.nan, 1, 5]),
+    st.integers(-2, 8),
+    st.booleans(),
+    st.sampled_from([-5, 0, 1, 10**10]),
+)
+
+
+def plain_merge(rows):
+    """The latest rating stands and amounts add up; impressions count only where there is nothing else."""
+    pairs = {}
+    for user, item, *rest in sorted(rows, key=lambda row: row[-1]):
+        pairs.setdefault((user, item), []).append(rest)
+    merged = {}
+    for pair, events in pairs.items():
+        stars, amounts, seen, times = zip(*([event for event in events if event[2]] or events), strict=True)
+        merged[pair] = ([None, *(star for star in stars if not math.isnan(star))][-1], sum(amounts), seen[0], times[-1])
+    return merged
+
+
+@given(st.lists(row, min_size=1, max_size=40))
+def test_merging_matches_its_plain_twin(rows):
+    rows = [
+        (user, item, stars if seen else math.nan, *rest, seen, time) for user, item, stars, *rest, seen, time in rows
+    ]
+    types = (np.int32, np.int32, np.float32, np.float32, np.bool_, np.int64)
+    user, item, *columns = (
+        np.array(column, dtype) for column, dtype in zip(zip(*rows, strict=True), types, strict=True)
+    )
+    log = Log(Catalog.of(list("abc")), Catalog.of(list("wxyz")), user, item, Feedback("stars", 1, 5), *columns)
+    found = log.histories()
+    stars = [None if math.isnan(star) else star for star in found.ratings]
+    values = zip(stars, found.amounts, found.seen, found.times, strict=True)
+    assert len(found.items) == len(expected := plain_merge(rows))
+    assert dict(zip(zip(found.owners, found.items, strict=True), values, strict=True)) == expected
+    assert all(np.diff(found[user : user + 1].times).min(initial=0) >= 0 for user in range(3))
+
+
+def test_a_log_of_many_chunks_with_repeats():
+    rng = np.random.default_rng(0)
+    user, item = rng.integers(0, 500, (2, 200_000), np.int32)
+    ids = Catalog.of([str(number) for number in range(500)])
+    found = Log(ids, ids, user, item, Feedback("counts"), amounts=np.ones(len(user), np.float32)).histories()
+    expected = np.bincount(user * 500 + item, minlength=250_000).reshape(500, 500)
+    assert len(found.items) == np.count_nonzero(expected)
+    assert (found.matrix(found.amounts).toarray() == expected).all()
+
+
+def test_row_order_plays_no_part_even_within_one_second():
+    rows = [(user, item, stars, time // 10**7) for user, item, stars, time in ratings(30).rows()]
+    forward, backward = dataset(rows), dataset(rows[::-1])
+    assert forward.to_frame().equals(backward.to_frame())
+    assert forward.items.ids.equals(backward.items.ids)
+    one_second = dataset([("a", f"{item:02}", 4, 0) for item in range(30)]).to_frame()["item"]
+    assert not one_second.is_sorted()
+    assert not one_second.is_sorted(descending=True)
+
+
+def test_items_stand_in_falling_popularity_not_counting_dislikes():
+    data = dataset(
+        [("a", "hated", 1), ("b", "hated", 1), ("c", "hated", 1), ("a", "x", 5), ("b", "x", 4), ("a", "y", 3)]
+    )
+    assert data.items.ids.to_list() == ["x", "y", "hated"]
+    assert data.counts.tolist() == [2, 1, 3]
+
+
+def test_both_minimums_hold_at_once():
+    rows = [("a", "x"), ("a", "y"), ("b", "x"), ("b", "y"), ("c", "y"), ("c", "z"), ("d", "z")]
+    data = dataset(rows, min_item_ratings=2, min_user_ratings=2)
+    assert (sorted(data.users.ids), sorted(data.items.ids), data.origin["too_rare"]) == (["a", "b"], ["x", "y"], 3)
+    assert len(data.log) == len(rows)
+    with pytest.raises(MatineeError, match="lower --min-item-ratings"):
+        dataset(rows, min_item_ratings=9)
