@@ -1,4 +1,4 @@
-"""ALS, Funk SVD, NMF and EASE beside their peers. Each contestant starts from the same pairs and minimizes the same loss.
+"""ALS, Funk SVD, NMF and EASE beside their peers. All start from the same pairs and minimize the same loss.
 
 Matinee stores no user vectors, so its losses are those of the vectors that it solves for when it is asked.
 """

@@ -4,15 +4,15 @@ import scipy.sparse as sp
 from hypothesis import given
 from hypothesis import strategies as st
 
-from matinee.kernels.gram import BLOCK, add_gram, invert, mirror
+from matinee.kernels.gram import BLOCK, add_gram, both_ways, invert, mirror
 
 
 @given(st.integers(1, 30), st.integers(1, 30), st.integers(1, 30), st.integers(0, 99))
 def test_gram_of_shards_is_the_dense_product_over_the_head(users, items, head, seed):
     matrix = sp.random_array((users, items), density=0.3, format="csr", dtype=np.float32, rng=seed)
     total = np.zeros((min(head, items),) * 2, np.float32)
-    add_gram(total, matrix[: users // 2])
-    add_gram(total, matrix[users // 2 :])
+    add_gram(total, *both_ways(matrix[: users // 2], head))
+    add_gram(total, *both_ways(matrix[users // 2 :], head))
     mirror(total)
     dense = matrix.toarray()[:, :head]
     np.testing.assert_allclose(total, dense.T @ dense, atol=1e-5)

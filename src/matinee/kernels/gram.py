@@ -11,20 +11,21 @@ from matinee.kernels import parallel
 from matinee.kernels.jit import kernel
 
 if TYPE_CHECKING:
-    from scipy.sparse import csr_array
+    from scipy.sparse import csc_array, csr_array
 
 BLOCK = 384  # Pivots swept at once: enough for BLAS to run at full speed.
 
 
-def add_gram(total: Floats, matrix: "csr_array") -> None:
-    """Add XᵀX, over the first `len(total)` columns of a float32 X, to the lower triangle of `total`.
+def both_ways(matrix: "csr_array", size: int) -> tuple["csc_array", "csr_array"]:
+    """The first `size` columns of a float32 matrix, as `add_gram` takes them."""
+    columns = matrix.tocsc()[:, :size]
+    return columns, columns.tocsr()  # Turning it over and back sorts each row.
 
-    X is copied twice, so hand over a large one a few million entries at a time.
-    """
-    columns = matrix.tocsc()[:, : len(total)]
-    rows = columns.tocsr()  # Turning it over and back sorts each row.
+
+def add_gram(total: Floats, columns: "csc_array", rows: "csr_array") -> None:
+    """Add XᵀX to the lower triangle of `total`. It is fastest while X fits in cache."""
     arrays = [part for x in (columns, rows) for part in (x.indptr.astype(np.int64), x.indices, x.data)]
-    chunks = parallel.balanced(columns.indptr + 64 * np.arange(len(total) + 1), 1 << 16)
+    chunks = parallel.balanced(columns.indptr + 64 * np.arange(len(total) + 1), 1 << 15)
     parallel.run(lambda chunk: _add_rows(total, chunk.start, chunk.stop, *arrays), chunks)
 
 

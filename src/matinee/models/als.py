@@ -13,9 +13,9 @@ from matinee.kernels import parallel
 from matinee.kernels.least_squares import TINY, add_curvatures, add_gradients, descend, solve
 from matinee.kernels.vectors import padded
 from matinee.models.base import Model
-from matinee.models.factors import FactorScorer, is_table, rated_counts
+from matinee.models.factors import FactorScorer, is_table, random_table, rated_counts
 from matinee.models.settings import Range, log_range, setting
-from matinee.models.shards import ITEM_BLOCK, Entries, shards
+from matinee.models.shards import ITEM_BLOCK, Entries, Shard, shards
 
 
 @dataclass(frozen=True)
@@ -45,27 +45,15 @@ class ALS(Model):
         with parallel.serial_blas():
             users = shards(data.histories, self.weigh, len(counts), self.factors)
             fitted, turn = self.start(counts)
-
-            def curvatures(directions: Floats) -> Floats:
-                sums = np.zeros(len(counts), np.float32)
-                for shard in users:
-                    shard.add_to_items(add_curvatures, sums, directions)
-                return sums
-
             for _ in progress.track(range(self.epochs), "ALS"):
-                gram, gradients = np.zeros(turn.shape), padded(len(counts), self.factors)
-                for shard in users:
-                    gram += shard.update_users(partial(fitted.step_users, turn))
-                    shard.add_to_items(add_gradients, gradients, fitted.factors)
-                fitted, turn = fitted.step_items(gram, gradients, curvatures)
+                fitted, turn = fitted.step_items(*fitted.sweep(users, turn), partial(curvatures_along, users))
         return fitted
 
     def start(self, counts: Floats) -> tuple["ALSFactors", Floats]:
         """Random factors for items with so many entries, and a turn as `step_items` returns one."""
-        factors = padded(len(counts), self.factors)
-        factors[:, : self.factors] = np.random.default_rng(self.seed).standard_normal((len(counts), self.factors))
+        factors = random_table(len(counts), self.factors, np.random.default_rng(self.seed), -0.5, 0.5)
         # Longer for better-known items, as they will end up, and with a Gram matrix of about a tenth of the ridge.
-        factors *= np.sqrt(counts / counts.sum() * self.ridges(counts).mean() / 10)[:, None]
+        factors *= np.sqrt(counts / counts.sum() * self.ridges(counts).mean())[:, None]
         return ALSFactors.diagonalized(factors, counts, self)
 
     def weigh(self, histories: Histories) -> Floats:
@@ -103,6 +91,14 @@ class ALSFactors(FactorScorer):
         """Evened out, or the first few directions, which mostly say how well known an item is, would decide."""
         return self.factors / np.sqrt(self.spectrum + self.spectrum.mean() / 20 + TINY)
 
+    def sweep(self, users: list[Shard], turn: Floats) -> tuple[Floats, Floats]:
+        """Move the users' vectors in place. Returns their Gram matrix, and their part of the items' gradients."""
+        gram, gradients = np.zeros(turn.shape), padded(*self.factors.shape)
+        for shard in users:
+            gram += shard.update_users(partial(self.step_users, turn))
+            shard.add_to_items(add_gradients, gradients, self.factors)
+        return gram, gradients
+
     def step_users(self, turn: Floats, vectors: Floats, entries: Entries) -> None:
         vectors[:] = vectors @ turn
         descend(vectors, *entries, self.factors, self.spectrum, self.model.ridges(np.diff(entries.indptr)))
@@ -133,6 +129,14 @@ class ALSFactors(FactorScorer):
 
     def is_sound(self) -> bool:
         return super().is_sound() and is_table(self.spectrum, 1, self.factors.shape[1])
+
+
+def curvatures_along(users: list[Shard], directions: Floats) -> Floats:
+    """The users' part of each item's curvature along its direction."""
+    sums = np.zeros(len(directions), np.float32)
+    for shard in users:
+        shard.add_to_items(add_curvatures, sums, directions)
+    return sums
 
 
 def _eigen(gram: Floats, factors: int) -> tuple[Floats, Floats]:

@@ -10,7 +10,7 @@ from matinee.data.dataset import Dataset
 from matinee.data.histories import Histories
 from matinee.errors import MatineeError
 from matinee.kernels import parallel
-from matinee.kernels.gram import add_gram, invert
+from matinee.kernels.gram import add_gram, both_ways, invert
 from matinee.kernels.pairs import XY
 from matinee.kernels.top import Top
 from matinee.models import memory
@@ -20,13 +20,11 @@ from matinee.models.linear import LinearScorer, Weights
 from matinee.models.settings import Range, log_range, setting
 
 if TYPE_CHECKING:
-    from scipy.sparse import csr_array
-
-Auto = Literal["auto"]
+    from scipy.sparse import csc_array, csr_array
 
 TUNED = {"l2": 100.0, "dropout": 0.65, "heavy_users": 0.7, "popularity": -0.15}
 TAIL_LINKS, TAIL_SCALE, TAIL_BLOCK = 50, 0.8, 128
-SHARD_ENTRIES = 1 << 21
+SHARD_ENTRIES = 1 << 19
 
 
 def gram(histories: Histories, size: int, weigh: Callable[[Histories], Floats]) -> Floats:
@@ -36,11 +34,16 @@ def gram(histories: Histories, size: int, weigh: Callable[[Histories], Floats]) 
     """
     memory.require(size * size, f"a table of {size:,} by {size:,} items", "lower the setting head")
     total = np.zeros((size, size), np.float32)
-    for shard in progress.track(parallel.balanced(histories.indptr, SHARD_ENTRIES), "Counting pairs"):
+    shards = parallel.balanced(histories.indptr, max(SHARD_ENTRIES, size * size // 200))  # Each costs a pass over it.
+
+    def lay_out(shard: slice) -> tuple["csc_array", "csr_array"]:
         part = histories[shard]
         matrix = part.matrix(weigh(part))
         matrix.eliminate_zeros()
-        add_gram(total, matrix)
+        return both_ways(matrix, size)
+
+    for columns, rows in progress.track(parallel.stream(lay_out, shards), "Counting pairs", len(shards)):
+        add_gram(total, columns, rows)
     return total
 
 
@@ -63,20 +66,22 @@ class EASE(Model):
     published values carry over; `EASE()` also turns on the three refinements, at the values in `TUNED`.
     """
 
-    l2: float | Auto = setting("auto", search=log_range(1, 1e4), low=1e-3, help="Higher values trust rare pairs less.")
-    dropout: float | Auto = setting(
-        "auto", search=Range(0, 0.8), high=0.99, help="Adds dropout / (1 - dropout) times each item's count to its l2."
+    l2: float | Literal["auto"] = setting(
+        "auto", search=log_range(1, 1e4), low=1e-3, help="Higher values trust rare pairs less."
     )
-    heavy_users: float | Auto = setting(
+    dropout: float | Literal["auto"] = setting(
+        "auto", search=Range(0, 0.8), high=0.99, help="Adds dropout / (1 - dropout) times an item's count to its l2."
+    )
+    heavy_users: float | Literal["auto"] = setting(
         "auto", search=Range(0, 1), high=2, help="A user with n entries counts 1 / (1 + n / 50) to this power."
     )
-    popularity: float | Auto = setting(
+    popularity: float | Literal["auto"] = setting(
         "auto", search=Range(-0.4, 0.1), low=-1, high=1, help="Scores are scaled by the item's count to this power."
     )
     head: int = setting(10_000, low=1, help="How many of the most popular items are solved exactly, in 4·head² bytes.")
 
     def fit(self, data: Dataset) -> "EASEScorer":
-        rated = np.count_nonzero(data.counts)
+        rated = len(np.trim_zeros(data.counts, "b"))
         dense = gram(data.histories, min(self.head, rated), self.weigh)
         return self.finish(dense, data.counts, self.tail(data.histories) if rated > self.head else None)
 

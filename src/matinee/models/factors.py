@@ -18,7 +18,7 @@ from matinee.data.histories import Histories
 from matinee.kernels import parallel
 from matinee.kernels.tiles import Tiles
 from matinee.kernels.top import Top
-from matinee.kernels.vectors import LANES
+from matinee.kernels.vectors import LANES, padded
 from matinee.models import memory
 from matinee.models.base import EXPLAINED_ENTRIES, Predictor, Scorer
 
@@ -28,10 +28,19 @@ SUSPECTS = 8  # The fewest entries that are tried as causes of each item's score
 
 
 def rated_counts(data: Dataset, factors: int) -> Floats:
-    """The entries of each item that has any, which are the first items. Refuses factors that cannot be held."""
-    counts = data.counts[: np.count_nonzero(data.counts)].astype(np.float32)
+    """Each item's entries, without the unrated items that end the catalog. Refuses factors that cannot be held."""
+    counts = np.trim_zeros(data.counts, "b").astype(np.float32)
     memory.require((len(data.users) + 4 * len(counts) + 8 * factors) * factors, f"{factors:,} factors", "lower factors")
     return counts
+
+
+def random_table(rows: int, factors: int, rng: np.random.Generator, low: float, high: float) -> Floats:
+    table = padded(rows, factors)
+    rng.random(out=table, dtype=np.float32)
+    table *= high - low
+    table += low
+    table[:, factors:] = 0
+    return table
 
 
 class Moments(NamedTuple):
@@ -46,7 +55,7 @@ class Moments(NamedTuple):
         def sums(run: slice) -> Floats:
             values = value(histories[run])
             values = values[~np.isnan(values)].astype(np.float64)
-            return np.array([len(values), values.sum(), values @ values])
+            return np.array([len(values), values.sum(), np.square(values).sum()])
 
         totals = sum(parallel.stream(sums, parallel.balanced(histories.indptr)), np.zeros(3))
         mean, square = (totals[1:] / max(totals[0], 1)).tolist()
@@ -178,7 +187,9 @@ class RatingFactors(FactorScorer, Predictor):
 
     @cached_property
     def _ranking(self) -> Tiles:
-        return Tiles.of(self.factors, self.usual - self.floor + BONUS * self.spread * np.log(self.counts), blank=0)
+        return Tiles.of(
+            self.factors, self.usual - self.floor + BONUS * self.spread * np.log(np.maximum(self.counts, 1)), blank=0
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,11 +15,20 @@ from matinee.kernels.sgd import band_entries, sweep
 from matinee.kernels.vectors import padded
 from matinee.models.als import ALS, ALSFactors
 from matinee.models.base import Model
-from matinee.models.factors import Moments, RatingFactors, WithRatings, is_table, rated_counts, ratings_of, unit_rows
+from matinee.models.factors import (
+    Moments,
+    RatingFactors,
+    WithRatings,
+    is_table,
+    random_table,
+    rated_counts,
+    ratings_of,
+    unit_rows,
+)
 from matinee.models.settings import Range, log_range, setting
 from matinee.models.shards import Entries
 
-START = 0.02  # The spread of the random factors.
+START = 0.035  # The reach of the random factors.
 DIVERGED = 1e3  # No factor of standardized ratings has reason to come near this.
 CELL_ENTRIES, MAX_BANDS = 1 << 17, 16
 PRIOR_ENTRIES = 60  # Solving for a history of n ratings takes the ridge l2·(n / 2 + PRIOR_ENTRIES).
@@ -76,20 +85,15 @@ class FunkSVD(Model):
         runs = parallel.balanced(histories.indptr, -(-len(histories.items) // bands))
         sizes = [run.stop - run.start for run in runs]
         users = [(padded(size, self.factors), np.zeros(size, np.float32)) for size in sizes]
-        factors, biases = padded(len(counts), self.factors), padded(1, len(counts))[0, : len(counts)]
-        noise = np.random.default_rng(self.seed).standard_normal((len(counts), self.factors), np.float32)
-        factors[:, : self.factors] = START * noise
-        was_trained = np.zeros(len(counts), np.bool_)
+        factors = random_table(len(counts), self.factors, np.random.default_rng(self.seed), -START, START)
+        biases = padded(1, len(counts))[0, : len(counts)]
 
         def cut(epoch: int, run: slice) -> tuple[Ints, Ints, Floats]:
             part = histories[run]
             if rated is not None:
-                cell = band_entries(part.indptr, part.items, part.values, rated.mean, rated.spread, bands)
-            else:
-                rng = np.random.default_rng([self.seed, epoch, run.start])
-                cell = band_entries(*_with_blanks(part, len(counts), rng), 0.5, 0.5, bands)
-            was_trained[cell[1]] = True
-            return cell
+                return band_entries(part.indptr, part.items, part.values, rated.mean, rated.spread, bands)
+            rng = np.random.default_rng([self.seed, epoch, run.start])
+            return band_entries(*_with_blanks(part, len(counts), rng), 0.5, 0.5, bands)
 
         def train(shift: int, band: int) -> None:
             indptrs, items, ratings = cells[band]
@@ -103,7 +107,7 @@ class FunkSVD(Model):
                 parallel.run(partial(train, shift), range(len(runs)))
             if not max(factors.max(), -factors.min()) < DIVERGED:
                 raise MatineeError("the factors of funk-svd grew without bound; lower learning_rate or l2")
-        factors[~was_trained] = 0
+        factors[biases == 0] = 0  # An item whose entries are all unrated never left its random start.
         return factors, biases
 
 

@@ -14,7 +14,16 @@ from matinee.kernels.least_squares import add_rows
 from matinee.kernels.nonnegative import descend_each, descend_shared, orders
 from matinee.kernels.vectors import padded
 from matinee.models.base import Model
-from matinee.models.factors import FactorScorer, Moments, RatingFactors, WithRatings, is_table, rated_counts, ratings_of
+from matinee.models.factors import (
+    FactorScorer,
+    Moments,
+    RatingFactors,
+    WithRatings,
+    is_table,
+    random_table,
+    rated_counts,
+    ratings_of,
+)
 from matinee.models.settings import log_range, setting
 from matinee.models.shards import ITEM_BLOCK, Entries, shards
 
@@ -54,7 +63,7 @@ class NMF(Model):
 
     def _fit_all(self, histories: Histories, counts: Floats) -> Floats:
         users, ridges = shards(histories, _cells, len(counts), self.factors), self.ridges(counts)
-        factors = self._random(len(counts), 0)
+        factors = random_table(len(counts), self.factors, np.random.default_rng(self.seed), 0, 1)
         factors *= np.sqrt(counts / np.sqrt(counts.sum() * self.factors))[:, None]
 
         def step_items(targets: Floats, gram: Floats, block: slice) -> None:
@@ -78,10 +87,9 @@ class NMF(Model):
         floor = min(histories.feedback.low, 0)
         by_user = _rated_cells(histories, floor, spread)
         by_item = by_user.turned(len(counts))
-        vectors, factors = self._random(len(histories), 1), self._random(len(counts), 0)
-        for table in (vectors, factors):  # So that the first predictions are near the mean.
-            table[:, : self.factors] += 0.5
-            table *= ((mean - floor) / spread / self.factors) ** 0.5
+        rng, even = np.random.default_rng(self.seed), ((mean - floor) / spread / self.factors) ** 0.5
+        # The first predictions are near the mean.
+        vectors, factors = (random_table(len(x), self.factors, rng, even / 2, 1.5 * even) for x in (histories, counts))
 
         def step(table: Floats, entries: Entries, others: Floats, typical: Floats, chunk: slice) -> None:
             self.step_rated(table[chunk], entries.rows(chunk), others, typical, SKIP_SWEEPS)
@@ -103,11 +111,6 @@ class NMF(Model):
 
     def ridges(self, counts: Floats | Ints) -> Floats:
         return self.l2 * np.sqrt(counts.astype(np.float32) + 1)
-
-    def _random(self, rows: int, draw: int) -> Floats:
-        table = padded(rows, self.factors)
-        table[:, : self.factors] = np.random.default_rng([self.seed, draw]).random((rows, self.factors), np.float32)
-        return table
 
 
 @dataclass(frozen=True, eq=False)

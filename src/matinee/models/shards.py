@@ -45,7 +45,7 @@ class Entries(NamedTuple):
 
 
 class Shard(NamedTuple):
-    """Some users' entries, both ways round, and those users' vectors. What items need from users adds up over shards."""
+    """Some users' entries, both ways round, and those users' vectors. Sums for the items add up over shards."""
 
     by_user: Entries
     by_item: Entries
@@ -58,7 +58,7 @@ class Shard(NamedTuple):
         return cls(by_user, by_user.turned(n_items), padded(len(histories), factors))
 
     def update_users(self, update: Callable[[Floats, Entries], None]) -> Floats:
-        """Run `update` on all cores over runs of the vectors and their entries. Returns the Gram matrix that results."""
+        """Run `update` on all cores over runs of the vectors and their entries. Returns their new Gram matrix."""
 
         def run(chunk: slice) -> Floats:
             update(vectors := self.vectors[chunk], self.by_user.rows(chunk))
@@ -79,6 +79,10 @@ def shards(histories: Histories, weigh: Callable[[Histories], Floats], n_items: 
     """Cut the users into shards, each large enough to be worth a pass over the items."""
 
     def build(users: slice) -> Shard:
-        return Shard.of(part := histories[users], weigh(part), n_items, factors)
+        part = histories[users]
+        weights = np.empty(len(part.items), np.float32)
+        for run in parallel.balanced(part.indptr, CHUNK_ENTRIES):  # So that the temporaries stay in cache.
+            weights[part.indptr[run.start] : part.indptr[run.stop]] = weigh(part[run])
+        return Shard.of(part, weights, n_items, factors)
 
     return parallel.run(build, parallel.balanced(histories.indptr, max(SHARD_ENTRIES, ROW_COST * n_items)))
