@@ -109,6 +109,18 @@ def add_peer_votes(
 
 
 @kernel
+def borrow(table: Floats, starts: Ints, lenders: Ints, shares: Floats) -> None:
+    """Move the score of each of the last items toward those of its CSR row of `lenders`, by their `shares`."""
+    first = table.shape[1] - (len(starts) - 1)
+    for line in table:
+        for row in range(len(starts) - 1):
+            own = moved = line[first + row]
+            for at in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+                moved += shares[at] * (line[np.uint32(lenders[at])] - own)
+            line[first + row] = moved
+
+
+@kernel
 def rank_loss(signals: Floats, gains: Floats, weights: Floats, cap: float, offset: float, slopes: Floats) -> float:
     """Σ gain · log(offset + smooth rank) over the wanted candidates; `slopes` receives its gradient in `weights`.
 

@@ -8,7 +8,7 @@ from matinee.errors import MatineeError
 if TYPE_CHECKING:
     from matinee.models.base import Model
 
-DEFAULT = "item-knn"
+DEFAULT = "blend"
 MODELS = {
     "blend": "Blend",
     "popular": "Popular",

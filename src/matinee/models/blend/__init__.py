@@ -8,6 +8,7 @@ from matinee.data.dataset import Dataset
 from matinee.data.features import Features
 from matinee.models.base import Model
 from matinee.models.blend import learning, replay
+from matinee.models.blend.cold import Audiences, kin_of_unrated
 from matinee.models.blend.scorer import BlendScorer
 from matinee.models.blend.signals import Signals, years_of
 from matinee.models.blend.usage import Plan, Usage
@@ -30,11 +31,12 @@ class Blend(Model):
     def fit(self, data: Dataset) -> BlendScorer:
         plan, features = Plan.of(data, self.head), Features.fit(data.items)
         rounds = replay.rounds(data.histories, plan.is_timed)
-        weights, _ = learning.learn((_signals_then(one, data, features, plan), one) for one in rounds)
+        weights, queries = learning.learn((_signals_then(one, data, features, plan), one) for one in rounds)
         rated = replace(data.histories, n_items=np.count_nonzero(data.counts))
         signals = Signals(Usage.fit(rated, plan), features, years_of(data.items))
         weights = signals.default_weights if weights is None else weights
-        return BlendScorer(signals, weights, RatingModel.fit(data, features))
+        ratings = RatingModel.fit(data, features)
+        return BlendScorer(signals, weights, queries, kin_of_unrated(signals), Audiences.fit(data, self.head), ratings)
 
 
 def _signals_then(one: replay.Round, data: Dataset, features: Features, plan: Plan) -> Signals:

@@ -42,7 +42,8 @@ PRIOR_WEIGHTS = {
     "trend (medium)": 0.1,
     "years old": -0.15,
 }
-DENSE_SHARE = 1 / 20  # A column whose table of features is fuller than this is quicker to read whole.
+LEVEL, LEVELED = 10, 1000  # The score by priors alone of the best among so many of the first items.
+DENSE_SHARE = 1 / 20  # A table of features that is fuller than this is quicker to read whole.
 
 
 class Term(NamedTuple):
@@ -60,6 +61,7 @@ class Mix(NamedTuple):
 
     sources: Floats  # Sources by (knots · views).
     priors: Floats  # Knots by priors.
+    levels: Floats  # What each knot adds to every item, so that scores compare between histories of any length.
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,11 +81,15 @@ class Signals(Stored):
         sources: dict[str, Source] = dict(self.usage.sources)
         if self._ages is not None:
             sources["era match"] = Vectors(self._ages[:, None])
-        for name in (encoder.name for encoder in self.features.encoders if encoder.name != "year"):
-            column = self.features.only(name)
-            is_dense = column.matrix.nnz >= DENSE_SHARE * self.size * column.width
-            sources[f"same {name}"] = Vectors(column.matrix.toarray()) if is_dense else Matches(column)
+        for name, column in self.columns.items():
+            sources[name] = Vectors(column.matrix.toarray()) if is_broad(column) else Matches(column)
         return sources
+
+    @cached_property
+    def columns(self) -> dict[str, Features]:
+        """The features of each catalog column, by the name of its source. Years have sources of their own."""
+        names = [encoder.name for encoder in self.features.encoders if encoder.name != "year" or self.years is None]
+        return {f"same {name}": self.features.only(name) for name in names}
 
     @cached_property
     def terms(self) -> list[Term]:
@@ -94,7 +100,7 @@ class Signals(Stored):
             for view, weight in SOURCE_WEIGHTS.get(source, COLUMN_WEIGHTS).items()
             if view not in views.ORDERED or "next" in self.sources
         ]
-        return personal + [Term(name, None, PRIOR_WEIGHTS.get(name, 0.0)) for name in self._prior_names]
+        return personal + [Term(name, None, PRIOR_WEIGHTS.get(name, 0.0)) for name in self.prior_names]
 
     @property
     def default_weights(self) -> Floats:
@@ -110,7 +116,7 @@ class Signals(Stored):
         return table if self._ages is None else np.vstack([table, self._ages, self._ages**2])
 
     @property
-    def _prior_names(self) -> list[str]:
+    def prior_names(self) -> list[str]:
         return [*self.usage.priors, *([] if self.years is None else ["years old", "years old²"])]
 
     @cached_property
@@ -129,7 +135,8 @@ class Signals(Stored):
         for term, by_knot in zip(self.terms, weights.T, strict=True):
             if term.view is not None:
                 table[list(self.sources).index(term.source), :, views.VIEWS.index(term.view)] = by_knot
-        return Mix(table.reshape(len(table), -1), np.ascontiguousarray(weights[:, -len(self.priors) :]))
+        priors = np.ascontiguousarray(weights[:, -len(self.priors) :])
+        return Mix(table.reshape(len(table), -1), priors, LEVEL - (priors @ self.priors[:, :LEVELED]).max(axis=1))
 
     def profiles(self, histories: Histories, mix: Mix) -> Floats:
         """How much each entry (a column) counts in each source. Sources are linear, so each is read just once."""
@@ -138,8 +145,9 @@ class Signals(Stored):
 
     def total(self, histories: Histories, mix: Mix) -> Floats:
         """The weighted sum for histories of welcome entries, as a new table."""
-        table = np.zeros((len(histories), self.size), np.float32)
-        add_products(table, views.knot_shares(histories.lengths) @ mix.priors, self.priors)
+        table, shares = np.empty((len(histories), self.size), np.float32), views.knot_shares(histories.lengths)
+        table[:] = (shares @ mix.levels)[:, None]
+        add_products(table, shares @ mix.priors, self.priors)
         if len(histories.items):
             for source, profile in zip(self.sources.values(), self.profiles(histories, mix), strict=True):
                 source.add_to(table, histories, profile)
@@ -162,3 +170,8 @@ class Signals(Stored):
 
 def years_of(items: Catalog) -> Floats | None:
     return items.table["year"].to_numpy().astype(np.float32) if items.kinds.get("year") == "number" else None
+
+
+def is_broad(column: Features) -> bool:
+    """Whether a column sorts items into a few kinds, as genres do, or tells them apart, as directors do."""
+    return bool(column.matrix.nnz >= DENSE_SHARE * column.matrix.shape[0] * column.width)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
@@ -11,8 +11,13 @@ from matinee.data.features import Features
 from matinee.data.histories import Histories
 from matinee.kernels import merging
 from matinee.kernels.blending import add_peer_votes, add_products
-from matinee.kernels.products import add_dense
+from matinee.kernels.matching import parts
+from matinee.kernels.products import add_dense, add_sparse
+from matinee.models.linear import is_sound_csr
 from matinee.stored import Stored
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 PEERS = 150
 RARITY, PEER_DISCOUNT = 0.35, 0.2  # An item's count to minus these powers weighs it as evidence, and as a result.
@@ -21,6 +26,28 @@ RARITY, PEER_DISCOUNT = 0.35, 0.2  # An item's count to minus these powers weigh
 class Source(Protocol):
     def add_to(self, table: Floats, histories: Histories, profile: Floats) -> None:
         """Add to each row of `table` what its history's entries, weighted by `profile`, say of every item."""
+
+    def between(self, sources: Ints, targets: Ints) -> Floats:
+        """What an entry of weight 1 for each source (a row) adds to each target (a column)."""
+
+
+@dataclass(frozen=True, eq=False)
+class Links(Stored):
+    """An entry lifts the few items in its row, which are listed best first."""
+
+    table: "csr_array"
+
+    def add_to(self, table: Floats, histories: Histories, profile: Floats) -> None:
+        add_sparse(table, histories.indptr, histories.items, profile, *parts(self.table))
+
+    def between(self, sources: Ints, targets: Ints) -> Floats:
+        rows, columns = sources < self.table.shape[0], targets < self.table.shape[1]
+        table = np.zeros((len(sources), len(targets)), np.float32)
+        table[np.ix_(rows, columns)] = self.table[sources[rows]][:, targets[columns]].toarray()
+        return table
+
+    def is_sound(self) -> bool:
+        return is_sound_csr(self.table)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +70,15 @@ class Vectors(Stored):
         add_dense(tastes, histories.indptr, histories.items, profile, self.points)
         add_products(table, tastes, self._axes)
 
+    def between(self, sources: Ints, targets: Ints) -> Floats:
+        left, right = (
+            self.points.take(items, axis=0, mode="clip") * (items < len(self.points))[:, None]
+            for items in (sources, targets)
+        )
+        if self.lift is None:
+            return left @ right.T
+        return left @ right.T * self.lift.take(targets, mode="clip") / self.lift.take(sources, mode="clip")[:, None]
+
     def is_sound(self) -> bool:
         return self.points.ndim == 2 and (self.lift is None or self.lift.shape == (len(self.points),))
 
@@ -55,6 +91,9 @@ class Matches:
 
     def add_to(self, table: Floats, histories: Histories, profile: Floats) -> None:
         self.features.add_matches(table, histories, profile)
+
+    def between(self, sources: Ints, targets: Ints) -> Floats:
+        return self.features.between(sources, targets)
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,6 +117,10 @@ class Peers(Stored):
 
     def add_to(self, table: Floats, histories: Histories, profile: Floats) -> None:
         add_peer_votes(table, _runs(histories), profile, _runs(self.fans), _runs(self.chosen), *self._scales, PEERS)
+
+    def between(self, sources: Ints, targets: Ints) -> Floats:
+        """Peers are found by the history as a whole, so no one entry takes the credit."""
+        return np.zeros((len(sources), len(targets)), np.float32)
 
     def is_sound(self) -> bool:
         return len(self.fans) == self.chosen.n_items and len(self.chosen) == self.fans.n_items

@@ -13,7 +13,7 @@ from matinee.kernels.blending import best_followers
 from matinee.kernels.top import Top
 from matinee.models import spectrum
 from matinee.models.blend.priors import ERA_MEMORY, Clock, item_priors
-from matinee.models.blend.sources import Peers, Vectors
+from matinee.models.blend.sources import Links, Peers, Vectors
 from matinee.models.cooccurrence import as_sparse, top_cooccurrences
 from matinee.models.ease import gram, regress
 from matinee.models.linear import Weights
@@ -31,6 +31,8 @@ PHASES = 24  # Axes of the map on which items that are chosen at about the same 
 BANDS = {"broad tastes": slice(0, 16), "tastes": slice(16, 64), "niches": slice(64, 256)}
 VECTOR_CELLS = 12_000_000
 PEER_WORK = 150_000  # The most fans that the items of an average history may have, for a search among them to be quick.
+
+Learned = Weights | Links | Vectors | Peers
 
 
 class Plan(NamedTuple):
@@ -58,22 +60,22 @@ class Usage(Stored):
     """Everything here covers the items that have entries, which are the first, in falling popularity."""
 
     fans: Ints
-    sources: dict[str, Weights | Vectors | Peers]
+    sources: dict[str, Learned]
     priors: dict[str, Floats]
 
     @classmethod
     def fit(cls, histories: Histories, plan: Plan) -> "Usage":
         clock = Clock.of(histories.times) if plan.is_timed and histories.times is not None else None
         priors, fans = item_priors(histories, clock), item_counts(histories, welcome=True)
-        sources: dict[str, Weights | Vectors | Peers] = {"fame match": Vectors(priors["fame"][:, None])}
+        sources: dict[str, Learned] = {"fame match": Vectors(priors["fame"][:, None])}
         sources |= _regressions(histories, max(1, np.count_nonzero(fans[: plan.head] >= HEAD_FANS)))
         chosen, currency = _chosen(histories, clock)
         links = int(np.clip(LINK_CELLS // len(fans), 50, LINKS))
         if clock is not None:
             followers = _followers(chosen, currency, links)
-            sources |= {"next": Weights(sparse=followers), "phase": Vectors(_phases(followers))}
+            sources |= {"next": Links(followers), "phase": Vectors(_phases(followers))}
         del currency
-        sources["neighbors"] = Weights(sparse=_neighbors(chosen, links))
+        sources["neighbors"] = Links(_neighbors(chosen, links))
         if plan.tastes:
             sources |= _tastes(chosen, fans, plan.tastes)
         if plan.has_peers:
@@ -84,8 +86,8 @@ class Usage(Stored):
     def neighbors(self) -> "csr_array":
         """Each item's closest items by their fans, best first."""
         links = self.sources["neighbors"]
-        assert isinstance(links, Weights)
-        return links.sparse
+        assert isinstance(links, Links)
+        return links.table
 
     def is_sound(self) -> bool:
         size = len(self.fans)
@@ -94,10 +96,12 @@ class Usage(Stored):
         )
 
 
-def _width(source: Weights | Vectors | Peers) -> int:
+def _width(source: Learned) -> int:
     """How many items a source writes to."""
     if isinstance(source, Weights):
         return max((int(table.shape[1]) for table in (source.dense, source.sparse) if table is not None), default=0)
+    if isinstance(source, Links):
+        return int(source.table.shape[1])
     return len(source.points if isinstance(source, Vectors) else source.fans)
 
 
