@@ -1,6 +1,6 @@
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -18,10 +18,9 @@ from matinee.stored import Stored
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-SMOOTHING_UNIT = 0.018
-SOURCE = 0.1
-TAU = 2.0
-PAD = 1
+SMOOTHING_UNIT = 0.0125  # Over the noise edge, which falls as data gets denser and eigenvectors get more reliable.
+SOURCE_POWER = -0.1  # A popular item says a little less about whoever chose it.
+SHRINK = 2.0
 
 
 @dataclass(frozen=True)
@@ -29,9 +28,9 @@ class GraphFilter(Model):
     """Spread a history over the item graph, smooth it, then sharpen it (GF-CF, Shen 2021; BSPM, Choi 2023).
 
     With A the users-by-items graph scaled by 1/√degree on both sides and P = AᵀA, the weights are f(P), where
-    f(λ) = λ·p(λ) + smoothing for the leading eigenvalues, and p is the quartic Taylor polynomial of e^(-sharpening·λ).
-    The other eigenvalues are small and lie close together, so for them p is taken as a constant. That leaves a
-    multiple of P, kept sparse, plus a low-rank term.
+    f(λ) = λ·p(λ) + β for the eigenvalues that stand out from noise, p is the quartic Taylor polynomial of
+    e^(-sharpening·λ), and β grows with `smoothing`. The other eigenvalues are small and lie close together, so for them
+    p is taken as a constant. That leaves a multiple of P, kept sparse, plus a low-rank term.
     """
 
     neighbors: int = setting(200, search=log_range(50, 1000), low=1, help="How many co-occurrences each item keeps.")
@@ -44,26 +43,28 @@ class GraphFilter(Model):
 
     def fit(self, data: Dataset) -> "GraphScorer":
         graph, degrees = normalized(data.welcomed)
-        source = np.maximum(degrees, 1) ** -SOURCE * (degrees > 0)
-        target = np.maximum(degrees, 1) ** self.popularity * trust(degrees, TAU)
+        source = np.maximum(degrees, 1) ** SOURCE_POWER * (degrees > 0)
+        target = np.maximum(degrees, 1) ** self.popularity * trust(degrees, SHRINK)
         edge = spectrum.noise_edge(graph)
         links = top_cooccurrences(graph, self.neighbors, self._sharpen(edge) * source, target, "Linking items")
         values, basis = spectrum.leading(graph, self.factors, edge)
         gains = values * (self._sharpen(values) - self._sharpen(edge)) + self.smoothing * SMOOTHING_UNIT / edge
-        return GraphScorer(
-            Weights(sparse=links), LowRank(basis, *(a.astype(np.float32) for a in (gains, source, target)))
-        )
+        smooth = LowRank(basis, *(scale.astype(np.float32) for scale in (gains, source, target)))
+        return GraphScorer(Weights(sparse=links), smooth)
 
     def _sharpen(self, values: Floats | float) -> Floats:
         return np.sum([(-self.sharpening * values) ** power / math.factorial(power) for power in range(5)], axis=0)
 
 
 def normalized(graph: "csr_array") -> tuple["csr_array", Ints]:
-    """Users by items with each entry divided by √(its user's degree · its item's degree), and the items' degrees."""
+    """Users by items with each entry divided by √(its user's degree · its item's degree), and the items' degrees.
+
+    One is added to each degree, or every isolated pair of a user and an item would have the top eigenvalue.
+    """
     lengths, degrees = np.diff(graph.indptr), np.bincount(graph.indices, minlength=graph.shape[1])
     scaled = graph.copy()
-    scaled.data /= np.repeat(np.sqrt(lengths + PAD, dtype=np.float32), lengths)
-    scaled.data /= np.sqrt(degrees + PAD, dtype=np.float32)[graph.indices]
+    scaled.data /= np.repeat(np.sqrt(lengths + 1, dtype=np.float32), lengths)
+    scaled.data /= np.sqrt(degrees + 1, dtype=np.float32)[graph.indices]
     return scaled, degrees
 
 
@@ -114,3 +115,9 @@ class GraphScorer(Scorer):
     def contributions(self, history: Histories, items: Ints) -> Floats:
         weights = self.local.between(history.items, items) + self.smooth.between(history.items, items)
         return weights.T * self.profile(history)
+
+    def facts(self) -> dict[str, Any]:
+        return {"eigenvectors": len(self.smooth.gains)}
+
+    def is_sound(self) -> bool:
+        return self.local.sparse is not None and self.local.sparse.shape == (len(self.smooth.basis),) * 2

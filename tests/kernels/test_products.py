@@ -1,0 +1,43 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from scipy.sparse import csr_array
+
+from matinee.kernels.products import add_dense, add_sparse, top_sparse
+from matinee.kernels.top import Top, select
+
+VALUES = st.sampled_from([0.0, 0.0, 0.0, -1.0, 0.5, 1.0, 2.0])  # Sums are exact, and often tie or cancel.
+
+
+def rows_of(table):
+    matrix = csr_array(table)
+    return matrix.indptr.astype(np.int64), matrix.indices, matrix.data
+
+
+@st.composite
+def products(draw):
+    size = draw(st.integers(1, 25))
+    profiles = draw(arrays(np.float32, (draw(st.integers(1, 5)), size), elements=VALUES))
+    weights = draw(arrays(np.float32, (draw(st.integers(1, size)), size), elements=VALUES, fill=st.just(0)))
+    return profiles, weights, profiles[:, : len(weights)] @ weights
+
+
+@given(products())
+def test_both_products_add_to_the_table(drawn):
+    profiles, weights, expected = drawn
+    links, sparse, dense = csr_array(weights), np.ones_like(profiles), np.ones_like(profiles)
+    add_sparse(sparse, *rows_of(profiles), links.indptr, links.indices, links.data)
+    add_dense(dense, *rows_of(profiles), weights)
+    np.testing.assert_array_equal(sparse, 1 + expected)
+    np.testing.assert_array_equal(dense, 1 + expected)
+
+
+@given(products(), st.integers(1, 30), st.data())
+def test_the_sparse_top_equals_selecting_from_the_whole_table(drawn, n, data):
+    profiles, weights, table = drawn
+    allowed, skip = ~data.draw(arrays(bool, table.shape[1])), rows_of(data.draw(arrays(bool, table.shape)))[:2]
+    links, found, expected = csr_array(weights), Top.blank(len(table), n), Top.blank(len(table), n)
+    top_sparse(*rows_of(profiles), links.indptr, links.indices, links.data, allowed, *skip, *found)
+    select(table, allowed, *skip, *expected)
+    np.testing.assert_array_equal(found, expected)
