@@ -46,8 +46,13 @@ def test_what_looks_suspicious(log, items, warning):
 
 @pytest.mark.parametrize(
     "column",
-    [{}, {"plays": range(1, 31)}, {"liked": [True, False] * 15}, {"event": ["skip", "impression", "view"] * 10}]
-    + [{"rating": [at / 1.5 - 10 for at in range(30)]}],
+    [
+        {},
+        {"plays": range(1, 31)},
+        {"liked": [True, False] * 15},
+        {"event": ["skip", "impression", "view"] * 10},
+        {"rating": [at / 1.5 - 10 for at in range(30)]},
+    ],
 )
 def test_every_kind_of_feedback_gives_plain_json(column):
     summary = matinee.inspect(matinee.read(pl.DataFrame({"user": range(30), "item": "x", **column})))

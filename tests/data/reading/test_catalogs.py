@@ -7,7 +7,11 @@ from matinee import MatineeError, MatineeWarning
 from matinee.data.reading import describe, update_catalog
 
 LOG = pl.DataFrame({"userId": [1, 1, 2], "movieId": [1, 2, 1]})
-MOVIES = 'movieId,title,genres\n1,"Matrix, The (1999)",Action|Sci-Fi\n2,Emma (1996),(no genres listed)\n3,Emma (1996),Drama\n'
+MOVIES = """movieId,title,genres
+1,"Matrix, The (1999)",Action|Sci-Fi
+2,Emma (1996),(no genres listed)
+3,Emma (1996),Drama
+"""
 
 
 @pytest.fixture

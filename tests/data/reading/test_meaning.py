@@ -209,7 +209,7 @@ def test_the_file_or_an_option_settles_the_order_of_day_and_month(rows):
     assert rows(content, time_format="day-first") == rows(content, time_format="%d/%m/%Y") == [("a", "x", DAY + 86_400)]
     with pytest.raises(MatineeError, match=r"line \d: time .* is not a time"):
         rows(content + "b,x,31/01/2024\nc,x,01/31/2024\n")
-    with pytest.raises(MatineeError, match="line 2: .* does not fit --time-format"):
+    with pytest.raises(MatineeError, match=r"line 2: .* does not fit --time-format"):
         rows(content, time_format="%Y-%m-%d")
 
 

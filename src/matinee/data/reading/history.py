@@ -108,7 +108,7 @@ def _events(table: Table, events: pl.Series, feedback: Feedback) -> pl.Series:
     if feedback.is_rated:
         meant = {name: feedback.low if weight <= -1 else None for name, weight in feedback.weights.items()}
         meant |= {"like": feedback.high, "dislike": feedback.low}
-    return events.replace_strict(meant, default=None, return_dtype=pl.Float64)
+    return events.replace_strict(list(meant), pl.Series(list(meant.values()), dtype=pl.Float64), default=None)
 
 
 def _ratings(table: Table, text: pl.Series, feedback: Feedback, has_ids: bool) -> pl.Series:

@@ -44,7 +44,7 @@ def read_log(bundle: Bundle, options: Options) -> tuple[Log, dict[str, Any]]:
     meaning = find_meaning([part for part in given if len(part)] or live, options)
     feedback = meaning.feedback
     meant = [entries(part, meaning, options) for part in given] + [live_entries(part, feedback) for part in live]
-    columns = _columns(parts, meant, feedback)
+    columns = joined_columns(parts, meant, feedback)
     times, undated = _times(parts)
 
     user, item = [part.kept(part.user) for part in parts], [part.kept(part.item) for part in parts]
@@ -110,7 +110,7 @@ def _joined(parts: list[Rows], columns: list[Any]) -> Any:
     return np.ascontiguousarray(kept[0]) if len(kept) == 1 else np.concatenate(kept)
 
 
-def _columns(parts: list[Rows], meant: list[dict[str, Any]], feedback: Feedback) -> dict[str, Any]:
+def joined_columns(parts: list[Rows], meant: list[dict[str, Any]], feedback: Feedback) -> dict[str, Any]:
     """Each column that some table has, with a filler for the others: unrated, once, and seen."""
     fillers = {"ratings": np.float32("nan"), "amounts": np.float32(not feedback.is_rated), "seen": np.True_}
     wanted = {name for columns in meant for name in columns} | ({"amounts"} if feedback.kind == "counts" else set())
