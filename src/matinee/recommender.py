@@ -34,13 +34,17 @@ def fit(data: Dataset, model: Model | str | None = None) -> "Recommender":
     """Fit a model, given as settings or by name, on what `matinee.read` returned. The default is `Blend()`."""
     if not isinstance(data, Dataset):
         raise MatineeError(f"fit takes the result of matinee.read(...), not a {type(data).__name__}")
-    if model is None or isinstance(model, str):
-        model = model_class(model or DEFAULT)()
-    if not isinstance(model, Model):
-        raise MatineeError(f"fit takes a model such as matinee.ALS(), not {model!r}")
-    data = replace(data, unmerged=None)
+    model, data = as_model(model), replace(data, unmerged=None)
     with parallel.serial_blas():
         return Recommender(model, replace(data), model.fit(data), Popular().fit(data))
+
+
+def as_model(model: Model | str | None) -> Model:
+    if model is None or isinstance(model, str):
+        return model_class(model or DEFAULT)()
+    if not isinstance(model, Model):
+        raise MatineeError(f"fit takes a model such as matinee.ALS(), not {model!r}")
+    return model
 
 
 def load(path: str | os.PathLike[str]) -> "Recommender":
@@ -213,6 +217,7 @@ class Recommender(Stored):
             "feedback": scale.kind,
             "scale": [scale.low, scale.high] if scale.is_rated else None,
             "columns": data.items.kinds,
+            **data.origin.get("cluster", {}),  # The sizes of a log that stayed there.
             **self.scorer.facts(),
         }
 

@@ -1,5 +1,6 @@
 """The mark of what a model file may hold."""
 
+from dataclasses import fields
 from typing import Any, ClassVar
 
 
@@ -14,6 +15,10 @@ class Stored:
 
     def __init_subclass__(cls) -> None:
         Stored.classes[cls.__name__] = cls
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy sent to another process leaves the caches behind."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}  # type: ignore[arg-type]
 
     def is_sound(self) -> bool:
         """Whether a loaded value's positions and shapes fit together. Kernels check no bounds."""

@@ -81,13 +81,14 @@ def check_output(output: Path | None, *inputs: str | Path) -> None:
 
 def with_source(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command every field of `Source` as an argument or option, and pass it the `Source` first."""
+    first, *own = inspect.signature(command).parameters.values()
+    kind = first.annotation  # `Source`, or a subclass of it.
 
     @functools.wraps(command)
     def run(**options: Any) -> None:
-        command(Source(**{field.name: options.pop(field.name) for field in fields(Source)}), **options)
+        command(kind(**{field.name: options.pop(field.name) for field in fields(kind)}), **options)
 
-    own = list(inspect.signature(command).parameters.values())[1:]
-    parameters = [*inspect.signature(Source).parameters.values(), *own]
+    parameters = [*inspect.signature(kind).parameters.values(), *own]
     run.__signature__ = inspect.Signature([one.replace(kind=one.KEYWORD_ONLY) for one in parameters])  # type: ignore[attr-defined]
     run.__annotations__ = {one.name: one.annotation for one in parameters}
     return run

@@ -44,9 +44,7 @@ class Dataset(Stored):
         """
         user_order = np.argsort(log.users.hashes, kind="stable")
         merged = log.histories(user_order)
-        netted = merged
-        if log.feedback.kind == "counts" and merged.amounts is not None:
-            netted = merged.where(merged.amounts > 0)
+        netted = net_of_returns(merged)
         histories = _frequent(netted, log.min_item_ratings, log.min_user_ratings)
         if not len(histories.items):
             cause = (
@@ -60,7 +58,7 @@ class Dataset(Stored):
         }
 
         counts = item_counts(histories)
-        item_order = np.lexsort((log.items.hashes, -counts, -item_counts(histories, welcome=True)))
+        item_order = by_popularity(log.items, counts, item_counts(histories, welcome=True))
         if log.min_item_ratings > 0 or not keep_unrated:
             item_order = item_order[counts[item_order] > 0]
         position = np.empty(len(log.items), np.int32)
@@ -127,6 +125,17 @@ class Dataset(Stored):
 
     def is_sound(self) -> bool:
         return len(self.histories) == len(self.users) and self.histories.n_items == len(self.items)
+
+
+def net_of_returns(merged: Histories) -> Histories:
+    """Without the pairs whose counts add up to nothing or less."""
+    is_counted = merged.feedback.kind == "counts"
+    return merged.where(merged.amounts > 0) if is_counted and merged.amounts is not None else merged
+
+
+def by_popularity(items: Catalog, counts: Ints, fans: Ints) -> Ints:
+    """The order in which a dataset holds items with so many entries, and so many users who welcomed them."""
+    return np.lexsort((items.hashes, -counts, -fans))
 
 
 def item_counts(histories: Histories, *, welcome: bool = False) -> Ints:

@@ -32,6 +32,7 @@ class AllLists:
     request: Request
     where: list[str]
     titles: bool
+    people: tuple[pl.Series, Histories] | None = None  # Ids and histories to list in place of the model's own.
 
     def _labeled(self, frame: pl.DataFrame, positions: np.ndarray) -> pl.DataFrame:
         titles = self.rec.data.items.titles
@@ -49,7 +50,8 @@ class AllLists:
         return self._frame(pl.Series([None], dtype=pl.String), lists)
 
     def for_users(self) -> Iterator[tuple[pl.Series, pl.DataFrame]]:
-        users, ranked = self.rec.data.users.ids, self.rec.ranker.stream(self.rec.data.histories, self.request)
+        users, histories = self.people or (self.rec.data.users.ids, self.rec.data.histories)
+        ranked = self.rec.ranker.stream(histories, self.request)
         for block, lists in progress.track(ranked, "Recommending", -(-len(users) // BLOCK)):
             yield users[block], self._frame(users[block], lists)
 
@@ -68,13 +70,16 @@ class AllLists:
         yield from (shaped("user", frame) for _, frame in self.for_users())
         yield from (shaped("item", frame) for frame in self.for_items())
 
+    def user_entries(self) -> Iterator[layout.Entries]:
+        for users, frame in self.for_users():
+            yield layout.entries(frame, "user", layout.USER)
+            yield layout.empty_entries(set(users) - set(frame["user"].unique()), layout.USER)
+
     def entries(self) -> Iterator[layout.Entries]:
         """One entry a list."""
         made = datetime.now(UTC).isoformat(timespec="seconds")
         yield layout.head_entries(self.popular(), n=self.request.n, model=self.rec.model.name, made=made)
-        for users, frame in self.for_users():
-            yield layout.entries(frame, "user", layout.USER)
-            yield layout.empty_entries(set(users) - set(frame["user"].unique()), layout.USER)
+        yield from self.user_entries()
         lonely = set(self.rec.data.items.ids)
         for frame in self.for_items():
             lonely.difference_update(frame["similar_to"].unique())

@@ -1,6 +1,8 @@
 """The rating predictor of models that only rank."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -21,21 +23,31 @@ class Baseline(Predictor):
     item_bias: Floats
 
     @classmethod
-    def fit(cls, histories: Histories, sweeps: int = 2) -> "Baseline":
-        def residuals(chunk: slice) -> Floats:
-            part = histories[chunk]
-            left = part.values - fitted.mean - np.repeat(fitted.user_bias(part), part.lengths) * (sweep > 0)
-            rated = ~np.isnan(left)
-            return np.stack([np.bincount(part.items, column, size) for column in (np.where(rated, left, 0), rated)])
+    def fit(cls, histories: Histories) -> "Baseline":
+        return cls.from_sums(lambda sums: sums(histories), histories.n_items)
 
-        size, chunks = histories.n_items, parallel.balanced(histories.indptr, 1 << 20)
-        fitted = cls(0.0, np.zeros(size, np.float32))
-        for sweep in range(sweeps):  # noqa: B007  `residuals` reads it.
-            totals, counts = sum(parallel.stream(residuals, chunks), np.zeros((2, size)))
+    @classmethod
+    def from_sums(cls, total: Callable[[Callable[[Histories], Floats]], Floats], n_items: int) -> "Baseline":
+        """`total` adds up a function of histories over all the users, wherever they are."""
+        fitted = cls(0.0, np.zeros(n_items, np.float32))
+        for has_user_bias in (False, True):
+            totals, counts = total(partial(fitted._residuals, has_user_bias))
             shift = totals.sum() / max(counts.sum(), 1)
             item_bias = (totals - shift * counts) / (counts + ITEM_SHRINK)
             fitted = cls(float(fitted.mean + shift), item_bias.astype(np.float32))
         return fitted
+
+    def _residuals(self, has_user_bias: bool, histories: Histories) -> Floats:
+        """For each item, the sum of what the mean and the users' biases leave of its ratings, and their number."""
+
+        def sums(chunk: slice) -> Floats:
+            part = histories[chunk]
+            left = part.values - self.mean - np.repeat(self.user_bias(part), part.lengths) * has_user_bias
+            rated = ~np.isnan(left)
+            return np.stack([np.bincount(part.items, column, size) for column in (np.where(rated, left, 0), rated)])
+
+        size = histories.n_items
+        return sum(parallel.stream(sums, parallel.balanced(histories.indptr, 1 << 20)), np.zeros((2, size)))
 
     def user_bias(self, histories: Histories) -> Floats:
         left = histories.values - self.mean - self.item_bias[histories.items]
