@@ -5,9 +5,12 @@ from itertools import combinations
 import numpy as np
 import polars as pl
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from support import SHARED, dataset, films, ratings, real
 
 import matinee
+from matinee.data.feedback import Feedback
 from matinee.data.splits import SPLITS
 from matinee.models import DEFAULT, MODELS
 
@@ -225,6 +228,7 @@ def test_labels_stay_text_in_a_notebook(data):
         (lambda data, _: matinee.evaluate(matinee.fit(data, "popular")), "has seen all of its data"),
         (lambda data, _: matinee.evaluate(matinee.read(ratings()[:, :2]), metric="rmse"), "needs stars or thumbs"),
         (lambda data, _: matinee.evaluate(matinee.read(ratings()), split="none"), "needs a catalog"),
+        (lambda data, _: matinee.evaluate(data, [], test=dataset([("new", 1, 5)]), metric="auc"), "needs both"),
         (lambda _, result: result.slices("mood"), "choose from history, popularity, genres, year, decade"),
         (lambda _, result: result.slices("decade", "coverage"), "only by history"),
         (lambda _, result: result.curve("rmse"), "has no curve"),
@@ -284,3 +288,20 @@ def test_rating_errors_agree_with_the_referee(referee):
     ours = matinee.evaluate(train, "item-knn", test=real("ml-100k/u1.test"), metrics=["rmse", "mae"])
     for name in ("rmse", "mae"):
         assert figure(ours, name, "item-knn") == pytest.approx(theirs[name], abs=1e-4)
+
+
+@given(
+    st.lists(st.tuples(st.integers(0, 3), st.integers(0, 4), st.integers(1, 5), st.integers(0, 3)), min_size=1),
+    st.sampled_from([None, *SPLITS]),
+    st.sampled_from(["stars", "counts"]),
+)
+@settings(max_examples=60)
+def test_a_tiny_log_gets_finite_figures_or_a_clear_error(rows, split, kind):
+    try:
+        result = matinee.evaluate(dataset(rows, Feedback(kind, 1, 5)), "item-knn", split=split, folds=2)
+    except matinee.MatineeError:
+        return
+    assert result.comparisons()["value"].is_finite().all()
+    assert not result.to_frame()[result.metric.name].has_nulls()
+    assert result.slices("popularity")["users"].max() <= 4
+    assert "cannot tell" in repr(result)

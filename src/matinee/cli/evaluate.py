@@ -1,6 +1,5 @@
 """The commands that measure: `evaluate` and `tune`."""
 
-import shlex
 import shutil
 from dataclasses import asdict
 from pathlib import Path
@@ -71,11 +70,12 @@ def evaluate(
     options = _plan_options(locals())
     from matinee import evaluation
     from matinee.evaluation import slices, wording
+    from matinee.evaluation.plan import Plan
 
     _protect(source, test, report)
     chosen, data = _chosen(models, settings), source.read()
     for way in by or []:
-        slices.check(way, data.items)
+        slices.check(way, data.items, Plan(**options).measured[0])
     result = evaluation.evaluate(data, chosen, test=_read_test(source, test, data), **options)
     if as_json:
         rows = result.to_frame().to_dicts()
@@ -139,9 +139,9 @@ def tune(
     if output:
         result.refit().save(output)
         say(f"Fitted {entrants.label(result.best)} on all of the ratings and saved {output}.")
-    elif not as_json:
+    elif result.best != result.start:
         words = [f"--set {name}={entrants.as_text(value)}" for name, value in entrants.changed(result.best).items()]
-        say(f"To use them: matinee fit {shlex.join(source.ratings)} --model {result.best.name} {' '.join(words)} ...")
+        say(f"To use them, give `matinee fit` --model {result.best.name} {' '.join(words)}")
 
 
 def _plan_options(given: dict[str, Any]) -> dict[str, Any]:
@@ -149,7 +149,8 @@ def _plan_options(given: dict[str, Any]) -> dict[str, Any]:
     from matinee.evaluation.plan import Plan
 
     options = {name: value for name, value in given.items() if name in Plan.__dataclass_fields__}
-    Plan(**(options := options | {"sample": options["sample"] or None}))
+    options["sample"] = options["sample"] or None
+    Plan(**options)
     return options
 
 

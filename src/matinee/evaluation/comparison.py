@@ -93,7 +93,10 @@ def compare(
                     raise
                 failures[name] = reason(error)
     pooled = {name: Answers.pooled(folds) for name, folds in answers.items() if name not in failures}
-    return Evaluation(exam.plan, models, pooled, failures, dict(facts), catalog, exam.column)
+    result = Evaluation(exam.plan, models, pooled, failures, dict(facts), catalog, exam.column)
+    if (exam.plan.metric or next(iter(result.estimates), None)) not in result.estimates:
+        raise MatineeError("auc needs both likes and other ratings in the test data; choose another metric")
+    return result
 
 
 def reason(error: MatineeError | MemoryError) -> str:
@@ -102,14 +105,10 @@ def reason(error: MatineeError | MemoryError) -> str:
 
 def check_answerable(exam: Exam) -> None:
     """Refuse, before any fit, data that cannot give the deciding metric."""
-    plan = exam.plan
-    needed = plan.measured[:1] if plan.metric or plan.metrics else plan.measured
-    if exam.queries and not (plan.metric or plan.metrics):
-        needed = [metric for metric in needed if metric.table != "neighbors"]
-    if not exam.tables & {metric.table for metric in needed}:
-        metric = needed[0] if exam.queries or plan.metric else METRICS["genre-precision"]
+    plan, first = exam.plan, exam.plan.measured[0]
+    if not exam.tables & ({first.table} if plan.metric or plan.metrics else {"likes", "ratings"}):
         fix = "give other test data" if plan.split is None else "try another split or metric"
-        raise MatineeError(f"nothing to measure: {metric.name} needs {NEEDS[metric.table]}; {fix}")
+        raise MatineeError(f"nothing to measure: {first.name} needs {NEEDS[first.table]}; {fix}")
 
 
 def _sit(exam: Exam, model: Model, fitted: Recommender | None, *, is_baseline: bool) -> Answers:

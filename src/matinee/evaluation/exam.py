@@ -113,11 +113,11 @@ class Exam:
 
     @cached_property
     def _probes(self) -> pl.DataFrame:
-        """The items whose neighbors are judged: those with labels, among half as many as users are sampled."""
+        """The items whose neighbors are judged: those of a fair sample that have labels."""
         if self.column is None:
             return pl.DataFrame()
         items = self.train.items
-        among = np.argsort(items.hashes)[: self.plan.sample and max(self.plan.sample // 2, 2)].astype(np.int32)
+        among = np.argsort(items.hashes)[: self.plan.probes].astype(np.int32)
         if not len(probes := among[self._labels.sizes[among] > 0]):
             return pl.DataFrame()
         columns = {"position": probes, "item": items.ids.gather(probes), "fame": fame(self.train)[probes]}

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from html import escape
 from typing import NamedTuple
 
-WIDTH, GAP, WIDEST_LABEL, WIDEST_HEAD = 100, 2, 26, 15
+WIDTH, GAP, WIDEST_LABEL = 100, 2, 26
 
 
 class Grid(NamedTuple):
@@ -31,19 +31,21 @@ def as_text(parts: list[Part], width: int = WIDTH) -> str:
     return "\n\n".join(blocks)
 
 
-def _wrapped(text: str, width: int) -> list[str]:
+def _breakable(label: str) -> str:
     """A label such as `als:factors=8,l2=3` may break after its colon or a comma."""
+    return re.sub("([:,])", "\\1\n", label)
+
+
+def _wrapped(text: str, width: int) -> list[str]:
     if " " in text or len(text) <= width:
         return textwrap.wrap(text, width, break_on_hyphens=False) or [""]
-    return [line.replace(" ", "") for line in textwrap.wrap(re.sub("([:,])", r"\1 ", text), width)]
+    return [line.replace(" ", "") for line in textwrap.wrap(_breakable(text), width)]
 
 
 def _tables(grid: Grid, width: int) -> Iterator[str]:
     columns = []
     for at, (head, *cells) in enumerate(zip(grid.header, *grid.rows, strict=True)):
-        room = min(max(map(len, cells), default=0), WIDEST_LABEL)
-        longest_word = max(map(len, re.split("[ :,]", head))) + 1
-        room = max(room, min(len(head), max(WIDEST_HEAD, longest_word), WIDEST_LABEL), 1)
+        room = min(max(map(len, [*cells, *_breakable(head).split("\n")])), WIDEST_LABEL) or 1
         lines = [_wrapped(cell, room) for cell in (head, *cells)]
         columns.append([[line.rjust(room) if at else line.ljust(room) for line in cell] for cell in lines])
     first, *rest = columns

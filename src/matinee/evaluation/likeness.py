@@ -46,7 +46,7 @@ class Labels:
 
     @property
     def sizes(self) -> Ints:
-        return np.diff(self.matrix.indptr)
+        return np.asarray(np.diff(self.matrix.indptr))
 
     def diversity(self, lists: Ints) -> Floats:
         """One less the mean cosine between two items of each list; 0 for a list with no two.
@@ -61,7 +61,7 @@ class Labels:
             scales = 1 / np.sqrt(np.maximum(sizes[items], 1))
             sums = csr_array((scales, (rows, items)), (count, len(sizes))) @ self.matrix
             sums.data **= 2
-            return np.subtract(sums.sum(axis=1), np.bincount(rows, sizes[items] > 0, count))
+            return np.asarray(sums.sum(axis=1) - np.bincount(rows, sizes[items] > 0, count))
 
         cosines = np.concatenate(parallel.run(summed_cosines, parallel.blocks(len(lists), 2048)))
         lengths = (lists >= 0).sum(axis=1)
@@ -79,7 +79,7 @@ class Labels:
 
         def count(block: slice) -> Ints:
             shared = (self.matrix[items[block]] @ others).toarray()
-            return np.sum(2 * shared >= self.sizes[items[block], None], axis=1)
+            return np.asarray(2 * shared >= self.sizes[items[block], None]).sum(axis=1, dtype=np.int64)
 
         good = np.concatenate(parallel.run(count, parallel.blocks(len(items), max(1, CELLS // len(among)))))
         return (good - 1) / max(len(among) - 1, 1)

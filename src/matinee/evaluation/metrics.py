@@ -55,7 +55,8 @@ def _ranks(hits: Floats) -> Ints:
 @_of_hits
 def ndcg(hits: Floats, relevant: Ints) -> Floats:
     discount = 1 / np.log2(_ranks(hits) + 1)
-    return np.divide((hits * discount).sum(1), np.cumsum(discount)[np.minimum(relevant, len(discount)) - 1])
+    share: Floats = (hits * discount).sum(1) / np.cumsum(discount)[np.minimum(relevant, len(discount)) - 1]
+    return share
 
 
 precision = _of_hits(lambda hits, relevant: hits.mean(1))

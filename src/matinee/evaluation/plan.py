@@ -31,6 +31,8 @@ class Plan(Split):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.split == "none" and self.metric is None:
+            object.__setattr__(self, "metric", "genre-precision")
         if self.metric is not None:
             name, at, k = str(self.metric).partition("@")
             object.__setattr__(self, "metric", metric_named(name).name)
@@ -51,6 +53,11 @@ class Plan(Split):
     def depth(self) -> int:
         """With a dial turned, a longer list would start differently from the one that is served."""
         return self.k if self.diversity or self.novelty else max(self.k, CURVE)
+
+    @property
+    def probes(self) -> int | None:
+        """The most items whose neighbors are judged. One costs more than a user's list does."""
+        return self.sample and max(self.sample // 2, 2)
 
     def request(self, n_items: int) -> Request:
         return Request(self.depth, np.ones(n_items, np.bool_), diversity=self.diversity, novelty=self.novelty)

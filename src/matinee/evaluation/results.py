@@ -8,12 +8,11 @@ import polars as pl
 
 from matinee.data.catalog import Catalog
 from matinee.errors import MatineeError
-from matinee.evaluation import layout, wording
+from matinee.evaluation import layout, slices, wording
 from matinee.evaluation.estimates import Estimate
 from matinee.evaluation.exam import Answers
 from matinee.evaluation.metrics import Metric, metric_named
 from matinee.evaluation.plan import Plan
-from matinee.evaluation.slices import slices_of
 from matinee.evaluation.wording import BASELINE
 from matinee.models.base import Model
 
@@ -41,8 +40,6 @@ class Evaluation:
             }
             for metric in self.plan.measured
         }
-        if not found[first := self.plan.metric or next((name for name in found if found[name]), next(iter(found)))]:
-            raise MatineeError(f"{first} needs both likes and other ratings in the test data; choose another metric")
         return {name: by_model for name, by_model in found.items() if by_model}
 
     @property
@@ -121,10 +118,8 @@ class Evaluation:
     def sliced(self, by: str, metric: str | None = None) -> dict[str, dict[str, Estimate]]:
         """As `slices`, by slice and then by model."""
         chosen = self._measured(metric)
-        groups = slices_of(self.answers[BASELINE].tables[chosen.table], by, self.catalog)
-        if groups is None:
-            way = "an item's popularity or a catalog column" if by == "history" else "history"
-            raise MatineeError(f'{chosen.name} cannot be sliced by "{by}", only by {way}')
+        slices.check(by, self.catalog, chosen)
+        groups = slices.slices_of(self.answers[BASELINE].tables[chosen.table], by, self.catalog)
         tables = {name: self.answers[name].tables[chosen.table] for name in self.ranking}
         found = {
             group: {

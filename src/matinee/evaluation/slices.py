@@ -5,21 +5,20 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from matinee.arrays import Mask
+from matinee.arrays import Ints, Mask
 from matinee.data.catalog import Catalog
 from matinee.data.conditions import FORM, Condition
 from matinee.errors import MatineeError
+from matinee.evaluation.metrics import Metric
 
 MOST = 12  # Slices for a column with many values.
 LENGTHS = (0, 1, 3, 10, 30, 100, 300)
 
 
-def slices_of(rows: pl.DataFrame, by: str, items: Catalog) -> dict[str, Mask] | None:
-    """The rows of each slice, by its name; None if the table cannot be cut this way. Lists make slices overlap."""
+def slices_of(rows: pl.DataFrame, by: str, items: Catalog) -> dict[str, Mask]:
+    """The rows of each slice, by its name. A list column makes slices overlap."""
     if by == "history":
-        return _by_length(rows["history"].to_numpy()) if "history" in rows else None
-    if "item" not in rows:
-        return None
+        return _by_length(rows["history"].to_numpy())
     if by == "popularity":  # Head, middle and tail each hold about a third of the training ratings.
         third = np.floor(3 * rows["fame"].to_numpy())
         return {"head": third == 0, "middle": third == 1, "tail": third == 2, "unrated": np.isnan(third)}
@@ -29,13 +28,16 @@ def slices_of(rows: pl.DataFrame, by: str, items: Catalog) -> dict[str, Mask] | 
     return {name: kept for name, kept in found.items() if name in largest}
 
 
-def check(by: str, items: Catalog) -> None:
-    """Refuse a way of slicing that the catalog does not allow."""
+def check(by: str, items: Catalog, metric: Metric) -> None:
+    """Refuse a way of slicing that the catalog or the metric does not allow."""
+    if metric.table == ("neighbors" if by == "history" else "lists"):
+        way = "an item's popularity or a catalog column" if by == "history" else "history"
+        raise MatineeError(f'{metric.name} cannot be sliced by "{by}", only by {way}')
     if by not in ("history", "popularity"):
         item_groups(by, items)
 
 
-def _by_length(lengths: np.ndarray) -> dict[str, Mask]:
+def _by_length(lengths: Ints) -> dict[str, Mask]:
     names = [f"{low}–{high - 1}" if high - low > 1 else str(low) for low, high in pairwise(LENGTHS)]
     bins = np.searchsorted(LENGTHS, lengths, side="right") - 1
     return {name: bins == at for at, name in enumerate([*names, f"{LENGTHS[-1]}+"])}

@@ -196,7 +196,7 @@ def _search(validator: Validator, search: Search, most: int | None, seconds: flo
     deadline, model = time.monotonic() + (seconds or math.inf), next(search)
 
     def gain(trial: Trial) -> float | None:
-        return trial.score and validator.metric.gain(trial.score)
+        return validator.metric.gain(trial.score) if trial.score else None
 
     try:
         for number in progress.track(itertools.islice(itertools.count(1), most), "Tuning", most):

@@ -1,5 +1,6 @@
 """Results in plain words and small tables, the same in a terminal, a notebook and a report."""
 
+import math
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
@@ -69,7 +70,7 @@ def method(result: "Evaluation") -> str:
     each = {name: round(count / result.facts["folds"]) for name, count in result.facts.items()}
     sizes = f"Training had {_count(each['training_ratings'], 'rating')} and {_count(each['items'], 'item')}"
     basis = f"{title} rests on {_count(result.deciding[result.ranking[0]].users, _subject(result))}"
-    if plan.sample and each.get("users", 0) > plan.sample:
+    if plan.sample and each.get("users", 0) > plan.sample and _subject(result) == "user":
         basis += f", from a sample of {plan.sample:,} of the {each['users']:,} users with test ratings"
     dials = [f"{name} {value:g}" for name, value in (("diversity", plan.diversity), ("novelty", plan.novelty)) if value]
     dialed = f" All lists but popularity's were made with {_listed(dials)}." if dials else ""
@@ -105,6 +106,7 @@ def notes(result: "Evaluation", *, brief: bool = False) -> list[str]:
     facts, said = result.facts, ["± is a 95% interval, and ~ marks a difference that could be chance."]
     if (chance := result.chance) is not None and (not brief or result.metric.table == "neighbors"):
         items = _count(result.estimates["genre-precision"][BASELINE].users, "item")
+        items = "a sample of " * (facts["items"] > facts["folds"] * (result.plan.probes or math.inf)) + items
         said.append(f"{result.title(METRICS['genre-precision'])} is over {items}; by chance it would be {chance:.3f}.")
     if result.metric.table == "neighbors":
         said.append(f"The similar items of {BASELINE} are those with the most alike audiences.")

@@ -4,7 +4,7 @@ import polars as pl
 
 from matinee.data.summary import Summary
 from matinee.evaluation.layout import Grid
-from matinee.reports.charts import PALETTE, axis, chart, names, texts
+from matinee.reports.charts import PALETTE, Spec, axis, chart, names, texts
 from matinee.reports.page import Html, card, page
 
 RED, TEAL, GOLD, VIOLET, *_ = PALETTE
@@ -55,7 +55,7 @@ def bars(title: str, caption: str, rows: pl.DataFrame, color: str) -> Html | Non
 
 def long_tail(summary: Summary) -> Html:
     rows, head = summary.long_tail, summary.head_share
-    trace = {"x": rows["rank"].to_list(), "y": rows["ratings"].to_list(), "customdata": rows["share"].to_list()}
+    trace: Spec = {"x": rows["rank"].to_list(), "y": rows["ratings"].to_list(), "customdata": rows["share"].to_list()}
     trace |= {"mode": "lines", "line": {"color": RED, "width": 2.4}, "fill": "tozeroy", "fillcolor": RED + "22"}
     trace |= {"hovertemplate": "Item %{x:,} has %{y:,}; those up to it have %{customdata:.0%} of all<extra></extra>"}
     caption = f"The top 1% of items have {head['1%']:.0%} of the ratings; the top 20%, {head['20%']:.0%}."
@@ -75,9 +75,9 @@ def grouped(title: str, rows: pl.DataFrame) -> Html | None:
     if rows.is_empty():
         return None
     labels, has_means = rows.to_series(), rows["mean_rating"].count() > 0
-    counts = {"type": "bar", "orientation": "h", "x": rows["ratings"].to_list(), "marker": {"color": TEAL}}
+    counts: Spec = {"type": "bar", "orientation": "h", "x": rows["ratings"].to_list(), "marker": {"color": TEAL}}
     counts |= {"customdata": rows["items"].to_list(), "hovertemplate": "%{x:,} of %{customdata:,} items<extra></extra>"}
-    means = {"x": rows["mean_rating"].to_list(), "xaxis": "x2", "mode": "markers", "hoverinfo": "x"}
+    means: Spec = {"x": rows["mean_rating"].to_list(), "xaxis": "x2", "mode": "markers", "hoverinfo": "x"}
     means |= {"marker": {"color": GOLD, "size": 10}}
     traces = [trace | {"y": texts(labels)} for trace in [counts, means][: 1 + has_means]]
     x, y = axis("Ratings", domain=[0, 0.62 if has_means else 1]), names(labels, autorange="reversed", dtick=1)

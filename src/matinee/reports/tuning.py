@@ -1,5 +1,7 @@
 """The report of `tune`."""
 
+from typing import Any
+
 import polars as pl
 
 from matinee.evaluation import Tuning, wording
@@ -20,20 +22,20 @@ def tuning_page(result: Tuning) -> str:
     figures |= {"trials": f"{len(result.trials):,}", "searching": f"{sum(one.seconds for one in result.trials):,.1f} s"}
     failures = dict.fromkeys(f"A trial failed: {trial.error}." for trial in result.trials if trial.error)
     cards = [
-        test and comparison.standings(test, "On untouched test data"),
+        comparison.standings(test, "On untouched test data") if test else None,
         progress(result, rows),
         *(effect(result, rows, name) for name in result.searched),
         card(
             "The best trials", "By their validation figure.", wording.trials(result, SHOWN_TRIALS), *failures, wide=True
         ),
-        test and comparison.all_metrics(test),
+        comparison.all_metrics(test) if test else None,
     ]
     return page("Tuning", f"Tuning {result.start.name}", result.verdict, figures, cards)
 
 
 def progress(result: Tuning, rows: pl.DataFrame) -> Html:
     record = rows["value"].cum_min() if result.metric.lower_is_better else rows["value"].cum_max()
-    line = {"x": rows["trial"].to_list(), "y": record.to_list(), "mode": "lines", "name": "best so far"}
+    line: Spec = {"x": rows["trial"].to_list(), "y": record.to_list(), "mode": "lines", "name": "best so far"}
     line |= {"line": {"color": PALETTE[0], "shape": "hv", "width": 2.4}, "hoverinfo": "skip"}
     x = axis("Trial", dtick=max(1, len(result.trials) // 10))
     figure = chart([line, _points(result, rows, rows["trial"].to_list())], x, axis(result.title), showlegend=True)
@@ -55,7 +57,7 @@ def effect(result: Tuning, rows: pl.DataFrame, name: str) -> Html:
     return card(name, "Each dot is a trial, and the red one is the best.", figure)
 
 
-def _points(result: Tuning, rows: pl.DataFrame, x: list[object]) -> Spec:
+def _points(result: Tuning, rows: pl.DataFrame, x: list[Any]) -> Spec:
     is_best = (rows["trial"] == result.ranked[0].number).to_list()
     marker = {"color": [PALETTE[0] if best else GRAY for best in is_best], "size": [9 + 4 * best for best in is_best]}
     settings = [", ".join(f"{name}={as_text(row[name])}" for name in result.searched) for row in rows.to_dicts()]

@@ -79,7 +79,7 @@ class Split:
 
     def describe(self) -> str:
         """A settled split, in words."""
-        cut = _day(self.cut) if isinstance(self.cut, int) else None
+        cut = _moment(self.cut) if isinstance(self.cut, int) else None
         return SPLITS[str(self.split)].format(cut=cut, share=f"{100 * (self.holdout or 0):.3g}%", folds=self.folds)
 
     def held(self, log: Log) -> Iterator[Mask]:
@@ -125,6 +125,8 @@ def _seconds(moment: str | date | int | None) -> int | None:
     return int(parsed.replace(tzinfo=parsed.tzinfo or UTC).timestamp())
 
 
-def _day(seconds: int) -> str:
+def _moment(seconds: int) -> str:
     """Small numbers are steps or ranks rather than moments."""
-    return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%d}" if 1e7 < seconds < 1e11 else f"time {seconds}"
+    if not 1e7 < seconds < 1e11:
+        return f"time {seconds}"
+    return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%d %H:%M}".removesuffix(" 00:00")

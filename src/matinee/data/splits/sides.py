@@ -37,7 +37,8 @@ def one_pair_each(log: Log, seed: int, *, last: bool) -> Mask:
     def is_users_greatest(values: Ints) -> Mask:
         greatest = np.full(len(log.users), values.min())
         np.maximum.at(greatest, log.user, values)
-        return np.equal(values, greatest[log.user])
+        found: Mask = values == greatest[log.user]
+        return found
 
     hashes = pair_hashes(log, 0 if last else seed)
     draws = np.where(is_users_greatest(log.times), hashes, 0) if last and log.times is not None else hashes
