@@ -21,6 +21,9 @@ ModelName = Annotated[str, Option("--model", metavar="NAME", help=f"One of {', '
 Settings = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting of the model.")]
 Length = Annotated[int, Option("-n", help="How many to list.")]
 Where = Annotated[list[str] | None, Option(metavar="CONDITION", help='Such as genres=Comedy or "year>=1990".')]
+IncludeSeen = Annotated[bool, Option("--include-seen", help="Allow what was already seen or bought.")]
+Diversity = Annotated[float, Option(metavar="0..1", help="Make each user's list less alike.")]
+Novelty = Annotated[float, Option(metavar="0..1", help="Favor less-known items.")]
 Json = Annotated[bool, Option("--json", help="Print JSON, and nothing else, on standard output.")]
 Report = Annotated[Path | None, Option(metavar="FILE.html", help="Also write a report with pictures.")]
 
@@ -31,6 +34,7 @@ def reading(help: str, metavar: str | None = None) -> Any:
 
 UserColumn = Annotated[str | None, reading("The column of user ids.", "NAME")]
 ItemColumn = Annotated[str | None, reading("The column of item ids.", "NAME")]
+RatingColumn = Annotated[str | None, reading("The column of ratings, counts or events.", "NAME")]
 TimeColumn = Annotated[str | None, reading("The column of times.", "NAME")]
 TimeFormat = Annotated[str | None, reading("How times are written, such as %d/%m/%Y or day-first.", "FORMAT")]
 
@@ -44,7 +48,7 @@ class Source:
     users: Annotated[list[str] | None, reading("Attributes of users.", "FILE")] = None
     user_column: UserColumn = None
     item_column: ItemColumn = None
-    rating_column: Annotated[str | None, reading("The column of ratings, counts or events.", "NAME")] = None
+    rating_column: RatingColumn = None
     time_column: TimeColumn = None
     time_format: TimeFormat = None
     feedback: Annotated[str | None, reading("stars, thumbs, counts, events or pairs.", "KIND")] = None

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import matinee
-from matinee.cli.options import Length, ModelFile, Where, check_output
+from matinee.cli.options import Diversity, IncludeSeen, Length, ModelFile, Novelty, Where, check_output
 from matinee.cli.output import say
 
 
@@ -34,9 +34,9 @@ def export(
     ],
     n: Length = 10,
     where: Where = None,
-    include_seen: Annotated[bool, Option("--include-seen", help="Allow what was already seen or bought.")] = False,
-    diversity: Annotated[float, Option(metavar="0..1", help="Make each user's list less alike.")] = 0.0,
-    novelty: Annotated[float, Option(metavar="0..1", help="Favor less-known items.")] = 0.0,
+    include_seen: IncludeSeen = False,
+    diversity: Diversity = 0.0,
+    novelty: Novelty = 0.0,
     titles: Annotated[bool, Option(help="Put titles beside the ids.")] = True,
 ) -> None:
     """Precompute every user's list and every item's neighbors into a lookup table."""

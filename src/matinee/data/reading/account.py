@@ -35,7 +35,7 @@ def describe(data: Dataset) -> list[str]:
     origin = data.origin
     layouts: dict[str, list[str]] = {}
     for source in origin.get("sources", []):
-        layouts.setdefault(_layout(source), []).append(source["name"])
+        layouts.setdefault(layout_in_words(source), []).append(source["name"])
     lines = [f"Read {listed(names, 3)}: {layout}." for layout, names in layouts.items()]
 
     sizes = f"{counted(len(data.users), 'user')} and {counted(len(data.items), 'item')}"
@@ -48,7 +48,7 @@ def describe(data: Dataset) -> list[str]:
     return lines
 
 
-def _layout(source: dict[str, Any]) -> str:
+def layout_in_words(source: dict[str, Any]) -> str:
     prefix = "" if source["headed"] else "column "
     text = ", ".join(f"{role} = {prefix}{name}" for role, name in source["columns"].items())
     text = ("" if source["headed"] else "no header, so ") + text
