@@ -19,6 +19,7 @@ MAX_STEPS = 200
 AHEAD = 12  # Entries between a prefetch and its use.
 TINY = np.float32(1e-30)
 
+Row = int | np.int64  # A bare 0 would compile its callee a second time, for that constant.
 Four = tuple[np.uint32, np.uint32, np.uint32, np.uint32]
 
 
@@ -47,7 +48,7 @@ def _four_weights(weights: Floats, at: int, stop: int) -> tuple[np.float32, ...]
 
 
 @inline
-def _four_dots(vectors: Floats, row: int, factors: Floats, four: Four, later: Four) -> tuple[np.float32, ...]:
+def _four_dots(vectors: Floats, row: Row, factors: Floats, four: Four, later: Four) -> tuple[np.float32, ...]:
     a = b = c = d = zeros()
     for at in range(0, factors.shape[1], LANES):
         x = load(vectors, row, at)
@@ -63,7 +64,7 @@ def _four_dots(vectors: Floats, row: int, factors: Floats, four: Four, later: Fo
 
 
 @inline
-def _add_four(sums: Floats, row: int, factors: Floats, four: Four, scales: tuple[np.float32, ...]) -> None:
+def _add_four(sums: Floats, row: Row, factors: Floats, four: Four, scales: tuple[np.float32, ...]) -> None:
     for at in range(0, factors.shape[1], LANES):
         first = load(factors, four[0], at) * scales[0] + load(factors, four[1], at) * scales[1]
         second = load(factors, four[2], at) * scales[2] + load(factors, four[3], at) * scales[3]
@@ -77,7 +78,7 @@ def _miss(weight: np.float32, dot: np.float32, pull: np.float32) -> np.float32:
 
 @kernel
 def _add_gradient(
-    sums: Floats, vectors: Floats, row: int, start: int, stop: int,
+    sums: Floats, vectors: Floats, row: Row, start: int, stop: int,
     columns: Ints, weights: Floats, factors: Floats, pull: np.float32,
 ) -> None:  # fmt: skip
     """`sums[row] += Σ |w|·(x·y)·y - pull·b`."""
@@ -90,7 +91,7 @@ def _add_gradient(
 
 @kernel
 def _curvature(
-    vectors: Floats, row: int, start: int, stop: int, columns: Ints, weights: Floats, factors: Floats
+    vectors: Floats, row: Row, start: int, stop: int, columns: Ints, weights: Floats, factors: Floats
 ) -> np.float32:
     """Σ |w|·(x·y)²."""
     curvature = np.float32(0)

@@ -29,13 +29,15 @@ _VECTOR = ir.VectorType(_FLOAT, LANES)
 _FAST = ("reassoc", "contract")
 
 
-@register_jitable
 def padded(rows: int, columns: int) -> Floats:
     """A table of zeros whose rows start on cache lines and hold whole vectors."""
     width = (columns + LANES - 1) // LANES * LANES
     buffer = np.zeros(rows * width + LANES, np.float32)
     skip = (64 - np.int64(buffer.ctypes.data) % 64) // 4
     return buffer[skip : skip + rows * width].reshape(rows, width)
+
+
+register_jitable(padded)  # Kernels may call it too.
 
 
 class _VectorType(types.Type):

@@ -107,12 +107,23 @@ class EASE(Model):
         shared user once for each item shared, where the exact solution counts them about once. So users weigh less
         again by their length.
         """
-        from scipy.sparse import csr_array, vstack
+        by_user, squares = self.tail_rows(histories)
+        by_item, closeness = by_user[:, self.head :].T.tocsr(), self.closeness(squares)
+
+        def search(run: slice) -> Top:
+            return self.tail_best(closeness, Pairs.of(by_item, run, by_user), run)
+
+        runs = parallel.blocks(by_item.shape[0], TAIL_BLOCK)
+        return self.tail_links(closeness, Top.stack(parallel.run(search, runs, "Linking the tail")))
+
+    def tail_rows(self, histories: Histories) -> tuple["csr_array", Floats]:
+        """The weighted entries of the users who reach past the head, and each item's Σx² over all the users."""
+        from scipy.sparse import vstack
 
         def cut(shard: slice) -> tuple["csr_array", Floats]:
             part = histories[shard]
             weights = self.weigh(part)
-            squares = np.bincount(part.items, weights**2, size)
+            squares = np.bincount(part.items, weights**2, size).astype(np.float32)
             rows = part.matrix(weights * _lightness(part.lengths, 0.5).repeat(part.lengths))
             rows.eliminate_zeros()
             return rows[np.diff(rows[:, self.head :].indptr) > 0], squares
@@ -121,20 +132,25 @@ class EASE(Model):
         for rows, more in parallel.stream(cut, parallel.balanced(histories.indptr, SHARD_ENTRIES)):
             kept.append(rows)
             squares += more
-        by_user, diagonal = vstack(kept, format="csr"), squares + self._ridges(squares)
-        del kept
-        by_item, closeness = by_user[:, self.head :].T.tocsr(), diagonal**-0.5
+        return vstack(kept, format="csr"), squares
 
-        def search(run: slice) -> Top:
-            pairs, own = Pairs.of(by_item, run, by_user), np.arange(run.start, run.stop, dtype=np.int32) + self.head
-            return pairs.best(pairs.sums[:, XY] * closeness.take(pairs.others), TAIL_LINKS, own)
+    def closeness(self, squares: Floats) -> Floats:
+        """One over the root of each item's diagonal."""
+        return (squares + self._ridges(squares)) ** -0.5
 
-        runs = parallel.blocks(by_item.shape[0], TAIL_BLOCK)
-        out = as_sparse(Top.stack(parallel.run(search, runs, "Linking the tail")), size)
+    def tail_best(self, closeness: Floats, pairs: Pairs, run: slice) -> Top:
+        """The closest items to a run of those past the head, from their pairs among the `tail_rows`."""
+        own = np.arange(run.start, run.stop, dtype=np.int32) + self.head
+        return pairs.best(pairs.sums[:, XY] * closeness.take(pairs.others), TAIL_LINKS, own)
+
+    def tail_links(self, closeness: Floats, best: Top) -> "csr_array":
+        from scipy.sparse import csr_array, vstack
+
+        out = as_sparse(best, size := len(closeness))
         out.data /= closeness[out.indices]
         back = out[:, : self.head].T.tocsr()
         links = vstack([csr_array((back.data, back.indices + self.head, back.indptr), (self.head, size)), out], "csr")
-        links.data *= (TAIL_SCALE / diagonal).repeat(np.diff(links.indptr))
+        links.data *= (TAIL_SCALE * closeness**2).repeat(np.diff(links.indptr))
         return links
 
     def _ridges(self, squares: Floats) -> Floats:
@@ -151,6 +167,13 @@ class EASE(Model):
 class EASEScorer(LinearScorer):
     def profile(self, histories: Histories) -> Floats:
         return _liking(histories)
+
+    def similarity(self, items: Ints, data: Dataset) -> Floats:
+        if len(data.histories.items):
+            return super().similarity(items, data)
+        # A model trained on a cluster has no histories, and only its weights to go by.
+        weights = self.weights.between(items, np.arange(len(data.items)))
+        return np.where(weights > 0, weights, np.float32(-np.inf))
 
 
 def _liking(histories: Histories) -> Floats:
