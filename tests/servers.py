@@ -86,7 +86,8 @@ class Server:
 @contextmanager
 def serving(source, *options, token=""):
     """`matinee serve` on a free port, in a process group of its own."""
-    command = [sys.executable, "-m", "matinee", "serve", str(source), "--port", "0", *map(str, options)]
+    command = [sys.executable, "-m", "matinee", "serve", str(source), "--port", "0", "--workers", "1"]
+    command += map(str, options)
     with tempfile.TemporaryDirectory() as folder, (log := Path(folder, "log")).open("w") as output:
         environment = os.environ | {"MATINEE_TOKEN": token, "TMPDIR": folder}
         server = Server(subprocess.Popen(command, stderr=output, env=environment, start_new_session=True), Path(folder))

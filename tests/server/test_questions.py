@@ -9,9 +9,10 @@ import httpx
 import pytest
 from fastapi import FastAPI
 from servers import client_of, ids, local, metric, rows
-from support import dataset
+from support import dataset, films, ratings
 
 import matinee
+from matinee.models import MODELS
 from matinee.server import answers, create_app
 
 
@@ -68,6 +69,19 @@ def test_requests_that_arrive_together_each_get_their_own_list(model, rec):
     assert found == [rec.recommend(user, n).to_dicts() for user, n in asked]
 
 
+@pytest.mark.parametrize("name", MODELS)
+def test_every_model_can_be_served(name, events):
+    rec = matinee.fit(matinee.read(ratings(), items=films()), name)
+    client = local(rec, events=events)
+    assert ids(client, user=5) == rec.recommend(5)["item"].to_list()
+    assert client.put("/v1/items", json={"item": "new", "title": "Dune", "genres": "Drama"}).status_code == 200
+    assert "new" in ids(client, user=5, n=100)
+    assert client.post("/v1/feedback", json={"user": 5, "item": "new", "rating": 5}).status_code == 200
+    assert "new" not in ids(client, user=5, n=100, why=True, diversity=1)
+    for query in ("info", "similar?item=new", "prediction?user=5&item=new"):
+        assert client.get(f"/v1/{query}").status_code == 200
+
+
 def test_a_slow_request_holds_up_no_other(client, monkeypatch):
     started, released = threading.Event(), threading.Event()
     monkeypatch.setattr(answers, "search", lambda *_: started.set() or {"released": released.wait(60)})
@@ -88,7 +102,7 @@ def test_a_slow_request_holds_up_no_other(client, monkeypatch):
         ("GET recommendations?wehre=a", None, 422, "wehre: there is no such field"),
         ("GET recommendations?where=color=red", None, 400, "color"),
         ("GET recommendations?columns=color", None, 400, "color"),
-        pytest.param("GET recommendations?user=" + "x" * 20_000, None, 414, "POST", id="long query"),
+        pytest.param("GET recommendations?user=" + "x" * 20_000, None, 400, "POST", id="long query"),
         ("GET similar?item=Flim 3", None, 404, "did you mean"),
         ("GET prediction?user=1", None, 422, "item"),
         ("POST recommendations", {"history": "ratings.csv"}, 422, "history"),

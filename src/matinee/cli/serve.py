@@ -19,7 +19,9 @@ def serve(
     events: Annotated[
         Path | None, Option(metavar="FILE", help="Where to keep feedback.", show_default="NAME.events.sqlite")
     ] = None,
-    workers: Annotated[int, Option(min=1, max=256, metavar="N", help="Processes; up to one a core.")] = 1,
+    workers: Annotated[
+        int | None, Option(min=1, max=256, metavar="N", help="Processes.", show_default="one a core, up to 4")
+    ] = None,
 ) -> None:
     """Serve an HTTP API and a web page, and take live feedback."""
     from matinee.server.run import run

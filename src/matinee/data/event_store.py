@@ -66,12 +66,6 @@ class StoredEvents:
     mark: dict[str, int]  # For `Dataset.origin["events"]`. The marks of several stores combine with `|`.
 
 
-def is_event_store(path: str | os.PathLike[str]) -> bool:
-    with Path(path).open("rb") as file:
-        header = file.read(72)
-    return header.startswith(b"SQLite format 3\0") and int.from_bytes(header[68:]) == APPLICATION_ID
-
-
 def read_events(path: str | os.PathLike[str]) -> StoredEvents:
     """Everything in a store, which a server may be writing to."""
     with closing(EventStore(path, create=False)) as store, store.transaction("DEFERRED") as db:

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import sqlite3
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from importlib.metadata import version
@@ -28,7 +29,7 @@ from matinee.server.schemas import MAX_BODY, Failure
 Endpoint = TypeVar("Endpoint", bound=Callable[..., Awaitable[Any]])
 PAGE = Path(__file__).parent / "page"
 MAX_QUERY = 16 << 10  # Bytes.
-FAILURES = (MatineeError, HTTPException, RequestValidationError, ValidationError)
+FAILURES = (MatineeError, sqlite3.Error, HTTPException, RequestValidationError, ValidationError)
 log = logging.getLogger("matinee.server")
 
 
@@ -111,7 +112,7 @@ class Api(FastAPI):
         try:
             self.guard.check(scope, path)
             if len(scope["query_string"]) > MAX_QUERY:
-                raise HTTPException(414, f"the query is longer than {MAX_QUERY:,} bytes; POST it instead")
+                raise HTTPException(400, f"the query is longer than {MAX_QUERY:,} bytes; POST it instead")
             response = direct and reply(await direct(scope["query_string"]))
         except Exception as error:
             response = _failure(error)
@@ -160,6 +161,8 @@ def _failure(error: Exception) -> Response:
         case MatineeError():
             status = 503 if isinstance(error, StorageError) else 404 if isinstance(error, NotFoundError) else 400
             message = str(error)
+        case sqlite3.Error():
+            status, message = 503, f"cannot read the database: {error}"
         case _:
             log.error("A request failed.", exc_info=error)
             status, message = 500, "the server failed; its log says why"

@@ -2,11 +2,10 @@
 
 import logging
 import math
+import statistics
 import threading
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -35,16 +34,13 @@ class Person(NamedTuple):
     history: list[Entry]
 
 
-@dataclass(frozen=True, eq=False)
 class Edition:
     """The recommender with the changes to items up to `items_seq`."""
 
-    rec: Recommender
-    items_seq: int
-
-    @cached_property
-    def labels(self) -> Rows:
-        return self.rec.data.items.table.select("id", "^title$").rename({"id": "item"}).to_dicts()
+    def __init__(self, rec: Recommender, items_seq: int) -> None:
+        self.rec, self.items_seq = rec, items_seq
+        self.labels = rec.data.items.table.select("id", "^title$").rename({"id": "item"}).to_dicts()
+        self.plain_lists([(len(rec.data.users) - 1, 10), (-1, 10)])  # So that no set-up is left for the event loop.
 
     def plain_lists(self, asked: Sequence[tuple[int, int]]) -> list[Rows]:
         """For each training row (or -1) and length, the rows of `Recommender.recommend` with no other option."""
@@ -79,9 +75,10 @@ class LiveModel:
             with self._lock:
                 rows, seq = self.store.items(after=self.edition.items_seq)
                 rec = self.edition.rec
-                catalog = _updated(rec.data.items, rows)
-                is_same = catalog.table.equals(rec.data.items.table)
-                self.edition = Edition(rec if is_same else rec.with_catalog(catalog), seq)
+                if (catalog := _updated(rec.data.items, rows)).table.equals(rec.data.items.table):
+                    self.edition.items_seq = seq
+                else:
+                    self.edition = Edition(rec.with_catalog(catalog), seq)
         return self.edition
 
     def plain_row(self, user: str | None) -> int | None:
@@ -161,11 +158,9 @@ def _warm(edition: Edition) -> float:
     rec.predict_for(item, user)
     rec.similar(item)
     rec.search("the movie")
-    row = len(rec.data.users) // 2 if user else -1
-    edition.plain_lists([(row, 10), (-1, 10)])
     times = []
-    for _ in range(3):
+    for row in range(min(5, len(rec.data.users))):
         start = time.thread_time()
         edition.plain_lists([(row, 10)])
         times.append(time.thread_time() - start)
-    return min(times)
+    return statistics.median(times or [0])

@@ -1,5 +1,6 @@
 """Running the app in worker processes, under Granian."""
 
+import atexit
 import logging
 import multiprocessing
 import os
@@ -18,11 +19,13 @@ from granian.log import LogLevels
 
 from matinee import progress
 from matinee.errors import MatineeError
+from matinee.kernels.parallel import thread_count
 from matinee.server.api import Api
 from matinee.server.app import Service, token_from_environment
 from matinee.server.guard import Guard, is_loopback
 from matinee.server.metrics import Metrics, SharedTable
 
+MOST_WORKERS = 4  # By default: a container may see many more cores than its memory allows workers.
 GRACE_SECONDS = 5  # How long a worker may take to finish its requests when told to stop.
 LOGGING: dict[str, Any] = {
     "formatters": {"plain": {"format": "%(asctime)s %(message)s", "datefmt": "%H:%M:%S"}},
@@ -34,9 +37,9 @@ LOGGING: dict[str, Any] = {
 }
 
 
-def run(source: str, host: str, port: int, events: Path | None, workers: int) -> None:
+def run(source: str, host: str, port: int, events: Path | None, workers: int | None) -> None:
     """Serve until interrupted."""
-    token = token_from_environment()
+    token, workers = token_from_environment(), workers or min(thread_count(), MOST_WORKERS)
     address, port = _free_address(host, port, token)
     (service := Service.of(source, events)).check()
     if service.events:
@@ -93,6 +96,7 @@ def _announce(address: str, port: int) -> None:
 def _start_worker(service: Service, token: str | None, metrics: Any) -> Api:
     assert isinstance(metrics, Metrics)  # As a `SharedTable` arrives.
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Until it serves, Ctrl-C is for the parent to act on.
+    atexit.register(os._exit, 0)  # It runs last. Granian's threads may abort if the interpreter is torn down.
     threading.Thread(target=_stop_with_parent, daemon=True).start()
     try:
         return service.app(Guard(token), metrics, resume=True)
