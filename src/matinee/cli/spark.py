@@ -1,3 +1,124 @@
-import typer
+"""The commands that run on a Spark cluster."""
 
-app = typer.Typer(help="Train and score on a Spark cluster.")
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, ClassVar
+
+import typer
+from typer import Argument, Option
+
+import matinee
+from matinee.cli.options import (
+    Diversity,
+    IncludeSeen,
+    ItemColumn,
+    Json,
+    Length,
+    ModelFile,
+    Novelty,
+    RatingColumn,
+    Settings,
+    Source,
+    TimeColumn,
+    TimeFormat,
+    UserColumn,
+    Where,
+    assignments,
+    with_source,
+)
+from matinee.cli.output import say, show_json
+from matinee.models import DEFAULT
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
+app = typer.Typer(help="Train and score on a Spark cluster.", no_args_is_help=True)
+
+PARQUET = Argument(metavar="PARQUET", help="The log, where the executors can read it.", show_default=False)
+Master = Annotated[str | None, Option(metavar="URL", help="Such as spark://HOST:7077, yarn or 'local[*]'.")]
+Conf = Annotated[list[str] | None, Option(metavar="KEY=VALUE", help="A Spark property.")]
+
+
+@dataclass(frozen=True)
+class ClusterSource(Source):
+    ratings: Annotated[list[str], PARQUET]
+    users: ClassVar[None] = None  # type: ignore[misc]  # A class variable is no option.
+    pivot: ClassVar[bool] = False  # type: ignore[misc]
+
+
+@contextmanager
+def opened(paths: list[str], master: str | None, conf: list[str] | None) -> Iterator["DataFrame"]:
+    from matinee.spark.sessions import plain_errors, session
+
+    warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")  # No pandas frame is used.
+    spark = session(master, assignments(conf, "--conf"))
+    with plain_errors():
+        yield spark.read.parquet(*paths)
+
+
+@app.command()
+@with_source
+def fit(
+    source: ClusterSource,
+    output: Annotated[Path, Option("-o", "--output", metavar="MODEL", help="Where the driver writes the model.")],
+    master: Master = None,
+    model: Annotated[
+        str | None, Option(metavar="NAME", help="als (the default), ease, item-knn or popular; with --sample, any.")
+    ] = None,
+    settings: Settings = None,
+    sample: Annotated[
+        int | None, Option(min=1, metavar="USERS", help=f"Fit on the driver, on so many users; by default {DEFAULT}.")
+    ] = None,
+    shards: Annotated[int | None, Option(min=1, metavar="N", help="How many tasks share the users.")] = None,
+    conf: Conf = None,
+    as_json: Json = False,
+) -> None:
+    """Fit a model on a log that stays on the cluster, and save it as one file."""
+    from matinee.spark import training
+
+    source.protect(output)
+    chosen = training.checked_model(model, sample).with_settings(assignments(settings, "--set"))
+    options = {name: value for name, value in asdict(source).items() if value is not None}
+    with opened(options.pop("ratings"), master, conf) as log:
+        fitted = training.fit(log, chosen, sample=sample, shards=shards, **options)
+    fitted.save(output)
+    say(f"Fitted {chosen.name} and saved {output} ({output.stat().st_size / 1e6:,.1f} MB).")
+    held = "no histories" if sample is None else "the histories of the sample alone"
+    say(f"It holds {held}: list every user with `matinee spark export`, or send a history with each question.")
+    if as_json:
+        show_json(fitted.info())
+
+
+@app.command()
+def export(
+    parquet: Annotated[str, PARQUET],
+    model: ModelFile,
+    destination: Annotated[str, Argument(help="A new folder for Parquet, or a redis:// URL.", show_default=False)],
+    master: Master = None,
+    n: Length = 10,
+    where: Where = None,
+    include_seen: IncludeSeen = False,
+    diversity: Diversity = 0.0,
+    novelty: Novelty = 0.0,
+    titles: Annotated[bool, Option(help="In Redis, put titles beside the ids.")] = True,
+    user_column: UserColumn = None,
+    item_column: ItemColumn = None,
+    rating_column: RatingColumn = None,
+    time_column: TimeColumn = None,
+    time_format: TimeFormat = None,
+    conf: Conf = None,
+) -> None:
+    """Write a list for every user of a log, from any model, straight from the executors."""
+    from matinee.spark import scoring
+
+    rec = matinee.load(model)
+    with opened([parquet], master, conf) as log:
+        place = scoring.export(
+            rec, log, destination, n, where=where, include_seen=include_seen, diversity=diversity, novelty=novelty,
+            titles=titles, user_column=user_column, item_column=item_column, rating_column=rating_column,
+            time_column=time_column, time_format=time_format,
+        )  # fmt: skip
+    say(f"Wrote every user's list to {place}.")

@@ -1,0 +1,135 @@
+"""Every user's list, from any model and the histories in a DataFrame."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from dataclasses import replace
+from itertools import chain
+from typing import Any
+
+import polars as pl
+import pyarrow as pa
+from pyspark.sql import DataFrame
+
+from matinee.asking.items import Several, several
+from matinee.data.histories import Histories
+from matinee.data.reading.options import Options
+from matinee.errors import MatineeError
+from matinee.export.lists import AllLists
+from matinee.export.redis_table import RedisTable, is_url
+from matinee.kernels import parallel
+from matinee.kernels.top import Top
+from matinee.ranking.lists import Request
+from matinee.recommender import BATCH_ROWS, Recommender, long_frame
+from matinee.spark.sessions import plain_errors
+from matinee.spark.shuffle import People, by_user, shard_count
+from matinee.spark.sums import Sharded, in_tasks
+from matinee.spark.survey import survey
+
+SCHEMA = pa.schema({"user": pa.string(), "rank": pa.int64(), "item": pa.string(), "score": pa.float64()})
+
+
+def recommend_all(
+    rec: Recommender,
+    log: DataFrame,
+    n: int = 10,
+    *,
+    where: Several = None,
+    exclude: Several = None,
+    among: Several = None,
+    include_seen: bool = False,
+    diversity: float = 0.0,
+    novelty: float = 0.0,
+    **reading: Any,
+) -> DataFrame:
+    """`user`, `rank`, `item` and `score` for every user of `log`, whose rows are the histories.
+
+    Items that the model does not know are left out of them. `reading` names columns, as for `matinee.read`.
+    """
+    request = Request(n, _checked(rec).finder.allowed(where, exclude, among), include_seen, (), diversity, novelty)
+
+    def rank(records: Iterable[tuple[int, People]]) -> Iterator[tuple[bytes]]:
+        for _, (ids, histories) in records:
+            for run in parallel.blocks(len(ids), max(1, BATCH_ROWS // request.n)):
+                tops = [Top(*lists[:2]) for _, lists in rec.ranker.stream(histories[run], request)]
+                frame = long_frame(ids[run].alias("user"), Top.stack(tops), rec.data.items)
+                yield (frame.write_ipc(None).getvalue(),)
+
+    def unpack(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        for content in chain.from_iterable(batch[0].to_pylist() for batch in batches):
+            yield from pl.read_ipc(content).to_arrow().cast(SCHEMA).to_batches()
+
+    with plain_errors():
+        frames = log.sparkSession.createDataFrame(in_tasks(_people(rec, log, reading).rdd, rank), "frame binary")
+        return frames.mapInArrow(unpack, "user string, rank long, item string, score double")
+
+
+def export(
+    rec: Recommender,
+    log: DataFrame,
+    destination: str | os.PathLike[str],
+    n: int = 10,
+    *,
+    where: Several = None,
+    include_seen: bool = False,
+    diversity: float = 0.0,
+    novelty: float = 0.0,
+    titles: bool = True,
+    **reading: Any,
+) -> str:
+    """Have the executors write every user's list, and return the place without its password.
+
+    A `redis://` URL gets the table that `matinee.export` makes, which replaces the old one in one step. Any other
+    destination is a new folder, and gets the rows of `recommend_all` as Parquet.
+    """
+    if not _is_redis(place := os.fspath(destination)):
+        dials: dict[str, Any] = {"include_seen": include_seen, "diversity": diversity, "novelty": novelty}
+        with plain_errors():
+            recommend_all(rec, log, n, where=where, **dials, **reading).write.mode("error").parquet(place)
+        return place
+
+    request = Request(n, _checked(rec).finder.allowed(where), include_seen, (), diversity, novelty)
+    nobody = People(pl.Series(dtype=pl.String), Histories.empty(0, len(rec.data.items), rec.data.feedback))
+    lists, table = AllLists(rec, request, several(where), titles, nobody), RedisTable(place)
+    staging = table.new_staging()
+
+    def write(people: People) -> int:
+        own = RedisTable(place)
+        return sum(own.write(staging, batch) for batch in replace(lists, people=people).user_entries())
+
+    try:
+        with plain_errors():
+            count = _people(rec, log, reading).map(write).total(8)
+        table.publish(staging, count + sum(table.write(staging, batch) for batch in lists.entries()))
+    except BaseException:
+        table.discard(staging)
+        raise
+    return str(table)
+
+
+def _is_redis(place: str) -> bool:
+    """Any other URL is a file system's, such as s3a://, unless it has a password that an error would show."""
+    return is_url(place) and (place.lower().startswith("redis") or ":" in place.partition("://")[2].rpartition("@")[0])
+
+
+def _checked(rec: Recommender) -> Recommender:
+    if not isinstance(rec, Recommender):
+        raise MatineeError(f"give the result of fit or matinee.load first, not a {type(rec).__name__}")
+    return rec
+
+
+def _people(rec: Recommender, log: DataFrame, reading: dict[str, Any]) -> Sharded[People]:
+    """The log's values mean what they meant in training, however this log looks."""
+    feedback, trained = rec.data.feedback, rec.data.users
+    # As in a history, half a star is welcome even if nobody in training gave less than one.
+    scale = (feedback.low if feedback.zero_is_unrated else min(feedback.low, 0), feedback.high)
+    options = Options(feedback=feedback.kind, scale=scale if feedback.kind == "stars" else None, **reading)
+    log, found, items, _ = survey(log, replace(options, weights=feedback.weights), rec.data.items)
+    if (found.positions < 0).all():
+        examples = f'it has ids such as "{found.written[0]}", and the model such as "{items.ids[0]}"'
+        raise MatineeError(f"the model knows no item of the log: {examples}; check --item-column")
+    found = replace(found, meaning=replace(found.meaning, feedback=feedback))
+    count = max(shard_count(found.rows), log.sparkSession.sparkContext.defaultParallelism)
+    people = by_user(log, found, items, count, ExitStack())
+    # A model that knows a user by their row can leave them out of their own neighbors.
+    return people.map(lambda some: People(some.ids, replace(some.histories, rows=trained.positions(some.ids))))
