@@ -15,12 +15,14 @@ DATA = dataset(ratings().rows())
 def test_scores_equal_the_filter_applied_to_the_whole_table():
     seen = DATA.welcomed.toarray().astype(float)
     degrees = seen.sum(axis=0)
-    graph = seen / np.sqrt(seen.sum(axis=1, keepdims=True) + 1) / np.sqrt(degrees + 1)
+    symmetric, graph = (seen / (seen.sum(axis=1, keepdims=True) + 1) ** p / np.sqrt(degrees + 1) for p in (0.5, 0.35))
+    graph *= np.linalg.norm(symmetric) / np.linalg.norm(graph)
     edge = (graph**2).sum() * (len(seen) ** -0.5 + len(degrees) ** -0.5) ** 2
     values, vectors = np.linalg.eigh(graph.T @ graph)
-    sharpened = np.polyval([1 / 24, 1 / 6, 1 / 2, 1, 1], -2.5 * np.maximum(values, edge))
-    filtered = vectors * (values * sharpened + 0.0125 / edge * (values > edge)) @ vectors.T
-    weights = degrees[:, None] ** -0.1 * filtered * degrees**0.2 * (degrees - 1) / (degrees + 1)
+    sharpened = np.polyval([1 / 24, 1 / 6, 1 / 2, 1, 1], -2.5 * np.clip(values, edge, 1))
+    sharp = vectors * values * sharpened @ vectors.T * (degrees / degrees.mean()) ** 0.05
+    smooth = vectors * (values > edge) @ vectors.T * np.sqrt(degrees / degrees[:, None])
+    weights = (sharp + 0.02 / edge * smooth) * (degrees - 1) / (degrees + 1)
 
     scorer, histories = GraphFilter().fit(DATA), DATA.histories
     profiles = histories.matrix(np.clip((histories.values - 2) / 2, 0, 1)).toarray()

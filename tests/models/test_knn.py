@@ -64,9 +64,8 @@ def test_the_best_mark_of_harsh_raters_is_a_good_mark_from_a_generous_one(normal
 def test_a_dislike_raises_nothing(model, similarity):
     rec = matinee.fit(DATA, model(similarity=similarity))
     assert max(rec.scorer.score(DATA.histories[:50].where(DATA.histories[:50].disliked)).flat) <= 0
-    before, after = scores(rec, history={1: 5}), scores(rec, history={1: 5, 2: 2})
-    assert all(after[item] <= 2 * max(before[item], 0) for item in before if int(item) % 4 == 2)
-    assert set(rec.recommend(history={2: 1}, n=3)["source"]) == {"popular"}
+    before, after = scores(rec, history={1: 5, 5: 4}), scores(rec, history={1: 5, 5: 4, 2: 1})
+    assert all(after[item] <= before[item] + 1e-6 for item in before)
 
 
 @BOTH
@@ -80,7 +79,7 @@ def test_a_history_without_spread_gets_a_personal_list(model, normalize, history
 
 @pytest.mark.parametrize("model", [ItemKNN, UserKNN, matinee.GraphFilter])
 def test_a_film_that_one_person_loved_tops_no_list(model):
-    rows = ratings().drop("timestamp").rows() + [("fan", "fluke", 5), ("fan", "rare", 5), ("other", "rare", 5)]
+    rows = [*ratings().drop("timestamp").rows(), ("fan", "fluke", 5), ("fan", "rare", 5), ("other", "rare", 5)]
     rec = matinee.fit(dataset(rows), model())
     assert "fluke" not in rec.recommend_all(3)["item"]
 
@@ -120,11 +119,12 @@ def test_user_knn_on_150_000_users_stays_small():
 
 @pytest.mark.parametrize(("model", "published"), [(ItemKNN, 0.931), (UserKNN, 0.951)])
 def test_five_fold_error_on_ml_100k_is_under_surprises(model, published):
-    log = pl.read_csv(real("ml-100k/u.data"), separator="\t", has_header=False, new_columns=["user", "item", "rating"])
+    log = pl.read_csv(
+        real("ml-100k/u.data"), separator="\t", has_header=False, new_columns=["user", "item", "rating", "time"]
+    )
     folds, errors = pl.Series(np.random.default_rng(0).permutation(len(log)) % 5), []
     for fold in range(5):
         train, test = (log.select("user", "item", "rating").filter(keep) for keep in (folds != fold, folds == fold))
         predicted = matinee.fit(matinee.read(train), model()).predict(test.drop("rating"))["prediction"]
         errors.append(((predicted - test["rating"]) ** 2).mean() ** 0.5)
-    print(model, np.mean(errors))
     assert np.mean(errors) <= published

@@ -41,6 +41,10 @@ def expected(vectors, name, missing):
         return 1 / (1 + nan_euclidean_distances(vectors) / np.sqrt(vectors.shape[1])), shared
     if name == "manhattan":
         return 1 / (1 + np.nansum(abs(vectors[:, None] - vectors), axis=2) / np.maximum(shared, 1)), shared
+    if (vectors == 0).any():  # Surprise would divide by zero.
+        filled = np.nan_to_num(vectors)
+        squares = filled**2 @ is_rated.T
+        return filled @ filled.T / np.sqrt(np.maximum(squares * squares.T, 1e-20)), shared
     return by_surprise(vectors, name), shared
 
 

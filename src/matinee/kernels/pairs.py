@@ -167,7 +167,7 @@ def finish_all(items: Ints, scores: Floats) -> None:
 def sum_chosen_pairs(
     rows: Ints, indptr: Ints, places: Ints, xs: Floats, others: Ints, starts: Ints, spots: Ints, ys: Floats, size: int
 ) -> Floats:
-    """Σxy, the count, Σx and Σy over the places shared by row `rows[p]` of one CSR array and row `others[p]` of another.
+    """The first four sums for row `rows[p]` of one CSR array and row `others[p]` of another.
 
     Both have `size` columns. Equal `rows` should stand together, and an other of -1 shares nothing.
     """

@@ -14,6 +14,7 @@ from matinee.arrays import Floats, Ints, Mask
 from matinee.kernels import parallel
 from matinee.kernels.pairs import NARROW, XY, finish_all, offer_back, offer_pairs, sum_earlier_pairs, sum_pairs
 from matinee.kernels.top import Top
+from matinee.models import memory
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -73,7 +74,9 @@ def nearest(
     earlier = work.sum() > listed * listed
     cost = (np.arange(size) if earlier else np.minimum(work, size))[:listed] + work[:listed] // 2048 + 1
     blocks = parallel.balanced(np.concatenate([[0], np.cumsum(cost)]), BLOCK_PAIRS)
-    top, floors = Top.blank(size, min(k, listed)), np.full(size, TINY)
+    k = min(k, listed)
+    memory.require(4 * size * k, f"keeping {k:,} neighbors of {size:,} items", "lower the setting neighbors")
+    top, floors = Top.blank(size, k), np.full(size, TINY)
     own = np.arange(size, dtype=np.int32)
 
     def search(rows: slice) -> tuple[Ints, Ints, Floats, Ints]:

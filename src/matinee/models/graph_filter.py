@@ -18,53 +18,66 @@ from matinee.stored import Stored
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-SMOOTHING_UNIT = 0.0125  # Over the noise edge, which falls as data gets denser and eigenvectors get more reliable.
-SOURCE_POWER = -0.1  # A popular item says a little less about whoever chose it.
+SMOOTHING_UNIT = 0.02  # Over the noise edge, which falls as data gets denser and eigenvectors get more reliable.
+USER_POWER = -0.35
 SHRINK = 2.0
 
 
 @dataclass(frozen=True)
 class GraphFilter(Model):
-    """Spread a history over the item graph, smooth it, then sharpen it (GF-CF, Shen 2021; BSPM, Choi 2023).
+    """Spread a history over the item graph, smooth it, and sharpen it (GF-CF, Shen 2021; BSPM, Choi 2023).
 
-    With A the users-by-items graph scaled by 1/√degree on both sides and P = AᵀA, the weights are f(P), where
-    f(λ) = λ·p(λ) + β for the eigenvalues that stand out from noise, p is the quartic Taylor polynomial of
-    e^(-sharpening·λ), and β grows with `smoothing`. The other eigenvalues are small and lie close together, so for them
-    p is taken as a constant. That leaves a multiple of P, kept sparse, plus a low-rank term.
+    With A the degree-normalized graph and P = AᵀA, the weights are P·p(P) + β·D^-½·V·Vᵀ·D^½. Here p is the quartic
+    Taylor polynomial of e^(-sharpening·λ), D holds the items' degrees, and V the eigenvectors of P that stand out from
+    noise. The other eigenvalues are small and lie close together, so for them p is taken as a constant. That makes
+    P·p(P) a multiple of P, kept sparse, plus a correction along V.
     """
 
-    neighbors: int = setting(200, search=log_range(50, 1000), low=1, help="How many co-occurrences each item keeps.")
+    neighbors: int = setting(400, search=log_range(50, 1000), low=1, help="How many co-occurrences each item keeps.")
     factors: int = setting(448, search=log_range(16, 512), help="The most eigenvectors to smooth with.")
     smoothing: float = setting(1.0, search=log_range(0.1, 10), high=1e6, help="The weight of the low-rank term.")
     sharpening: float = setting(2.5, search=Range(0, 2.75), high=2.75, help="Higher values mute the broadest tastes.")
     popularity: float = setting(
-        0.2, search=Range(0, 0.5), low=-1, high=1, help="Scores are scaled by an item's count to this power."
+        0.05, search=Range(-0.1, 0.3), low=-1, high=1, help="Co-occurrences are scaled by item count to this power."
     )
 
     def fit(self, data: Dataset) -> "GraphScorer":
         graph, degrees = normalized(data.welcomed)
-        source = np.maximum(degrees, 1) ** SOURCE_POWER * (degrees > 0)
-        target = np.maximum(degrees, 1) ** self.popularity * trust(degrees, SHRINK)
+        is_known, trusted = (degrees > 0).astype(np.float32), trust(degrees, SHRINK)
+        relative = np.maximum(degrees, 1).astype(np.float32)
+        relative /= relative.mean(where=degrees > 0) if graph.nnz else 1
+        target = trusted * relative**self.popularity
+
         edge = spectrum.noise_edge(graph)
-        links = top_cooccurrences(graph, self.neighbors, self._sharpen(edge) * source, target, "Linking items")
+        links = top_cooccurrences(graph, self.neighbors, None, self._sharpen(edge) * target, "Linking items")
         values, basis = spectrum.leading(graph, self.factors, edge)
-        gains = values * (self._sharpen(values) - self._sharpen(edge)) + self.smoothing * SMOOTHING_UNIT / edge
-        smooth = LowRank(basis, *(scale.astype(np.float32) for scale in (gains, source, target)))
-        return GraphScorer(Weights(sparse=links), smooth)
+        corrections = (values * (self._sharpen(values) - self._sharpen(edge))).astype(np.float32)
+        gains = np.full(len(values), self.smoothing * SMOOTHING_UNIT / edge, np.float32)
+        return GraphScorer(
+            Weights(sparse=links),
+            LowRank(basis, corrections, is_known, target),
+            LowRank(basis, gains, is_known * relative**-0.5, trusted * relative**0.5),
+        )
 
     def _sharpen(self, values: Floats | float) -> Floats:
-        return np.sum([(-self.sharpening * values) ** power / math.factorial(power) for power in range(5)], axis=0)
+        step = -self.sharpening * np.minimum(values, 1)  # Further out, the polynomial would climb steeply.
+        factors: Floats = np.sum([step**power / math.factorial(power) for power in range(5)], axis=0)
+        return factors
 
 
 def normalized(graph: "csr_array") -> tuple["csr_array", Ints]:
-    """Users by items with each entry divided by √(its user's degree · its item's degree), and the items' degrees.
+    """Users by items, with the entries of busy users and popular items scaled down; and the items' degrees.
 
     One is added to each degree, or every isolated pair of a user and an item would have the top eigenvalue.
     """
     lengths, degrees = np.diff(graph.indptr), np.bincount(graph.indices, minlength=graph.shape[1])
     scaled = graph.copy()
-    scaled.data /= np.repeat(np.sqrt(lengths + 1, dtype=np.float32), lengths)
     scaled.data /= np.sqrt(degrees + 1, dtype=np.float32)[graph.indices]
+    if scaled.nnz:
+        # The power -½ would put the eigenvalues between 0 and 1. A milder one ranks better, so match their sum.
+        squares, users = (scaled * scaled).sum(axis=1), (lengths + 1.0) ** USER_POWER
+        users *= np.sqrt((squares / (lengths + 1)).sum() / (squares * users**2).sum())
+        scaled.data *= np.repeat(users.astype(np.float32), lengths)
     return scaled, degrees
 
 
@@ -97,9 +110,10 @@ class LowRank(Stored):
 
 @dataclass(frozen=True, eq=False)
 class GraphScorer(Scorer):
-    """The sum of two linear terms, each of which takes `profile` and can be used alone."""
+    """The sum of three linear terms, each of which takes `profile` and can be used alone."""
 
     local: Weights
+    sharp: LowRank
     smooth: LowRank
 
     def profile(self, histories: Histories) -> Floats:
@@ -109,15 +123,20 @@ class GraphScorer(Scorer):
     def score(self, histories: Histories) -> Floats:
         profile = self.profile(histories)
         table = self.smooth.times(histories, profile)
+        table += self.sharp.times(histories, profile)
         self.local.add_to(table, histories, profile)
         return table
 
     def contributions(self, history: Histories, items: Ints) -> Floats:
-        weights = self.local.between(history.items, items) + self.smooth.between(history.items, items)
-        return weights.T * self.profile(history)
+        weights = np.sum([term.between(history.items, items) for term in (self.local, self.sharp, self.smooth)], axis=0)
+        shares: Floats = weights.T * self.profile(history)
+        return shares
 
     def facts(self) -> dict[str, Any]:
         return {"eigenvectors": len(self.smooth.gains)}
 
     def is_sound(self) -> bool:
-        return self.local.sparse is not None and self.local.sparse.shape == (len(self.smooth.basis),) * 2
+        return self.local.sparse is not None and self.local.sparse.shape == (
+            len(self.sharp.basis),
+            len(self.smooth.basis),
+        )

@@ -19,14 +19,17 @@ if TYPE_CHECKING:
 
 Normalize = Literal["mean", "z-score", "none"]
 SLOPE = 0.5  # What one star above a person's mean adds to an entry's weight of 1.
+LEAST = 0.1  # The weight of an entry that is far below the mean, yet no dislike.
 DISLIKE = 0.25  # How hard each unit of negative strength pushes neighbors down.
-MOST_DOUBT = 3.0
+MOST_DOUBT = 3.0  # Neighbors are few, so a large shrink would leave predictions at the baseline.
 SPREAD_PRIOR = 3.0  # A spread is estimated as if there were this many more ratings, of the usual spread.
 
 
 @dataclass(frozen=True)
 class KNN(Model):
-    similarity: Name = setting("cosine", search=("cosine", "jaccard", "pearson"), help="How two vectors are compared.")
+    similarity: Name = setting(  # noqa: RUF009
+        "cosine", search=("cosine", "jaccard", "pearson"), help="How two vectors are compared."
+    )
     missing: float | Literal["skip"] = setting(
         0.0, low=-1e6, high=1e6, help="What a missing rating counts as; skip compares shared ratings only."
     )
@@ -34,7 +37,7 @@ class KNN(Model):
     shrink: float = setting(
         20.0, search=log_range(0.1, 500), help="A pair with n ratings in common is scaled by n / (n + shrink)."
     )
-    normalize: Normalize = setting(
+    normalize: Normalize = setting(  # noqa: RUF009
         "mean", search=("mean", "z-score", "none"), help="How generous and harsh raters are evened out."
     )
 
@@ -62,15 +65,15 @@ class Evening(Stored):
         So a history of nothing but fives, or of one rating, still points somewhere.
         """
         strength, owners = histories.strength, histories.owners
-        seen = np.ones(len(owners), np.bool_) if histories.seen is None else histories.seen
-        above = strength - 1
+        welcome, above = histories.welcome, strength - 1
         if self.normalize != "none":
-            counts = np.bincount(owners, seen, len(histories))
-            above = above - (np.bincount(owners, above * seen, len(histories)) / np.maximum(counts, 1))[owners]
+            # Dislikes stay out of the mean, or adding one would lift the neighbors of everything else.
+            totals, counts = (np.bincount(owners, terms, len(histories)) for terms in (above * welcome, welcome))
+            above = above - (totals / np.maximum(counts, 1))[owners]
             if self.normalize == "z-score":
-                above /= _spreads(owners[seen], above[seen], len(histories), 1.0)[owners]
-        lifted = np.maximum(1 + SLOPE * above, 0.1)
-        return np.where(histories.welcome, lifted, DISLIKE * np.minimum(strength, 0)).astype(np.float32)
+                above /= _spreads(owners[welcome], above[welcome], len(histories), 1.0)[owners]
+        lifted = np.maximum(1 + SLOPE * above, LEAST)
+        return np.where(welcome, lifted, DISLIKE * np.minimum(strength, 0)).astype(np.float32)
 
     def residuals(self, histories: Histories) -> tuple["csr_array", Floats]:
         """Histories by items: how far each rating is from its baseline, in units of the spreads, which come second."""
