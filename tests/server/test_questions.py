@@ -106,6 +106,7 @@ def test_a_slow_request_holds_up_no_other(client, monkeypatch):
         ("GET similar?item=Flim 3", None, 404, "did you mean"),
         ("GET prediction?user=1", None, 422, "item"),
         ("POST recommendations", {"history": "ratings.csv"}, 422, "history"),
+        ("POST recommendations", {"n": True}, 422, "n: "),
         ("POST recommendations", {"history": [1] * 10_001}, 422, "10000"),
         ("POST recommendations", {"history": {"1": 9}}, 400, "outside the scale"),
         ("POST recommendations", {"user": "x" * (5 << 20)}, 413, "4 MiB"),

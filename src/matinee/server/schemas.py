@@ -78,7 +78,7 @@ class Reaction(Given):
 
 
 class AskWithHistory(Ask):
-    model_config = ConfigDict(json_schema_extra={"examples": [{"history": {"1": 5}, "n": 5, "why": True}]})
+    model_config = ConfigDict(strict=True, json_schema_extra={"examples": [{"history": {"1": 5}, "n": 5, "why": True}]})
 
     user: Id | None = Field(None, description="A user whose stored history comes before the one given.")
     history: (
