@@ -141,6 +141,10 @@ def test_every_row_is_accounted_for(read):
     )
 
 
+def test_an_item_that_was_only_returned_is_not_in_the_catalog(read):
+    assert read("user,item,qty\na,x,1\na,y,-1\n").items.ids.to_list() == ["x"]
+
+
 def test_events(read):
     content = "user,item,event\na,x,view\na,x,Share\nb,x,skip\nc,x,impression\nd,x,impression\nd,x,click\n"
     data = read(content, weight=["share=9"])

@@ -69,9 +69,8 @@ def read(
         bundle.items = gather(pl.DataFrame({"item": np.arange(ratings.shape[-1])})).main
     log, origin = read_log(bundle, options)
     del bundle  # It may hold the whole of standard input.
-    data = Dataset.from_log(
-        replace(log, min_item_ratings=int(min_item_ratings), min_user_ratings=int(min_user_ratings))
-    )
+    log = replace(log, min_item_ratings=int(min_item_ratings), min_user_ratings=int(min_user_ratings))
+    data = Dataset.from_log(log, keep_unrated=bool(origin["item_files"]) or "events" in origin)
     return replace(data, origin=origin | data.origin)
 
 

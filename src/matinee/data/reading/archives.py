@@ -50,7 +50,7 @@ class File:
 
     @classmethod
     def at(cls, path: Path) -> "File":
-        return cls(str(path), partial(path.open, "rb"), path)
+        return cls(str(path), lambda: path.open("rb"), path)
 
     @property
     def base(self) -> str:

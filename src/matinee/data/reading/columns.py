@@ -93,7 +93,7 @@ def _by_name(table: Table, found: dict[str, str], options: Options, wants_values
             fix = "name it with --rating-column, or pass --feedback pairs to leave it out"
             raise MatineeError(f'{table.name}: the column "{column}" may hold ratings; {fix}')
     title = names.first(rest(), *names.TITLE[:2])
-    return Columns(found["user"], found["item"], *map(found.get, ("rating", "event", "time", "clock")), title)
+    return Columns(value=found.pop("rating", None), title=title, **found)
 
 
 def _event_column(table: Table, columns: list[str], options: Options) -> str | None:

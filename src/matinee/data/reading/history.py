@@ -71,7 +71,7 @@ def _read(table: Table, feedback: Feedback) -> pl.DataFrame:
     columns = {role: name for role, name in _columns(table).items() if name}
     frame = table.load(dict.fromkeys(columns.values()))
     text = {role: trimmed(as_text(table, frame[name], role)) for role, name in columns.items()}
-    read = {"title": tidy_text(text["title"])} if "title" in text else {}
+    read: dict[str, pl.Series | None] = {"title": tidy_text(text["title"])} if "title" in text else {}
     if "item" in columns:
         read["item"] = encode(table, frame[columns["item"]], "item").text()
     if "imdb" in columns:

@@ -40,7 +40,7 @@ class Coded:
         """Some of the rows, and only their ids."""
         codes = self.codes[rows]
         used = _used(codes, len(self.lookup)) & (self.lookup >= 0)
-        return Coded(codes, np.where(used, np.cumsum(used) - 1, -1), self.ids.gather(self.lookup[used]))
+        return Coded(codes, _numbered(used), self.ids.gather(self.lookup[used]))
 
     def positions(self, of_ids: Ints) -> Ints:
         """The position of each row's id, given that of each id."""
@@ -58,6 +58,11 @@ class Coded:
         return self.ids.gather(pl.Series(self.lookup[self.codes]).replace(-1, None))
 
 
+def _numbered(kept: Mask) -> Ints:
+    """0, 1, 2 and so on for the marked entries, and -1 for the rest."""
+    return np.where(kept, np.cumsum(kept, dtype=np.int32) - 1, -1)
+
+
 def _used(codes: Ints, size: int) -> Mask:
     used = np.zeros(size, np.bool_)
     for block in parallel.blocks(len(codes), BLOCK):
@@ -72,22 +77,18 @@ def encode(table: Table, values: pl.Series, what: str) -> Coded:
     if values.dtype.is_float():
         values = _from_floats(table, values.fill_nan(None), what)
     low, high = (values.min(), values.max()) if values.dtype.is_integer() else (None, None)
-    if isinstance(low, int) and isinstance(high, int) and low >= 0 and high < min(4 * len(values) + BLOCK, 1 << 28):
+    if isinstance(low, int) and isinstance(high, int) and low >= 0 and high < min(len(values) + BLOCK, 32 * BLOCK):
         codes = values.cast(pl.Int32).fill_null(high + 1).to_numpy()  # Small numbers are their own codes.
         used = np.append(_used(codes, high + 2)[:-1], False)
-        return Coded(
-            codes,
-            np.where(used, np.cumsum(used) - 1, -1),
-            pl.Series(np.flatnonzero(used)).cast(pl.String),
-            not values.has_nulls(),
-        )
+        return Coded(codes, _numbered(used), pl.Series(np.flatnonzero(used)).cast(pl.String), not values.has_nulls())
 
     if not (isinstance(values.dtype, pl.Categorical) and table.separator):  # Only the parser's dictionary is ours.
         values = as_text(table, values, what).cast(new_categorical())
-    codes = values.to_physical()
-    size = int(codes.max() or 0) + 1 if codes.count() else 0  # type: ignore[arg-type]
+    physical = values.to_physical()
+    size = physical.to_frame().select(pl.first().max() + 1).item() or 0
     words = pl.int_range(size, dtype=pl.UInt32, eager=True).cat.to(values.dtype).cast(pl.String)
-    coded = Coded(codes.fill_null(size).to_numpy(), np.append(np.arange(size), -1), words, not codes.has_nulls())
+    lookup = np.append(np.arange(size), -1)
+    coded = Coded(physical.fill_null(size).to_numpy(), lookup, words, not physical.has_nulls())
     return _cleaned(table, coded, what)
 
 
@@ -121,7 +122,7 @@ def _cleaned(table: Table, coded: Coded, what: str) -> Coded:
     kept = np.append(~missing.to_numpy(), False)
     return replace(
         coded,
-        lookup=np.where(kept, np.cumsum(kept) - 1, -1),
+        lookup=_numbered(kept),
         ids=ids.filter(~missing),
         is_complete=coded.is_complete and not missing.any(),
     )

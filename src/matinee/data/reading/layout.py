@@ -40,7 +40,7 @@ class Score(NamedTuple):
 def records(text: bytes, separator: str, quoted: bool, skip: int = 0, *, strict: bool = False) -> Any:
     """The standard library's reader, which is slow but counts lines."""
     lines: Iterator[str] = islice(io.TextIOWrapper(io.BytesIO(text), "utf-8", newline="\n"), skip, None)
-    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
     return csv.reader(lines, delimiter=separator, quoting=quoting, skipinitialspace=True, strict=strict)
 
 

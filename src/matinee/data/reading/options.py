@@ -50,7 +50,7 @@ def _finite(value: Any) -> float | None:
 def parse_weights(given: Mapping[str, float] | Iterable[str] | None) -> dict[str, float]:
     """The usual event weights, with those given as a mapping or as "share=5" texts."""
     if not isinstance(given, Mapping):
-        given = dict(text.partition("=")[::2] for text in ([given] if isinstance(given, str) else given or []))  # type: ignore[misc]
+        given = dict(text.partition("=")[::2] for text in ([given] if isinstance(given, str) else given or []))
     weights = dict(EVENT_WEIGHTS)
     for name, text in given.items():
         if (weight := _finite(text)) is None or not name.strip():

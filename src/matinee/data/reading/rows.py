@@ -104,7 +104,7 @@ def sift(
     if user.is_complete and item.is_complete and not is_header_again and not erased:
         return None, {}
     no_user, no_item = user.absent(), item.absent()
-    reasons = {}
+    reasons: dict[str, Mask] = {}
     if no_user.any() and no_item.any():
         reasons["blank"] = blank = no_user & no_item
         rows = np.flatnonzero(blank)
@@ -117,9 +117,9 @@ def sift(
     if erased:
         reasons["erased"] = user.among(erased)
     keep, skipped = np.ones(len(no_user), np.bool_), {}
-    for reason, rows in reasons.items():
-        if rows.any() and (count := int(np.count_nonzero(rows & keep))):
-            keep, skipped[reason] = keep & ~rows, count
+    for reason, marked in reasons.items():
+        if count := int(np.count_nonzero(marked & keep)):
+            keep[marked], skipped[reason] = False, count
     return keep if skipped else None, skipped
 
 
