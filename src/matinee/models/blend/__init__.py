@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from matinee.arrays import Ints
 from matinee.data.dataset import Dataset
 from matinee.data.features import Features
 from matinee.models.base import Model
@@ -31,18 +32,18 @@ class Blend(Model):
     def fit(self, data: Dataset) -> BlendScorer:
         plan, features = Plan.of(data, self.head), Features.fit(data.items)
         rounds = replay.rounds(data.histories, plan.is_timed)
-        weights, queries = learning.learn((_signals_then(one, data, features, plan), one) for one in rounds)
-        rated = replace(data.histories, n_items=np.count_nonzero(data.counts))
+        recipe = learning.learn((_signals_then(one, order, data, features, plan), one) for one, order in rounds)
+        rated = replace(data.histories, n_items=int(np.count_nonzero(data.counts)))
         signals = Signals(Usage.fit(rated, plan), features, years_of(data.items))
-        weights = signals.default_weights if weights is None else weights
+        recipe = recipe or learning.Recipe(signals.default_weights)
         ratings = RatingModel.fit(data, features)
-        return BlendScorer(signals, weights, queries, kin_of_unrated(signals), Audiences.fit(data, self.head), ratings)
+        return BlendScorer(signals, recipe, kin_of_unrated(signals), Audiences.fit(data, self.head), ratings)
 
 
-def _signals_then(one: replay.Round, data: Dataset, features: Features, plan: Plan) -> Signals:
+def _signals_then(one: replay.Round, order: Ints, data: Dataset, features: Features, plan: Plan) -> Signals:
     """The signals as they would have been, without even the tags that were added later."""
     if one.time is not None and data.items.dated is not None:
         features = features.with_catalog(data.items.before(one.time))
     years = years_of(data.items)
-    features = replace(features, matrix=features.matrix[one.order])
-    return Signals(Usage.fit(one.past, plan), features, None if years is None else years[one.order])
+    features = replace(features, matrix=features.matrix[order])
+    return Signals(Usage.fit(one.past, plan), features, None if years is None else years[order])

@@ -1,11 +1,12 @@
 """Learning the weights: those that would have put what people went on to like at the top of their lists."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from matinee.arrays import Floats, Ints
+from matinee.arrays import Floats, Ints, Mask
 from matinee.kernels import parallel
 from matinee.kernels.blending import rank_loss
 from matinee.kernels.top import Top, select
@@ -13,26 +14,37 @@ from matinee.models.base import TABLE_CELLS
 from matinee.models.blend import views
 from matinee.models.blend.replay import Round
 from matinee.models.blend.signals import Signals
+from matinee.stored import Stored
 
 SHORTLIST, STRAYS = 168, 24
-STAGES = (0.15, 0.45)
+STAGES = (0.15, 0.45)  # Where the first round's queries are cut into stages. Each later round is one stage.
 FEWEST_QUERIES = 50
-RIDGE = 1.0
-CAP, OFFSET = 4.0, 1.0
-KNOT_LIKENESS = 0.6  # How the weights at neighboring knots are expected to correlate.
-STEPS = 50
+BRIEF_WORTH = 0.5  # Of a query whose history was cut short, beside a real one.
+RIDGE = 0.5
+KNOT_LIKENESS = 0.6  # How the weights for neighboring lengths are expected to correlate.
+STEPS = 15
+EAGERNESS, TOLERANCE = (0.5, 0.35, 0.2), 0.01  # The first of these that costs no more than this share is taken.
+
+
+@dataclass(frozen=True, eq=False)
+class Recipe(Stored):
+    weights: Floats  # Cases by terms.
+    eagerness: float = EAGERNESS[0]  # How far the priors are muted for a history of a few entries.
+    queries: int = 0  # That it was learned from.
 
 
 class Lessons(NamedTuple):
     """Queries whose shortlists hold something that was wanted."""
 
-    signals: Floats  # Queries by terms by candidates.
+    values: Floats  # Queries by terms by candidates.
     gains: Floats  # Queries by candidates: what finding each is worth, or -1 for an empty slot.
-    shares: Floats  # Queries by knots.
+    cases: Floats  # Queries by cases.
+    lengths: Ints
+    brief: Mask
 
 
-def learn(replays: Iterable[tuple[Signals, Round]]) -> tuple[Floats | None, int]:
-    """Weights by knot and term, or None if there is too little to learn from; and the number of queries used.
+def learn(replays: Iterable[tuple[Signals, Round]]) -> Recipe | None:
+    """The recipe, or None if there is too little to learn from.
 
     Lists are won or lost at the top, so weights are fitted to shortlists. Whatever they then lift by mistake from
     further down shows in the next stage's shortlists, which they choose, and is set right (Ross et al. 2011).
@@ -43,11 +55,14 @@ def learn(replays: Iterable[tuple[Signals, Round]]) -> tuple[Floats | None, int]
         shuffled, defaults = np.random.default_rng(0).permutation(len(replay.asked)), signals.default_weights
         cuts = [] if parts else [int(share * len(shuffled)) for share in STAGES]
         for queries in np.split(shuffled, cuts):
-            parts += _lessons(signals, defaults if weights is None else weights, replay, queries)
+            current = defaults if weights is None else weights
+            parts += _lessons(signals, current, replay, queries)
             if sum(len(part.gains) for part in parts) >= FEWEST_QUERIES:
                 parts = [Lessons(*map(np.concatenate, zip(*parts, strict=True)))]
-                weights = _best_weights(parts[0], defaults, defaults if weights is None else weights)
-    return weights, 0 if weights is None else len(parts[0].gains)
+                weights = _best_weights(parts[0], defaults, current)
+    if weights is None:
+        return None
+    return Recipe(weights, _eagerness(parts[0], weights, len(signals.priors)), len(parts[0].gains))
 
 
 def _lessons(signals: Signals, weights: Floats, replay: Round, queries: Ints) -> list[Lessons]:
@@ -55,7 +70,9 @@ def _lessons(signals: Signals, weights: Floats, replay: Round, queries: Ints) ->
     mix, known = signals.mix(weights), len(signals.usage.fans)
     allowed = np.arange(signals.size) < known
     # Neither a user with many queries nor a query with many answers should count for much more than another.
-    worth = (np.bincount(replay.users)[replay.users] * np.sqrt(np.maximum(replay.wanted.lengths, 1))) ** -1.0
+    askers = 2 * replay.users + replay.brief
+    worth = np.where(replay.brief, BRIEF_WORTH, 1) / np.bincount(askers)[askers]
+    worth /= np.sqrt(np.maximum(replay.wanted.lengths, 1))
 
     def work_out(block: slice) -> Lessons:
         some = queries[block]
@@ -69,46 +86,58 @@ def _lessons(signals: Signals, weights: Floats, replay: Round, queries: Ints) ->
         table[wanted.owners, wanted.items] = worth[some][wanted.owners]
         gains = np.where(candidates >= 0, np.take_along_axis(table, candidates, axis=1), np.float32(-1))
         useful = np.flatnonzero(gains.max(axis=1) > 0)
-        candidates = np.where(candidates >= 0, candidates, candidates[:, :1])[useful]
-        values = np.stack(list(signals.each(asked[useful], candidates)), axis=1)
+        asked, candidates = asked[useful], np.where(candidates >= 0, candidates, candidates[:, :1])[useful]
+        values = np.stack(list(signals.each(asked, candidates)), axis=1)
         values -= values.mean(axis=2, keepdims=True)
-        return Lessons(values, gains[useful], views.knot_shares(asked.lengths[useful]))
+        return Lessons(values, gains[useful], signals.cases(asked), asked.lengths, replay.brief[some[useful]])
 
-    blocks = parallel.blocks(len(queries), int(np.clip(TABLE_CELLS // 4 // signals.size, 8, 128)))
+    blocks = parallel.blocks(len(queries), int(np.clip(TABLE_CELLS // 2 // signals.size, 8, 128)))
     return parallel.run(work_out, blocks, "Replaying")
 
 
 def _best_weights(lessons: Lessons, defaults: Floats, start: Floats) -> Floats:
     from scipy.optimize import minimize
 
-    values, gains, shares = lessons
-    count = len(gains)
-    chunks, slopes = parallel.blocks(count, 512), np.empty(values.shape[:2], np.float32)
+    values, gains, cases = lessons[:3]
+    chunks, slopes = parallel.blocks(len(gains), 512), np.empty(values.shape[:2], np.float32)
+    moments = np.concatenate(parallel.run(lambda at: values[at] @ values[at].mT, chunks)) / np.float64(gains.shape[1])
 
-    # The prior: weights stray from the defaults in step with how little their term varies, and alike at near knots.
-    moments = (values @ values.mT).astype(np.float64) / values.shape[2]
-    variances = moments.mean(axis=0).diagonal()
-    knots = np.arange(len(defaults))
-    closeness = np.linalg.inv(KNOT_LIKENESS ** np.abs(knots[:, None] - knots))
-    precision = RIDGE * np.kron(closeness, np.diag(np.where(variances > 1e-10, variances, 1e6)))
+    # The prior: a weight strays from its default the further, the less its term varies, and alike at near lengths.
+    variances, knots, kinship = moments.mean(axis=0).diagonal(), np.arange(len(views.KNOTS)), np.eye(len(defaults))
+    kinship[np.ix_(knots, knots)] = KNOT_LIKENESS ** np.abs(knots[:, None] - knots)
+    precision = RIDGE * np.kron(np.linalg.inv(kinship), np.diag(np.where(variances > 1e-10, variances, 1e6)))
 
     # Terms are strongly correlated, so the search runs in coordinates where the loss is roughly round.
-    pairs = np.einsum("q,qk,ql->qkl", np.maximum(gains, 0).sum(axis=1), shares, shares)
+    pairs = np.einsum("q,qk,ql->qkl", np.maximum(gains, 0).sum(axis=1), cases, cases)
     curvature = np.tensordot(pairs, moments, (0, 0)).transpose(0, 2, 1, 3).reshape(precision.shape)
-    basis = np.linalg.inv(np.linalg.cholesky(curvature / 2 + precision)).T
+    root = np.linalg.cholesky(curvature / 8 + precision).T
+    basis = np.linalg.inv(root)
 
     def objective(point: Floats) -> tuple[float, Floats]:
         change = basis @ point
-        weights = (shares @ (defaults + change.reshape(defaults.shape))).astype(np.float32)
-        losses = parallel.run(lambda at: rank_loss(values[at], gains[at], weights[at], CAP, OFFSET, slopes[at]), chunks)
+        weights = (cases @ (defaults + change.reshape(defaults.shape))).astype(np.float32)
+        losses = parallel.run(lambda at: rank_loss(values[at], gains[at], weights[at], slopes[at]), chunks)
         pull = precision @ change
-        return sum(losses) + change @ pull / 2, basis.T @ ((shares.T @ slopes).ravel() + pull)
+        return sum(losses) + change @ pull / 2, basis.T @ ((cases.T @ slopes).ravel() + pull)
 
     best = minimize(
-        objective,
-        np.linalg.solve(basis, (start - defaults).ravel()),
-        jac=True,
-        method="L-BFGS-B",
-        options={"maxiter": STEPS, "ftol": 1e-5},
+        objective, root @ (start - defaults).ravel(), jac=True, method="L-BFGS-B", options={"maxiter": STEPS}
     )
-    return (defaults + (basis @ best.x).reshape(defaults.shape)).astype(np.float32)
+    fitted: Floats = defaults + (basis @ best.x).reshape(defaults.shape)
+    return fitted.astype(np.float32)
+
+
+def _eagerness(lessons: Lessons, weights: Floats, priors: int) -> float:
+    """Replay likes to offer a beginner the hits, whatever they rated. Lean the other way as far as costs little."""
+    real = ~lessons.brief
+    gains, own = lessons.gains[real], (lessons.cases @ weights)[:, None]
+    personal, general = ((own[..., at] @ lessons.values[:, at])[real, 0] for at in np.s_[:-priors, -priors:])
+    discounts = 1 / np.log2(np.arange(2, gains.shape[1] + 2)) * np.exp(-np.arange(gains.shape[1]) / 20)
+
+    def merit(eagerness: float) -> float:
+        scores = personal + general * views.heed(lessons.lengths[real], eagerness)[:, None]
+        order = np.argsort(np.where(gains >= 0, -scores, np.inf), axis=1, kind="stable")
+        return float((np.take_along_axis(np.maximum(gains, 0), order, axis=1) @ discounts).sum())
+
+    least = (1 - TOLERANCE) * merit(0)
+    return next((eagerness for eagerness in EAGERNESS if merit(eagerness) >= least), 0.0)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from matinee.arrays import Floats, Ints
+from matinee.arrays import Floats, Ints, Mask
 from matinee.data.histories import Histories
 from matinee.models.blend import views
 from matinee.models.blend.priors import TRENDS
@@ -12,8 +12,7 @@ from matinee.models.blend.signals import Mix, Signals, is_broad
 
 SUSPECTS = 3  # For each item, the entries whose removal is tried.
 VAGUE = ("fame match", "era match")  # True, but not what anyone means by "because you rated".
-SURGE = np.log(1.5)  # An item is trending if its share of late is this far above its share overall,
-BUSY = np.log(0.5)  # and it is chosen at least this often beside the average entry's item.
+FAINT = 1.5  # If all entries together add less than this, the item is there on its own merits.
 ACCLAIM = 0.3  # Stars out of five, above what its viewers usually give.
 
 
@@ -27,9 +26,11 @@ def causes(score: Callable[[Histories], Floats], signals: Signals, mix: Mix, his
     credits = np.zeros((len(items), len(history.items)), np.float32)
     if not len(entries):
         return credits
-    for (name, source), profile in zip(signals.sources.items(), signals.profiles(chosen, mix), strict=True):
+    cases = signals.cases(chosen)
+    for (name, source), profile in zip(signals.sources.items(), signals.profiles(chosen, cases, mix), strict=True):
         if name not in VAGUE:
             credits[:, entries] += source.between(chosen.items, items).T * profile
+    credits[credits.sum(axis=1) < FAINT] = 0
     credits[:, history.strength < 0] = 0
     strongest = np.argsort(-credits, axis=1, kind="stable")[:, :SUSPECTS]
     suspects = np.unique(strongest[np.take_along_axis(credits, strongest, axis=1) > 0])
@@ -44,22 +45,23 @@ def causes(score: Callable[[Histories], Floats], signals: Signals, mix: Mix, his
 def remarks(signals: Signals, mix: Mix, history: Histories, items: Ints) -> list[str | None]:
     """For each item the most telling of: a rare thing in common, a trend, acclaim, and a kind in common."""
     chosen = views.welcomed(history)
+    cases = signals.cases(chosen)
     rare: list[list[str | None]] = []
     broad: list[list[str | None]] = []
     if len(chosen.items):
-        profiles = dict(zip(signals.sources, signals.profiles(chosen, mix), strict=True))
+        profiles = dict(zip(signals.sources, signals.profiles(chosen, cases, mix), strict=True))
         for name, column in signals.columns.items():
             if column.encoders[0].kind in ("list", "category"):
                 (broad if is_broad(column) else rare).append(column.in_common(chosen.items, profiles[name], items))
 
     values = dict(zip(signals.prior_names, signals.priors[:, items], strict=True))
-    weights = dict(zip(signals.prior_names, views.knot_shares(chosen.lengths)[0] @ mix.priors, strict=True))
+    weights = dict(zip(signals.prior_names, cases[0] @ mix.priors, strict=True))
 
-    def where(word: str, holds: Floats, *names: str) -> list[str | None]:
+    def where(word: str, holds: Mask, *names: str) -> list[str | None]:
         raised = sum(weights[name] * values[name] for name in names) > 0
         return [word if is_true else None for is_true in np.logical_and(holds, raised)]
 
     notable = [where("highly rated", values["rating"] > ACCLAIM, "rating", "share of likes")]
-    if (late := values.get("trend (medium)")) is not None:
-        notable.insert(0, where("trending", (late - values["fame"] > SURGE) & (late > BUSY), *TRENDS))
+    if (trending := signals.trending[items]).any():
+        notable.insert(0, where("trending", trending, *TRENDS))
     return [next(filter(None, words), None) for words in zip(*rare, *notable, *broad, strict=True)]

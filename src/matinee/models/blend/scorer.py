@@ -17,8 +17,9 @@ from matinee.kernels.top import Top
 from matinee.models.base import Predictor, Scorer
 from matinee.models.blend import reasons, views
 from matinee.models.blend.cold import Audiences, kin_of_unrated
+from matinee.models.blend.learning import Recipe
 from matinee.models.blend.signals import Mix, Signals, is_broad, years_of
-from matinee.models.blend.sources import Links
+from matinee.models.blend.sources import Links, leading_links
 from matinee.models.linear import is_sound_csr
 from matinee.models.rating_model import RatingModel
 
@@ -36,8 +37,7 @@ FAME_POWER = 0.15
 @dataclass(frozen=True, eq=False)
 class BlendScorer(Scorer, Predictor):
     signals: Signals
-    weights: Floats  # Knots by terms.
-    queries: int  # That they were learned from.
+    recipe: Recipe
     kin: "csr_array"  # See `kin_of_unrated`.
     audiences: Audiences | None
     ratings: RatingModel
@@ -83,16 +83,20 @@ class BlendScorer(Scorer, Predictor):
 
     def facts(self) -> dict[str, Any]:
         weights = {
-            term.name: [float(f"{weight:.2g}") for weight in by_knot]
-            for term, by_knot in zip(self.signals.terms, self.weights.T, strict=True)
+            term.name: [float(f"{weight:.2g}") for weight in by_case]
+            for term, by_case in zip(self.signals.terms, self.recipe.weights.T, strict=True)
         }
-        origin = f"{self.queries:,} replayed queries" if self.queries else "nothing: too few ratings, so they are fixed"
-        return {"weights learned from": origin, "weights at history lengths": list(views.KNOTS), "weights": weights}
+        return {
+            "replayed queries": self.recipe.queries,
+            "eagerness": self.recipe.eagerness,
+            "weights for histories": list(views.CASES),
+            "weights": weights,
+        }
 
     def is_sound(self) -> bool:
         known, size = len(self.signals.usage.fans), self.signals.size
         return (
-            self.weights.shape == (len(views.KNOTS), len(self.signals.terms))
+            self.recipe.weights.shape == (len(views.CASES), len(self.signals.terms))
             and is_sound_csr(self.kin)
             and self.kin.shape == (size - known, known)
             and (self.audiences is None or self.audiences.lifts.shape[1] <= size)
@@ -100,7 +104,7 @@ class BlendScorer(Scorer, Predictor):
 
     @cached_property
     def _mix(self) -> Mix:
-        return self.signals.mix(self.weights)
+        return self.signals.mix(self.recipe.weights, self.recipe.eagerness)
 
     @cached_property
     def _stride(self) -> np.float32:
@@ -110,15 +114,12 @@ class BlendScorer(Scorer, Predictor):
     @cached_property
     def _aversion(self) -> Links:
         """From each item to its closest neighbors, or an unrated one's kin: 1 for the first, and less by rank."""
-        from scipy.sparse import csr_array, vstack
+        from scipy.sparse import vstack
 
-        links = vstack([self.signals.usage.neighbors, self.kin], format="csr")
-        lengths = np.minimum(np.diff(links.indptr), PUSHED)
-        starts = np.append(0, lengths.cumsum()).astype(np.int32)
-        ranks = np.arange(starts[-1], dtype=np.int32) - starts[:-1].repeat(lengths)
-        pushes = 1 / (1 + ranks.astype(np.float32) / PUSH_HALVING)
-        targets = links.indices[links.indptr[:-1].repeat(lengths) + ranks]
-        return Links(csr_array((pushes, targets, starts), links.shape))
+        links = vstack([leading_links(self.signals.usage.neighbors, PUSHED), self.kin], format="csr")
+        ranks = np.arange(links.nnz) - links.indptr[:-1].repeat(np.diff(links.indptr))
+        links.data[:] = 1 / (1 + ranks / PUSH_HALVING)
+        return Links(links)
 
     @cached_property
     def _likeness(self) -> tuple[Sparse, Sparse, Floats, Floats]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from matinee.arrays import Floats, Ints
+from matinee.arrays import Floats, Ints, Mask
 from matinee.data.catalog import Catalog
 from matinee.data.features import Features
 from matinee.data.histories import Histories
@@ -20,28 +20,29 @@ from matinee.stored import Stored
 
 # The weights before any learning. They choose the shortlists that learning ranks, and stand where data is scarce.
 SOURCE_WEIGHTS = {
-    "broad regression": {"all": 10.0, "lately": 5.0},
-    "sharp regression": {"all": 0.0, "likes": 10.0, "favorites": 5.0},
-    "neighbors": {"all": 1.0, "recent": 0.0},
-    "next": {"lately": 0.0, "recent": 2.0, "last": 1.0},
-    "phase": {"average": 0.0, "lately": 0.0, "recent": 0.5, "last": 0.1},
-    "broad tastes": {"average": 0.5},
-    "tastes": {"average": 0.5},
-    "niches": {"average": 0.5},
-    "peers": {"average": 1.0},
-    "fame match": {"average": 0.0, "lately": 0.03},
-    "era match": {"average": 0.1, "lately": 0.1},
+    "broad regression": {"all": 20.0, "lately": 15.0},
+    "sharp regression": {"all": 0.0, "likes": 10.0, "favorites": 20.0},
+    "neighbors": {"all": 2.0, "recent": 0.5},
+    "next": {"lately": 5.0, "recent": 7.0, "last": 0.0},
+    "phase": {"average": 0.0, "lately": 0.0, "recent": 1.0, "last": 1.0},
+    "broad tastes": {"average": 2.0},
+    "tastes": {"average": 2.0},
+    "niches": {"average": 2.0},
+    "peers": {"average": 2.0},
+    "fame match": {"average": 0.0, "lately": 0.0},
+    "era match": {"average": 0.3, "lately": 0.1},
 }
-COLUMN_WEIGHTS = {"average": 0.7, "recent": 0.3}  # For the match in each column of the catalog.
+COLUMN_WEIGHTS = {"average": 2.0, "recent": 0.5}  # For the match in each column of the catalog.
 PRIOR_WEIGHTS = {
     "fame": 0.1,
-    "fame among light users": 0.2,
-    "rating": 0.6,
-    "share of likes": 0.3,
-    "trend (long)": 0.25,
-    "trend (medium)": 0.1,
-    "years old": -0.15,
+    "fame among light users": 0.5,
+    "rating": 2.0,
+    "trend (long)": 0.7,
+    "trend (medium)": 0.3,
+    "years old": -0.2,
 }
+OBSCURE = 3  # An item is fully obscure if the logarithm of its count lies this far below that of the average entry.
+BUSIEST, SURGE = 100, 2
 LEVEL, LEVELED = 10, 1000  # The score by priors alone of the best among so many of the first items.
 DENSE_SHARE = 1 / 20  # A table of features that is fuller than this is quicker to read whole.
 
@@ -57,11 +58,12 @@ class Term(NamedTuple):
 
 
 class Mix(NamedTuple):
-    """Weights by knot, laid out for scoring."""
+    """Weights by case, laid out for scoring."""
 
-    sources: Floats  # Sources by (knots · views).
-    priors: Floats  # Knots by priors.
-    levels: Floats  # What each knot adds to every item, so that scores compare between histories of any length.
+    sources: Floats  # Sources by (cases · views).
+    priors: Floats  # Cases by priors.
+    peaks: Floats  # The highest that each case's priors reach. Taking it off lets scores compare between histories.
+    eagerness: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,8 +106,11 @@ class Signals(Stored):
 
     @property
     def default_weights(self) -> Floats:
-        """Knots by terms."""
-        return np.tile(np.array([term.default for term in self.terms], np.float32), (len(views.KNOTS), 1))
+        """Cases by terms. Obscurity mutes the priors."""
+        weights = np.zeros((len(views.CASES), len(self.terms)), np.float32)
+        weights[: len(views.KNOTS)] = [term.default for term in self.terms]
+        weights[len(views.KNOTS) :, -len(self.priors) :] = -weights[0, -len(self.priors) :] / 2
+        return weights
 
     @cached_property
     def priors(self) -> Floats:
@@ -120,6 +125,20 @@ class Signals(Stored):
         return [*self.usage.priors, *([] if self.years is None else ["years old", "years old²"])]
 
     @cached_property
+    def trending(self) -> Mask:
+        """The items that are much chosen of late, and much more than they used to be."""
+        priors, marks = self.usage.priors, np.zeros(self.size, np.bool_)
+        if "trend (medium)" in priors:
+            now, ever = (np.exp(priors[name]) / np.exp(priors[name]).sum() for name in ("trend (medium)", "fame"))
+            busiest = np.argsort(-now, kind="stable")[: min(BUSIEST, len(now) // 4)]
+            marks[busiest] = now[busiest] > SURGE * ever[busiest]
+        return marks
+
+    @cached_property
+    def _obscurity(self) -> Floats:
+        return np.clip(-self.priors[self.prior_names.index("fame")] / OBSCURE, 0, 1)
+
+    @cached_property
     def _ages(self) -> Floats | None:
         """The logarithm of each item's age beside the newest that are rated, less that of the average entry."""
         if self.years is None:
@@ -130,26 +149,32 @@ class Signals(Stored):
         years = np.where(np.isfinite(self.years), self.years, np.median(dated))
         return centered(np.log1p(np.clip(np.quantile(dated, 0.995) - years, 0, 200)), self.usage.fans + 1e-9)
 
-    def mix(self, weights: Floats) -> Mix:
-        table = np.zeros((len(self.sources), len(views.KNOTS), len(views.VIEWS)), np.float32)
-        for term, by_knot in zip(self.terms, weights.T, strict=True):
+    def mix(self, weights: Floats, eagerness: float = 0) -> Mix:
+        table = np.zeros((len(self.sources), len(views.CASES), len(views.VIEWS)), np.float32)
+        for term, by_case in zip(self.terms, weights.T, strict=True):
             if term.view is not None:
-                table[list(self.sources).index(term.source), :, views.VIEWS.index(term.view)] = by_knot
+                table[list(self.sources).index(term.source), :, views.VIEWS.index(term.view)] = by_case
         priors = np.ascontiguousarray(weights[:, -len(self.priors) :])
-        return Mix(table.reshape(len(table), -1), priors, LEVEL - (priors @ self.priors[:, :LEVELED]).max(axis=1))
+        peaks = (priors @ self.priors[:, :LEVELED]).max(axis=1)
+        peaks[len(views.KNOTS) :] = 0
+        return Mix(table.reshape(len(table), -1), priors, peaks, eagerness)
 
-    def profiles(self, histories: Histories, mix: Mix) -> Floats:
+    def cases(self, histories: Histories) -> Floats:
+        return views.cases(histories, self._obscurity)
+
+    def profiles(self, histories: Histories, cases: Floats, mix: Mix) -> Floats:
         """How much each entry (a column) counts in each source. Sources are linear, so each is read just once."""
-        shares = views.knot_shares(histories.lengths).T.repeat(histories.lengths, axis=1)
+        shares = cases.T.repeat(histories.lengths, axis=1)
         return mix.sources @ (shares[:, None] * views.weigh(histories)).reshape(mix.sources.shape[1], -1)
 
     def total(self, histories: Histories, mix: Mix) -> Floats:
         """The weighted sum for histories of welcome entries, as a new table."""
-        table, shares = np.empty((len(histories), self.size), np.float32), views.knot_shares(histories.lengths)
-        table[:] = (shares @ mix.levels)[:, None]
-        add_products(table, shares @ mix.priors, self.priors)
+        table, cases = np.empty((len(histories), self.size), np.float32), self.cases(histories)
+        heeded = cases * views.heed(histories.lengths, mix.eagerness)[:, None]
+        table[:] = (LEVEL - heeded @ mix.peaks)[:, None]
+        add_products(table, heeded @ mix.priors, self.priors)
         if len(histories.items):
-            for source, profile in zip(self.sources.values(), self.profiles(histories, mix), strict=True):
+            for source, profile in zip(self.sources.values(), self.profiles(histories, cases, mix), strict=True):
                 source.add_to(table, histories, profile)
         return table
 

@@ -126,5 +126,15 @@ class Peers(Stored):
         return len(self.fans) == self.chosen.n_items and len(self.chosen) == self.fans.n_items
 
 
+def leading_links(table: "csr_array", most: int) -> "csr_array":
+    """The first entries of each row, in their order."""
+    from scipy.sparse import csr_array
+
+    lengths = np.minimum(np.diff(table.indptr), most)
+    starts = np.append(0, lengths.cumsum()).astype(np.int32)
+    kept = np.arange(starts[-1], dtype=np.int32) + (table.indptr - starts)[:-1].repeat(lengths)
+    return csr_array((table.data[kept], table.indices[kept], starts), table.shape)
+
+
 def _runs(histories: Histories) -> tuple[Ints, Ints]:
     return histories.indptr, histories.items

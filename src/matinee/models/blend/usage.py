@@ -13,7 +13,7 @@ from matinee.kernels.blending import best_followers
 from matinee.kernels.top import Top
 from matinee.models import spectrum
 from matinee.models.blend.priors import ERA_MEMORY, Clock, item_priors
-from matinee.models.blend.sources import Links, Peers, Vectors
+from matinee.models.blend.sources import Links, Peers, Vectors, leading_links
 from matinee.models.cooccurrence import as_sparse, top_cooccurrences
 from matinee.models.ease import gram, regress
 from matinee.models.linear import Weights
@@ -22,11 +22,12 @@ from matinee.stored import Stored
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-HEAD_FANS = 4  # With fewer, an item has nothing to gain from a place in the dense tables.
+HEAD_FANS = 7  # With fewer, an item has nothing to gain from a place in the dense tables.
 RIDGES = {"broad": (100, 0.5), "sharp": (60, 0.05)}  # A constant, and a multiple of the item's own count.
 LINKS, LINK_CELLS = 200, 1 << 23  # The most links from an item, and from all of them.
 LINK_SHRINK = 1.0
 REACH, GAP_MEMORY = 24, 6  # How many steps ahead an entry looks, and over how many a pair's weight falls to 1/e.
+PHASE_LINKS = 80
 PHASES = 24  # Axes of the map on which items that are chosen at about the same time lie together.
 BANDS = {"broad tastes": slice(0, 16), "tastes": slice(16, 64), "niches": slice(64, 256)}
 VECTOR_CELLS = 12_000_000
@@ -170,7 +171,8 @@ def _followers(chosen: Histories, currency: Floats, k: int) -> "csr_array":
 
 def _phases(followers: "csr_array") -> Floats:
     """Unit vectors from the leading eigenvectors of nearness in time."""
-    nearness = followers + followers.T
+    strongest = leading_links(followers, PHASE_LINKS)
+    nearness = strongest + strongest.T
     if not nearness.nnz:
         return np.zeros((nearness.shape[0], 0), np.float32)
     squares, vectors = spectrum.leading(nearness, PHASES, spectrum.noise_edge(nearness) / 4)

@@ -1,4 +1,4 @@
-"""The ways of weighing a history's entries, and where its length lies among the lengths that have weights."""
+"""The ways of weighing a history's entries, and the cases of history that get weights of their own."""
 
 import numpy as np
 
@@ -9,13 +9,19 @@ VIEWS = ("all", "average", "likes", "favorites", "lately", "recent", "last")
 ORDERED = VIEWS[4:]  # These mean nothing where a log has no times.
 MEMORIES = (12, 4, 1)  # For each of those, how many entries back the weight has fallen to 1/e.
 KNOTS = (0, 1, 8, 64, 512)  # Lengths of history. Between two of them, weights are interpolated.
+# Someone who has named three obscure films wants less of what is popular than someone who has named three hits.
+CASES = (*(f"{length} entries" for length in KNOTS), "short and obscure", "long and obscure")
+SHORT = 8  # The length at which those two count alike.
 TYPICAL_STRENGTH, TYPICAL_ENTRIES = 1.0, 3  # A history's mean strength is shrunk toward that of a plain like.
 
 _FADING = np.exp(-np.arange(4 * max(MEMORIES) + 1) / np.array(MEMORIES)[:, None], dtype=np.float32)
 _FADING[_FADING < 0.02] = 0  # So that old entries cost nothing.
 _NORMS = np.concatenate([np.ones((len(MEMORIES), 1), np.float32), _FADING.cumsum(axis=1) ** -0.5], axis=1)
+_BEGINNERS = np.array([0, 1, 1, 1, 0.8, 0.6, 0.4, 0.2, 0], np.float32)  # By length.
+_LENGTHS = np.arange(KNOTS[-1] + 1)
 _SHARES = np.column_stack(
-    [np.interp(np.log1p(np.arange(KNOTS[-1] + 1)), np.log1p(KNOTS), knot) for knot in np.eye(len(KNOTS))]
+    [np.interp(np.log1p(_LENGTHS), np.log1p(KNOTS), knot) for knot in np.eye(len(KNOTS))]
+    + [SHORT / (SHORT + _LENGTHS), _LENGTHS / (SHORT + _LENGTHS)]
 ).astype(np.float32)
 
 
@@ -24,9 +30,18 @@ def welcomed(histories: Histories) -> Histories:
     return histories.where(histories.welcome)
 
 
-def knot_shares(lengths: Ints) -> Floats:
-    """For each length (a row), the share of each knot's weights."""
-    return _SHARES.take(lengths, axis=0, mode="clip")
+def cases(histories: Histories, obscurity: Floats) -> Floats:
+    """For each history (a row), the share that it takes of the weights of each of `CASES`."""
+    lengths = histories.lengths
+    shares = _SHARES.take(lengths, axis=0, mode="clip")
+    totals = np.bincount(histories.owners, obscurity[histories.items], len(lengths))
+    shares[:, len(KNOTS) :] *= (totals / np.maximum(lengths, 1))[:, None]
+    return shares
+
+
+def heed(lengths: Ints, eagerness: float) -> Floats:
+    """How much the priors count. Someone who has given a few ratings expects to see them answered."""
+    return 1 - np.float32(eagerness) * _BEGINNERS.take(lengths, mode="clip")
 
 
 def weigh(histories: Histories) -> Floats:
