@@ -1,7 +1,7 @@
 """The commands that measure: `evaluate` and `tune`."""
 
 import shutil
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from matinee.data.dataset import Dataset
     from matinee.evaluation import Evaluation, Tuning
     from matinee.evaluation.layout import Part
+    from matinee.evaluation.plan import Plan
     from matinee.models.base import Model
 
 
@@ -24,19 +25,7 @@ def testing(help: str, metavar: str, *names: str) -> Any:
 
 
 SPLITS = "replay (the default with times), time, random, k-fold, leave-one-out, leave-last-out, new-users, new-items"
-METRICS = "ndcg (the default), precision, recall, f-score, map, mrr, hit-rate, rmse, mae, auc, coverage, popularity"
-SplitName = Annotated[str | None, testing(f"{SPLITS} or none.", "NAME")]
-Test = Annotated[list[str] | None, testing("Test on this log instead of splitting.", "FILE")]
-Holdout = Annotated[float | None, testing("The share held out: 0.2 by time, otherwise 0.1.", "SHARE")]
-Cut = Annotated[str | None, testing("Test on what happened from this date on.", "DATE")]
-Folds = Annotated[int, testing("How many folds k-fold has.", "N")]
-Seed = Annotated[int, testing("The seed of random splits and of the search.", "N")]
-Sample = Annotated[int, testing("The most users to test; 0 tests all.", "N")]
-K = Annotated[int, testing("The length of the lists.", "N", "-k", "--k")]
-MetricName = Annotated[str | None, testing(f"What decides: {METRICS}, novelty, diversity or genre-precision.", "NAME")]
-ListColumn = Annotated[str | None, testing("The catalog column that stands for genres.", "NAME")]
-Diversity = Annotated[float, testing("Measure lists made with this much diversity.", "0..1")]
-Novelty = Annotated[float, testing("Measure lists made with this much novelty.", "0..1")]
+METRICS = "What decides: ndcg (the default), precision, recall, f-score, map, mrr, hit-rate, rmse, mae, auc, coverage"
 Models = Annotated[
     list[str] | None, Option("--model", metavar="NAME", help="A model to compare, such as ease or als:factors=32.")
 ]
@@ -45,38 +34,70 @@ By = Annotated[
 ]
 
 
+@dataclass(frozen=True)
+class TestedSource(Source):
+    """What to read, and how to test on it: beyond `test`, the fields of `Plan`."""
+
+    split: Annotated[str | None, testing(f"{SPLITS} or none.", "NAME")] = None
+    test: Annotated[list[str] | None, testing("Test on this log instead of splitting.", "FILE")] = None
+    holdout: Annotated[float | None, testing("The share held out: 0.2 by time, otherwise 0.1.", "SHARE")] = None
+    cut: Annotated[str | None, testing("Test on what happened from this date on.", "DATE")] = None
+    folds: Annotated[int, testing("How many folds k-fold has.", "N")] = 5
+    seed: Annotated[int, testing("The seed of random splits and of the search.", "N")] = 0
+    sample: Annotated[int, testing("The most users to test; 0 tests all.", "N")] = 5000
+    k: Annotated[int, testing("The length of the lists.", "N", "-k", "--k")] = 10
+    metric: Annotated[str | None, testing(f"{METRICS}, popularity, novelty, diversity or genre-precision.", "NAME")] = (
+        None
+    )
+    list_column: Annotated[str | None, testing("The catalog column that stands for genres.", "NAME")] = None
+    diversity: Annotated[float, testing("Measure lists made with this much diversity.", "0..1")] = 0.0
+    novelty: Annotated[float, testing("Measure lists made with this much novelty.", "0..1")] = 0.0
+
+    def plan(self) -> "Plan":
+        from matinee.evaluation.plan import Plan
+
+        return Plan(**self._fields_of(Plan) | {"sample": self.sample or None})
+
+    def read_both(self) -> "tuple[Dataset, Dataset | None]":
+        """The ratings, and any test files, which are laid out alike but not filtered."""
+        from matinee.data.reading import describe
+        from matinee.evaluation.plan import read_like
+
+        data = Source(**(given := self._fields_of(Source))).read()
+        if not self.test:
+            return data, None
+        others = ("ratings", "items", "users", "min_item_ratings", "min_user_ratings")
+        layout = {name: value for name, value in given.items() if name not in others and value is not None}
+        for line in describe(test := read_like(data, self.test, **layout)):
+            say(line)
+        return data, test
+
+    def protect(self, output: Path | None) -> None:
+        super().protect(output)
+        check_output(output, *self.test or [])
+
+    def _fields_of(self, kind: Any) -> dict[str, Any]:
+        return {name: value for name, value in asdict(self).items() if name in kind.__dataclass_fields__}
+
+
 @with_source
 def evaluate(
-    source: Source,
+    source: TestedSource,
     models: Models = None,
     settings: Settings = None,
     by: By = None,
     report: Report = None,
     as_json: Json = False,
-    split: SplitName = None,
-    test: Test = None,
-    holdout: Holdout = None,
-    cut: Cut = None,
-    folds: Folds = 5,
-    seed: Seed = 0,
-    sample: Sample = 5000,
-    k: K = 10,
-    metric: MetricName = None,
-    list_column: ListColumn = None,
-    diversity: Diversity = 0.0,
-    novelty: Novelty = 0.0,
 ) -> None:
     """Compare models on held-out data, and say which to ship."""
-    options = _plan_options(locals())
     from matinee import evaluation
     from matinee.evaluation import slices, wording
-    from matinee.evaluation.plan import Plan
 
-    _protect(source, test, report)
-    chosen, data = _chosen(models, settings), source.read()
+    source.protect(report)
+    plan, chosen, (data, test) = source.plan(), _chosen(models, settings), source.read_both()
     for way in by or []:
-        slices.check(way, data.items, Plan(**options).measured[0])
-    result = evaluation.evaluate(data, chosen, test=_read_test(source, test, data), **options)
+        slices.check(way, data.items, plan.measured[0])
+    result = evaluation.evaluate(data, chosen, test=test, **asdict(plan))
     if as_json:
         rows = result.to_frame().to_dicts()
         cuts = {way: result.slices(way) for way in by or []}
@@ -92,7 +113,7 @@ def evaluate(
 
 @with_source
 def tune(
-    source: Source,
+    source: TestedSource,
     model: ModelName = DEFAULT,
     settings: Settings = None,
     grid: Annotated[
@@ -105,29 +126,19 @@ def tune(
     ] = None,
     report: Report = None,
     as_json: Json = False,
-    split: SplitName = None,
-    test: Test = None,
-    holdout: Holdout = None,
-    cut: Cut = None,
-    folds: Folds = 5,
-    seed: Seed = 0,
-    sample: Sample = 5000,
-    k: K = 10,
-    metric: MetricName = None,
-    list_column: ListColumn = None,
-    diversity: Diversity = 0.0,
-    novelty: Novelty = 0.0,
 ) -> None:
     """Search a model's settings. Those given with --set stay fixed, and Ctrl-C keeps the best so far."""
-    options = _plan_options(locals())
     from matinee import evaluation
     from matinee.evaluation import entrants, wording
 
-    _protect(source, test, report, output)
-    fixed, data = assignments(settings, "--set"), source.read()
-    options |= {"trials": trials, "seconds": seconds, "fixed": fixed, "test": _read_test(source, test, data)}
+    source.protect(report)
+    source.protect(output)
+    if report and output and report.resolve() == output.resolve():
+        raise MatineeError("the report and the model would be the same file; give them different names")
+    options, fixed = asdict(source.plan()), assignments(settings, "--set")
     axes = {name: values.split(",") for name, values in assignments(grid, "--grid").items()}
-    result = evaluation.tune(data, entrants.as_model(model).with_settings(fixed), grid=axes, **options)
+    start, (data, test) = entrants.as_model(model).with_settings(fixed), source.read_both()
+    result = evaluation.tune(data, start, trials=trials, seconds=seconds, grid=axes, fixed=fixed, test=test, **options)
     if as_json:
         found = {"model": result.best.name, "settings": asdict(result.best), "metric": result.metric.name}
         tables = {"trials": result.to_frame().to_dicts(), "test": result.test and result.test.to_frame().to_dicts()}
@@ -144,24 +155,6 @@ def tune(
         say(f"To use them, give `matinee fit` --model {result.best.name} {' '.join(words)}")
 
 
-def _plan_options(given: dict[str, Any]) -> dict[str, Any]:
-    """Those of a command's arguments that belong to the plan, checked before any file is read."""
-    from matinee.evaluation.plan import Plan
-
-    options = {name: value for name, value in given.items() if name in Plan.__dataclass_fields__}
-    options["sample"] = options["sample"] or None
-    Plan(**options)
-    return options
-
-
-def _protect(source: Source, test: list[str] | None, *outputs: Path | None) -> None:
-    for output in outputs:
-        source.protect(output)
-        check_output(output, *test or [])
-    if len(named := [output.resolve() for output in outputs if output]) > len(set(named)):
-        raise MatineeError("the report and the model would be the same file; give them different names")
-
-
 def _chosen(names: list[str] | None, settings: list[str] | None) -> "list[Model] | None":
     """Each `--set` goes to every named model that has the setting; without `--model`, to the default one."""
     from matinee.evaluation.entrants import as_model
@@ -174,15 +167,6 @@ def _chosen(names: list[str] | None, settings: list[str] | None) -> "list[Model]
         takers = [model for model in models if key.replace("-", "_") in settings_of(type(model))] or models
         models = [model.with_settings({key: value}) if model in takers else model for model in models]
     return models
-
-
-def _read_test(source: Source, test: list[str] | None, data: "Dataset") -> "Dataset | None":
-    """Test files are laid out as the ratings are."""
-    from matinee.evaluation.plan import read_like
-
-    others = ("ratings", "items", "users", "min_item_ratings", "min_user_ratings")
-    layout = {name: value for name, value in asdict(source).items() if name not in others and value is not None}
-    return read_like(data, test, **layout) if test else None
 
 
 def _show(parts: "list[Part]") -> None:

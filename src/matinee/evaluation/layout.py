@@ -67,10 +67,14 @@ def as_html(parts: list[Part]) -> str:
     return "\n".join(map(_html, parts))
 
 
+def _heading(text: str) -> str:
+    return _breakable(escape(text)).replace("\n", "<wbr>")
+
+
 def _html(part: Part) -> str:
     if not isinstance(part, Grid):
         return f"<p><strong>{escape(part)}</strong></p>" if isinstance(part, Headline) else f"<p>{escape(part)}</p>"
-    head = "".join(f"<th>{escape(cell)}</th>" for cell in part.header)
+    head = "".join(f"<th>{cell}</th>" for cell in map(_heading, part.header))
     rows = "".join(
         f"<tr><th>{escape(name)}</th>{''.join(f'<td>{escape(cell)}</td>' for cell in cells)}</tr>"
         for name, *cells in part.rows

@@ -79,7 +79,7 @@ class Labels:
 
         def count(block: slice) -> Ints:
             shared = (self.matrix[items[block]] @ others).toarray()
-            return np.asarray(2 * shared >= self.sizes[items[block], None]).sum(axis=1, dtype=np.int64)
+            return np.asarray(np.sum(2 * shared >= self.sizes[items[block], None], axis=1))
 
         good = np.concatenate(parallel.run(count, parallel.blocks(len(items), max(1, CELLS // len(among)))))
         return (good - 1) / max(len(among) - 1, 1)

@@ -58,7 +58,7 @@ class Split:
             if getattr(self, name) is not None and self.split not in (None, *splits):
                 raise MatineeError(f"the split {self.split} takes no {name}; {', '.join(splits)} do")
         check_whole("folds", self.folds, 2, 100)
-        check_whole("seed", self.seed, 0)
+        check_whole("seed", self.seed, 0, 2**32 - 1)
         if self.sample is not None:
             check_whole("sample", self.sample, 1)
         object.__setattr__(self, "cut", _seconds(self.cut))
