@@ -1,6 +1,7 @@
 """BayesianFM beside myFM: the time to fit and predict a published split, and the error reached.
 
-myFM gets its authors' best features: who rated what in both directions, the day, the year and the genres.
+myFM gets the features that serve it best: who rated what in both directions, the day, the year and the genres. Matinee
+runs fewer factors and sweeps than its defaults, which go well past myFM's error.
 """
 
 from functools import partial
@@ -29,14 +30,14 @@ def rmse(predicted, test):
     return f"{np.sqrt(np.mean((np.clip(np.asarray(predicted), 1, 5) - test['rating'].to_numpy()) ** 2)):.4f}"
 
 
-def ours(name, clock: Clock):
+def ours(name, effort, clock: Clock):
     import matinee
 
     train, test, catalog = split(name)
     pairs, data = test.drop("rating"), matinee.read(train, items=catalog)
     matinee.fit(data, matinee.BayesianFM(factors=2, epochs=1)).predict(pairs)
     with clock:
-        rec = matinee.fit(data, matinee.BayesianFM())
+        rec = matinee.fit(data, matinee.BayesianFM(*effort))
         predicted = rec.predict(pairs)["prediction"]
     clock.remark = f"RMSE {rmse(predicted, test)}"
     if "timestamp" in pairs:
@@ -83,6 +84,11 @@ def theirs(name, rank, sweeps, clock: Clock):
 
 
 JOBS = [
-    Job(key, f"Bayesian FM, fit and predict {name}", partial(ours, name), {"myFM": partial(theirs, name, rank, sweeps)})
-    for key, name, rank, sweeps in [("small", "ml-100k", 10, 300), ("large", "ml-1m", 32, 200)]
+    Job(
+        key,
+        f"Bayesian FM to myFM's error on {name}",
+        partial(ours, name, effort),
+        {"myFM": partial(theirs, name, *peer)},
+    )
+    for key, name, effort, peer in [("small", "ml-100k", (16, 100), (10, 300)), ("large", "ml-1m", (32, 60), (32, 200))]
 ]

@@ -46,10 +46,8 @@ class BayesianFM(Model):
     def fit(self, data: Dataset) -> "BayesianFactors":
         floats = (len(data.users) + len(data.items)) * (8 * self.factors + 4 * AXES) + 6 * len(data.histories.items)
         memory.require(floats, f"{self.name} on this log", "lower factors, or use funk-svd")
-        sweeps = 1 if data.feedback.kind == "pairs" else self.epochs  # Bare pairs have one value.
-        ratings = RatingModel.fit(
-            data, Features.fit(data.items), Effort(self.factors, sweeps, AXES, 1 << 62), self.seed
-        )
+        effort = Effort(self.factors, self.epochs, AXES, entries=1 << 62)
+        ratings = RatingModel.fit(data, Features.fit(data.items), effort, self.seed)
         counts = rated_counts(data, self.factors)
         watch = ratings.prior.company.axes[:, -WATCH_AXES:] / item_weights(counts) ** 2
         watch /= np.average(np.linalg.norm(watch, axis=1), weights=counts)

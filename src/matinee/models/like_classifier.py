@@ -9,23 +9,26 @@ from matinee.arrays import Floats, Ints, Mask
 from matinee.data.catalog import Catalog
 from matinee.data.dataset import Dataset
 from matinee.data.features import Features
+from matinee.data.feedback import Feedback
 from matinee.data.histories import Histories
 from matinee.kernels import parallel
 from matinee.kernels.matching import parts
 from matinee.kernels.products import add_sparse
 from matinee.models.base import EXPLAINED_ENTRIES, Model, Predictor, Scorer
 from matinee.models.content import item_features
-from matinee.models.rating_model import RatingModel
+from matinee.models.rating_model import Effort, RatingModel
 from matinee.models.settings import log_range, setting
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
+EFFORT = Effort(size=32, sweeps=32)
 REHEARSED = 500_000  # About the most entries that the weights are learned from.
 NEW_SHARE, RATED_SHARE = 0.2, 0.1  # Held back to learn from: of the items, and of the other items' entries.
 FEW = 0.02  # Where no larger share of the entries falls short of a like, the log holds only likes.
 # The signals: a constant, three that describe a history, the item's margin, then two for each catalog column.
 MARGIN, COLUMNS = 4, 5
+GRADED = 0.3  # What a star more or less adds to a verdict, beside the 1 between a like and anything else.
 PROBIT = 1.7  # The logit of a normal probability is about this many times its z-score.
 
 
@@ -33,7 +36,7 @@ PROBIT = 1.7  # The logit of a normal probability is about this many times its z
 class LikeClassifier(Model):
     """The calibrated chance that a person likes an item, even one that nobody has rated.
 
-    A logistic regression weighs the rating expected from the item's features, how easily the person is pleased, and
+    A logistic regression weighs the verdict expected from the item's features, how easily the person is pleased, and
     how the person has taken to its director, genres, plot and so on. It learns from items held out as if they were new.
     """
 
@@ -65,11 +68,12 @@ class LikeClassifier(Model):
         features = item_features(data, self)
         weights = np.zeros(COLUMNS + 2 * len(features.encoders), np.float32)
         weights[MARGIN] = PROBIT
-        return LikeChances(RatingModel.fit(data, features, seed=self.seed), weights, self.shrink)
+        judged = replace(data, histories=_as_verdicts(data.histories))
+        return LikeChances(RatingModel.fit(judged, features, EFFORT, self.seed), weights, self.shrink)
 
 
 def _logistic(signals: Floats, outcomes: Mask, prior: Floats) -> Floats:
-    """Newton's method, under a standard normal prior around `prior`."""
+    """The likeliest weights of a logistic regression, under a standard normal prior around `prior`."""
 
     def loss(weights: Floats) -> tuple[float, Floats]:
         logits, gap = signals @ weights, weights - prior
@@ -78,7 +82,8 @@ def _logistic(signals: Floats, outcomes: Mask, prior: Floats) -> Floats:
 
     def curvature(weights: Floats) -> Floats:
         chances = expit(signals @ weights)
-        return np.add((signals.T * (chances * (1 - chances))) @ signals, np.eye(len(prior)), dtype=np.float64)
+        hessian: Floats = (signals.T * (chances * (1 - chances))) @ signals + np.eye(len(prior))
+        return hessian
 
     found: Floats = minimize(loss, prior.astype(np.float64), jac=True, hess=curvature, method="trust-exact").x
     return found.astype(np.float32)
@@ -88,7 +93,7 @@ def _logistic(signals: Floats, outcomes: Mask, prior: Floats) -> Floats:
 class LikeChances(Scorer, Predictor):
     """Both scores and predictions are chances."""
 
-    ratings: RatingModel
+    verdicts: RatingModel  # Of `_as_verdicts`.
     weights: Floats
     shrink: float
 
@@ -96,13 +101,13 @@ class LikeChances(Scorer, Predictor):
 
     @property
     def features(self) -> Features:
-        return self.ratings.features
+        return self.verdicts.features
 
     def signals(self, histories: Histories, owners: Ints, items: Ints, times: Ints | None) -> Floats:
         """A row for each pair, and a column for each of `weights`."""
         person, doubt = self._person(histories)
-        expected = self.ratings.predict(histories, owners, items, times)["prediction"]
-        columns: list[Any] = [person[owners], _over_a_like(histories, expected) / doubt[owners]]
+        expected = self.verdicts.predict(_as_verdicts(histories), owners, items, times)["prediction"]
+        columns: list[Any] = [person[owners], expected / doubt[owners]]
         described = self.features.matrix[np.maximum(items, 0)].tocoo()
         cells, size = described.row * len(self.features.encoders) + self.features.groups[described.col], len(items)
         for profile in self._profiles(histories):
@@ -117,12 +122,13 @@ class LikeChances(Scorer, Predictor):
 
     def score(self, histories: Histories) -> Floats:
         person, doubt = self._person(histories)
-        logits = _over_a_like(histories, self.ratings.table(histories)) * (self.weights[MARGIN] / doubt[:, None])
+        logits = self.verdicts.table(_as_verdicts(histories)) * (self.weights[MARGIN] / doubt[:, None])
         logits += (person @ self.weights[:MARGIN])[:, None]
         for profile, weights in zip(self._profiles(histories), self.weights[COLUMNS:].reshape(2, -1), strict=True):
-            entries = profile.indptr.astype(np.int64), profile.indices
             weighted = profile.data * weights[self.features.groups[profile.indices]]
-            add_sparse(logits, *entries, weighted, *parts(self.features.postings))
+            add_sparse(
+                logits, profile.indptr.astype(np.int64), profile.indices, weighted, *parts(self.features.postings)
+            )
         chances: Floats = expit(logits)
         return chances
 
@@ -147,7 +153,7 @@ class LikeChances(Scorer, Predictor):
         return self.features.likeness(items)
 
     def with_catalog(self, items: Catalog) -> "LikeChances":
-        return replace(self, ratings=self.ratings.with_catalog(items))
+        return replace(self, verdicts=self.verdicts.with_catalog(items))
 
     def is_sound(self) -> bool:
         return self.weights.shape == (COLUMNS + 2 * len(self.features.encoders),)
@@ -155,8 +161,8 @@ class LikeChances(Scorer, Predictor):
     def _person(self, histories: Histories) -> tuple[Floats, Floats]:
         """The signals that describe each history, and how far its ratings stray from what is expected."""
         everyone = np.arange(len(histories), dtype=np.int32)
-        typical = self.ratings.predict(histories, everyone, np.full_like(everyone, -1), None)
-        margin = _over_a_like(histories, typical["prediction"]) / typical["uncertainty"]
+        typical = self.verdicts.predict(_as_verdicts(histories), everyone, np.full_like(everyone, -1), None)
+        margin = typical["prediction"] / typical["uncertainty"]
         rated = histories.where(~np.isnan(histories.values))
         likes = np.bincount(rated.owners, rated.liked, len(rated))
         share = (likes + 2) / (rated.lengths + 4)
@@ -165,7 +171,7 @@ class LikeChances(Scorer, Predictor):
 
     def _profiles(self, histories: Histories) -> tuple["csr_array", "csr_array"]:
         """Histories by features: how much better than expected each was rated, and how often it was welcomed."""
-        rated, surprises = self.ratings.surprises(histories)
+        rated, surprises = self.verdicts.surprises(_as_verdicts(histories))
         own, entries = self.features.matrix[rated.items], np.arange(len(rated.items), dtype=np.int32)
         by_entry = replace(rated, items=entries, n_items=len(entries))
         trust = by_entry.matrix(np.ones_like(surprises)) @ own.power(2)
@@ -178,8 +184,10 @@ class LikeChances(Scorer, Predictor):
         return liking, habit
 
 
-def _over_a_like(histories: Histories, values: Floats) -> Floats:
-    """How far predicted values stand above the border of a like, which is about 3.7 of 5."""
-    scale = histories.feedback
-    floor = min(scale.low, 0)
-    return values - {"stars": floor + 0.74 * (scale.high - floor), "thumbs": 0.5}.get(scale.kind, 0.7)
+def _as_verdicts(histories: Histories) -> Histories:
+    """The histories with values that are positive for a like, and a little further from 0 for a stronger feeling."""
+    if histories.feedback.kind == "pairs":
+        return histories
+    verdicts = histories.liked - 0.5 + GRADED * np.clip(histories.strength - 0.7, -2, 2)
+    verdicts[np.isnan(histories.values)] = np.nan
+    return replace(histories, ratings=verdicts.astype(np.float32), feedback=Feedback("stars", -1, 1))

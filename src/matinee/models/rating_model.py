@@ -71,8 +71,9 @@ class RatingModel(Predictor):
     @classmethod
     def fit(cls, data: Dataset, features: Features, effort: Effort | None = None, seed: int = 0) -> "RatingModel":
         """Learn from the first run of users by sampling, then let further runs sharpen the items in one pass."""
-        if effort is None:  # Bare pairs have one value, which takes no learning.
-            effort = Effort(1, 1, 1, 1000, 0) if data.feedback.kind == "pairs" else Effort()
+        if data.feedback.kind == "pairs":  # They have one value, which takes no learning.
+            effort = (effort or Effort(axes=1, entries=1000))._replace(sweeps=1, later_runs=0)
+        effort = effort or Effort()
         everyone = replace(data.histories, n_items=int(np.count_nonzero(data.counts)))
         work = everyone.indptr + 8 * np.cumsum(np.append(0, everyone.lengths > 0))  # A user costs as much as 8 entries.
         first, *later = (run for run in parallel.balanced(work, effort.entries) if work[run.stop])

@@ -10,7 +10,7 @@ from matinee.kernels.gaussian import draw_weights
 from matinee.models.bayes.beliefs import Beliefs
 from matinee.stored import Stored
 
-RIDGE, PASSES = 1.5, 6
+RIDGE, WORD_RIDGE, PASSES = 0.7, 3.0, 20
 SUPPORT = 20  # An item with n ratings weighs n / (n + SUPPORT).
 
 
@@ -36,8 +36,10 @@ class Newcomers(Stored):
         entries = postings.indptr, postings.indices, postings.data * np.sqrt(support)[postings.indices]
         residuals = (items.means - center) * np.sqrt(support)[:, None]
         weights, no_shocks = np.zeros((2, len(chosen), center.shape[1]), np.float32)
+        is_word = (features.names["kind"] == "text").to_numpy()[chosen, None]
+        ridges = np.where(is_word, WORD_RIDGE, RIDGE).astype(np.float32) + no_shocks
         for _ in range(PASSES):
-            draw_weights(entries, np.full_like(weights, RIDGE), no_shocks, weights, residuals)
+            draw_weights(entries, ridges, no_shocks, weights, residuals)
         return cls(Beliefs(center, variances), chosen, weights.astype(np.float16))
 
     def after(self, items: Beliefs, features: Features) -> Beliefs:
