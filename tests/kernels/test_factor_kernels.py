@@ -77,7 +77,7 @@ def test_coordinate_descent_agrees_with_scipy(seed, rank):
     weights, entries, x, y = problem(seed, rank)
     y, ridges, sweeps = abs(y), np.full(ROWS, 4, np.float32), nonnegative.orders(rank, 500)
     shared, each = abs(x), abs(x)
-    nonnegative.descend_shared(shared, table(weights @ y), y.T @ y, ridges, sweeps)
+    nonnegative.descend_shared(shared, table(weights @ y), y.T @ y, ridges, sweeps, 4)
     nonnegative.descend_each(each, table(weights @ y), entries.indptr, entries.columns, y, ridges, sweeps)
     for row, w in enumerate(weights):
         for found, cells in ((shared, slice(None)), (each, w != 0)):

@@ -106,9 +106,14 @@ def _curvature(
 def add_rows(sums: Floats, indptr: Ints, columns: Ints, weights: Floats, factors: Floats) -> None:
     """`sums += entries @ factors`."""
     for row in range(len(sums)):
-        stop = indptr[row + 1]
-        for at in range(indptr[row], stop, 4):
-            _add_four(sums, row, factors, four_columns(columns, at, stop), _four_weights(weights, at, stop))
+        for at in range(0, factors.shape[1], 2 * LANES):  # Two sums stay in registers; an odd last one is done twice.
+            beside = min(at + LANES, factors.shape[1] - LANES)
+            first, second = load(sums, row, at), load(sums, row, beside)
+            for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
+                first += load(factors, np.uint32(columns[entry]), at) * weights[entry]
+                second += load(factors, np.uint32(columns[entry]), beside) * weights[entry]
+            store(sums, row, at, first)
+            store(sums, row, beside, second)
 
 
 @kernel

@@ -32,28 +32,36 @@ def _add_row(sums: Floats, into: int, table: Floats, row: int, scale: np.float32
 
 
 @kernel
-def _descend(vectors: Floats, residuals: Floats, row: int, gram: Floats, ridge: np.float32, sweeps: Ints) -> None:
-    """The row of `residuals` comes as b, and leaves as b - Ax."""
+def _descend(
+    vectors: Floats, residuals: Floats, first: int, stop: int, gram: Floats, ridges: Floats, sweeps: Ints
+) -> None:
+    """The rows of `residuals` come as b, and leave as b - Ax."""
     for factor in range(sweeps.shape[1]):
-        _add_row(residuals, row, gram, factor, -vectors[row, factor])
+        for row in range(np.uint64(first), np.uint64(stop)):
+            _add_row(residuals, row, gram, factor, -vectors[row, factor])
     for sweep in range(len(sweeps)):
         moved = largest = np.float32(0)
         for turn in range(sweeps.shape[1]):
-            factor = sweeps[sweep, turn]
-            old, curvature = vectors[row, factor], gram[factor, factor] + ridge
-            reach = np.float32(1) / curvature if curvature > 0 else np.float32(0)
-            vectors[row, factor] = new = max(np.float32(0), old + (residuals[row, factor] - ridge * old) * reach)
-            _add_row(residuals, row, gram, factor, old - new)
-            moved, largest = max(moved, abs(new - old)), max(largest, new)
+            coordinate = sweeps[sweep, turn]
+            for row in range(np.uint64(first), np.uint64(stop)):
+                old, curvature = vectors[row, coordinate], gram[coordinate, coordinate] + ridges[row]
+                reach = np.float32(1) / curvature if curvature > 0 else np.float32(0)
+                new = max(np.float32(0), old + (residuals[row, coordinate] - ridges[row] * old) * reach)
+                vectors[row, coordinate] = new
+                _add_row(residuals, row, gram, coordinate, old - new)
+                moved, largest = max(moved, abs(new - old)), max(largest, new)
         if moved <= TOLERANCE * largest:
             break
 
 
 @kernel
-def descend_shared(vectors: Floats, targets: Floats, gram: Floats, ridges: Floats, sweeps: Ints) -> None:
-    """For one A, `gram`. The rows of `targets` hold each b, and are spoiled. `sweeps` comes from `orders`."""
-    for row in range(len(vectors)):
-        _descend(vectors, targets, row, gram, ridges[row], sweeps)
+def descend_shared(vectors: Floats, targets: Floats, gram: Floats, ridges: Floats, sweeps: Ints, together: int) -> None:
+    """For one A, `gram`. The rows of `targets` hold each b, and are spoiled. `sweeps` comes from `orders`.
+
+    Each step waits for the one before, so vectors that take turns go faster `together`. They also stop together.
+    """
+    for first in range(0, len(vectors), together):
+        _descend(vectors, targets, first, min(first + together, len(vectors)), gram, ridges, sweeps)
 
 
 @kernel
@@ -76,4 +84,4 @@ def descend_each(
                 for factor in range(len(gram)):
                     sums = load(gram, factor, at) + first * factors[a, factor] + second * factors[b, factor]
                     store(gram, factor, at, sums + third * factors[c, factor] + fourth * factors[d, factor])
-        _descend(vectors, targets, row, gram, ridges[row], sweeps)
+        _descend(vectors, targets, row, row + 1, gram, ridges, sweeps)

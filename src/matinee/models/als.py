@@ -89,7 +89,8 @@ class ALSFactors(FactorScorer):
 
     def item_traits(self) -> Floats:
         """Evened out, or the first few directions, which mostly say how well known an item is, would decide."""
-        return self.factors / np.sqrt(self.spectrum + self.spectrum.mean() / 20 + TINY)
+        traits: Floats = self.factors / np.sqrt(self.spectrum + self.spectrum.mean() / 20 + TINY)
+        return traits
 
     def sweep(self, users: list[Shard], turn: Floats) -> tuple[Floats, Floats]:
         """Move the users' vectors in place. Returns their Gram matrix, and their part of the items' gradients."""

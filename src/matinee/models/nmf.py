@@ -28,7 +28,8 @@ from matinee.models.settings import log_range, setting
 from matinee.models.shards import ITEM_BLOCK, Entries, shards
 
 # Passes over one vector's coordinates. In training, the next epoch carries on where they stop.
-SWEEPS, SKIP_SWEEPS, FOLD_IN_SWEEPS = 2, 4, 300
+SWEEPS, SKIP_SWEEPS, FOLD_IN_SWEEPS = 3, 4, 300
+TOGETHER = 16
 
 
 @dataclass(frozen=True)
@@ -67,10 +68,10 @@ class NMF(Model):
         factors *= np.sqrt(counts / np.sqrt(counts.sum() * self.factors))[:, None]
 
         def step_items(targets: Floats, gram: Floats, block: slice) -> None:
-            descend_shared(factors[block], targets[block], gram, ridges[block], orders(self.factors, SWEEPS))
+            descend_shared(factors[block], targets[block], gram, ridges[block], orders(self.factors, SWEEPS), TOGETHER)
 
         for _ in progress.track(range(self.epochs), "NMF"):
-            step_users = partial(NMFFactors(factors, counts, self).step, SWEEPS)
+            step_users = partial(NMFFactors(factors, counts, self).step, SWEEPS, TOGETHER)
             gram, targets = np.zeros((factors.shape[1],) * 2), padded(len(counts), self.factors)
             for shard in users:
                 gram += shard.update_users(step_users)
@@ -120,13 +121,14 @@ class NMFFactors(FactorScorer):
     def fold_in(self, histories: Histories) -> Floats:
         kept = histories.where(histories.welcome)  # Any filled cell lifts its item's neighbors, however low it is.
         vectors = padded(len(kept), self.model.factors)
-        self.step(FOLD_IN_SWEEPS, vectors, Entries(kept.indptr, kept.items, _cells(kept)))
+        # One at a time, so that no history's vector depends on its company.
+        self.step(FOLD_IN_SWEEPS, 1, vectors, Entries(kept.indptr, kept.items, _cells(kept)))
         return vectors
 
-    def step(self, sweeps: int, vectors: Floats, entries: Entries) -> None:
+    def step(self, sweeps: int, together: int, vectors: Floats, entries: Entries) -> None:
         targets, ridges = padded(*vectors.shape), self.model.ridges(np.diff(entries.indptr))
         add_rows(targets, *entries, self.factors)
-        descend_shared(vectors, targets, self._gram, ridges, orders(self.model.factors, sweeps))
+        descend_shared(vectors, targets, self._gram, ridges, orders(self.model.factors, sweeps), together)
 
     def is_sound(self) -> bool:
         return super().is_sound() and _fits(self.factors, self.model)
