@@ -17,8 +17,11 @@ COARSE = 20  # The bits of a float that a histogram drops, which leaves eight bi
 
 
 @inline
-def _fetch(members: Ints, ys: Floats, start: int) -> None:
-    """Start loading a place's first entries. Places lie all over memory, and the wait takes as long as the sums."""
+def _fetch(members: Floats, ys: Floats, start: int) -> None:
+    """Start loading a place's first entries. Places lie all over memory, and the wait takes as long as the sums.
+
+    `prefetch` takes float tables, so both arrays come viewed as a table of one row.
+    """
     for line in range(start, start + 6 * LANES, LANES):
         prefetch(members, 0, line)
         prefetch(ys, 0, line)

@@ -4,12 +4,16 @@ A list under construction is a heap with its worst entry at the root. It starts 
 which remain at the end of a list that runs short. Of two equal scores, the lower position is the better.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from matinee.arrays import Floats, Ints, Mask
 from matinee.kernels.jit import kernel
+
+# Callers cast numbers to one width, so that each kernel is compiled once.
+Int = int | np.integer[Any]
+Float = float | np.floating[Any]
 
 
 class Top(NamedTuple):
@@ -30,7 +34,7 @@ class Top(NamedTuple):
 
 
 @kernel
-def _sink(items: Ints, scores: Floats, size: int, item: int, score: float) -> None:
+def _sink(items: Ints, scores: Floats, size: Int, item: Int, score: Float) -> None:
     """Put an entry in the root's place and restore the heap."""
     at = 0
     while 2 * at + 1 < size:
@@ -47,7 +51,7 @@ def _sink(items: Ints, scores: Floats, size: int, item: int, score: float) -> No
 
 
 @kernel
-def offer(items: Ints, scores: Floats, item: int, score: float) -> None:
+def offer(items: Ints, scores: Floats, item: Int, score: Float) -> None:
     """Keep the entry if it beats the worst. Hot loops test `score >= scores[0]` first, to save the call."""
     if score > scores[0] or (score == scores[0] and item < items[0]):
         _sink(items, scores, np.int64(len(items)), np.int32(item), np.float32(score))
@@ -63,7 +67,7 @@ def finish(items: Ints, scores: Floats) -> None:
 
 
 @kernel
-def offer_run(items: Ints, scores: Floats, line: Floats, first: int, allowed: Mask) -> None:
+def offer_run(items: Ints, scores: Floats, line: Floats, first: Int, allowed: Mask) -> None:
     """Offer `line`, the scores of the items from `first` on. Runs must come in rising order."""
     for start in range(0, len(line), 64):
         run, floor, better = line[start : start + 64], scores[0], np.int32(0)

@@ -78,10 +78,9 @@ class Evening(Stored):
     def residuals(self, histories: Histories) -> tuple["csr_array", Floats]:
         """Histories by items: how far each rating is from its baseline, in units of the spreads, which come second."""
         rated = histories.where(~np.isnan(histories.values))
-        owners, spreads = rated.owners, np.ones(len(rated))
+        owners = rated.owners
         left = rated.values - self._expected(rated, owners, rated.items)
-        if self.normalize == "z-score":
-            spreads = _spreads(owners, left, len(rated), self.star)
+        spreads = _spreads(owners, left, len(rated), self.star) if self.normalize == "z-score" else np.ones(len(rated))
         return rated.matrix(left / spreads[owners]), spreads
 
     def restore(
