@@ -94,6 +94,9 @@ def test_test_data_is_read_on_the_training_scale(sides):
 def test_test_pairs_that_training_had_are_left_out(data, sides):
     train = matinee.read(sides[0])
     assert matinee.evaluate(train, [], test=data).facts["pairs"] == 400
+    filtered = matinee.read(sides[0], min_item_ratings=25)
+    assert len(filtered.items) < 60
+    assert matinee.evaluate(filtered, [], test=data).facts["pairs"] == 400
     for trained in (train, matinee.fit(train, "popular")):
         with pytest.raises(matinee.MatineeError, match="nothing to measure"):
             matinee.evaluate(trained, [], test=train)

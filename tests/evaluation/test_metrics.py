@@ -58,15 +58,15 @@ def test_a_user_with_many_queries_counts_once():
 
 
 def test_ranking_metrics_agree_with_ranx():
-    if not (ranx := importlib.util.find_spec("ranx")):
+    if not importlib.util.find_spec("ranx"):
         pytest.skip("ranx is not installed")
     rng, lengths = np.random.default_rng(0), (1, 5, 20)
     cases = [[rng.permutation(30)[: rng.integers(1, most)].tolist() for most in (25, 12)] for _ in range(60)]
     # Its metrics alone, and uncompiled: the rest of the package takes long to import, and they take long to compile.
-    script = f"""
-import json, sys, numpy as np
-sys.path.append({ranx.submodule_search_locations[0]!r})
-from metrics import metric_switch
+    script = """
+import importlib.util, json, sys, numpy as np
+sys.modules["ranx"] = importlib.util.module_from_spec(importlib.util.find_spec("ranx"))
+from ranx.metrics import metric_switch
 cases, names, lengths = json.load(sys.stdin)
 runs = [np.array([[item, -place] for place, item in enumerate(ranked)], float) for ranked, _ in cases]
 qrels = [np.array([[item, 1] for item in relevant], float) for _, relevant in cases]

@@ -142,7 +142,7 @@ class Queries:
     def __init__(self, fold: Fold, number: int) -> None:
         targets = fold.targets
         self.fold, self.owners, self.is_liked = fold, targets.owners, targets.liked
-        self.positions = fold.train.items.positions(fold.items.ids)[targets.items]
+        self.positions = fold.known[targets.items]
         self.is_rated = ~np.isnan(targets.values) & (targets.feedback.is_rated and fold.train.feedback.is_rated)
         self.asked = np.flatnonzero(np.bincount(self.owners[self.is_liked]))
         people = pl.DataFrame({"user": fold.user, "history": fold.lengths})
@@ -177,9 +177,13 @@ class Queries:
 
     def likes(self, lists: Ints) -> pl.DataFrame:
         rows, sought = np.searchsorted(self.asked, self.owners[self.is_liked]), self.positions[self.is_liked]
-        places = np.full(len(rows), LONGEST, np.int16)
-        for place, items in enumerate(lists.T):
-            places[(items[rows] == sought) & (sought >= 0)] = place
+
+        def find(block: slice) -> Ints:
+            places = (lists.take(rows[block], axis=0) == sought[block, None]).argmax(axis=1)
+            is_listed = (lists[rows[block], places] == sought[block]) & (sought[block] >= 0)
+            return np.where(is_listed, places, LONGEST).astype(np.int16)
+
+        places = np.concatenate(parallel.run(find, parallel.blocks(len(rows), (1 << 19) // lists.shape[1])))
         return self._liked.with_columns(place=pl.Series(places))
 
     def ratings(self, recommender: Recommender) -> pl.DataFrame:

@@ -71,8 +71,8 @@ class Plan(Split):
             raise MatineeError("give either test data or a split, not both")
         rows = _on_scale_of(data, test if isinstance(test, Dataset) else read_like(data, test))
         if is_fitted:
-            return held_out(data, data, rows, self.sample)
-        return held_out(training_data(data.log, rows), data.unmerged or data, rows, self.sample)
+            return held_out(data, None, rows, self.sample)
+        return held_out(training_data(data.log, rows), data.unmerged, rows, self.sample)
 
 
 def read_like(data: Dataset, test: Any, **options: Any) -> Dataset:

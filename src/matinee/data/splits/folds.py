@@ -29,6 +29,7 @@ class Fold:
     train: Dataset
     users: Catalog  # Of the test rows, as are the `items`: the model need not know them.
     items: Catalog
+    known: Ints  # Each of those items' position in `train`, or -1.
     user: Ints  # Each query's position in `users`.
     rows: Ints  # That user's row in `train`, or -1.
     past: Histories  # Query q's history is the run of entries from `starts[q]` to `stops[q]`, repeats not yet merged.
@@ -70,34 +71,32 @@ def training_data(past: Log, test: Log, *, list_unrated: bool = False) -> Datase
     return Dataset(users, items, replace(histories, n_items=len(items)))
 
 
-def held_out(train: Dataset, past: Log | Dataset, test: Log, sample: int | None) -> Fold:
-    """One query a test user: the history as trained, and the test pairs that `past` does not have."""
+def held_out(train: Dataset, past: Log | None, test: Log, sample: int | None) -> Fold:
+    """One query a test user: the history as trained, and the test pairs that training did not have.
+
+    `past` is the training rows before filtering, or None if `train` has them all.
+    """
     active = by_hash(test.users, test.user)
     users = active[:sample]
     ids, targets = test.users.ids.gather(users), test.histories(users)
-    targets = targets.where(~_among(past, ids, targets, test.items))
-    rows = train.users.positions(ids)
-    starts, stops = _runs(train.histories, rows)
-    return Fold(
-        train, test.users, test.items, users, rows, train.histories, starts, stops, stops - starts, targets, len(active)
+    rows, known = train.users.positions(ids), train.items.positions(test.items.ids)
+    if past is None:
+        earlier, owners, positions = train.histories, rows, known
+    else:
+        owners, positions = past.users.positions(ids), past.items.positions(test.items.ids)
+        earlier = past.select(np.isin(past.user, owners)).histories()
+    sought = positions[targets.items]
+    targets = targets.where(
+        ~within_runs(earlier.items, *_runs(earlier, owners), targets.indptr, sought, earlier.n_items)
     )
+    starts, stops = _runs(train.histories, rows)
+    queries = users, rows, train.histories, starts, stops, stops - starts
+    return Fold(train, test.users, test.items, known, *queries, targets, len(active))
 
 
 def _runs(histories: Histories, rows: Ints) -> tuple[Ints, Ints]:
     """Where each row's entries start and stop; a row of -1 has none."""
     return np.where(rows >= 0, histories.indptr[rows], 0), np.where(rows >= 0, histories.indptr[rows + 1], 0)
-
-
-def _among(past: Log | Dataset, users: pl.Series, targets: Histories, items: Catalog) -> Mask:
-    """Which entries of `targets`, the histories of `users` over `items`, name a pair of `past`."""
-    rows = past.users.positions(users)
-    if isinstance(past, Log):
-        earlier = past.select(np.isin(past.user, rows)).histories(np.maximum(rows, 0))
-        rows = np.where(rows >= 0, np.arange(len(rows)), -1)
-    else:
-        earlier = past.histories
-    sought = past.items.positions(items.ids)[targets.items]
-    return within_runs(earlier.items, *_runs(earlier, rows), targets.indptr, sought, earlier.n_items)
 
 
 def spread_stops(trained: Ints, total: Ints) -> tuple[Ints, Ints]:
@@ -128,11 +127,14 @@ def replayed(train: Dataset, log: Log, held: Mask, stops_of: Stops, sample: int 
     nexts = pairs.indptr[users] + lengths
     targets = pairs.spans(nexts, np.minimum(nexts + WINDOW, pairs.indptr[users + 1]))
 
-    positions = train.items.positions(log.items.ids)[timelines.items]
+    known = train.items.positions(log.items.ids)
+    positions = known[timelines.items]
     past = replace(timelines, items=positions, n_items=len(train.items)).where(positions >= 0)
     stops = np.concatenate([[0], np.cumsum(positions >= 0)])[firsts[nexts]]
     rows, starts = train.users.positions(log.users.ids.gather(active[users])), past.indptr[users]
-    return Fold(train, log.users, log.items, active[users], rows, past, starts, stops, lengths, targets, len(active))
+    return Fold(
+        train, log.users, log.items, known, active[users], rows, past, starts, stops, lengths, targets, len(active)
+    )
 
 
 def _timelines(log: Log, users: Ints) -> tuple[Histories, Ints]:
