@@ -11,7 +11,7 @@ from matinee.kernels.jit import inline, kernel
 from matinee.kernels.matching import Sparse
 from matinee.kernels.top import finish, offer
 
-BASE = np.float32(0.3)  # What shared fans count for between items that have nothing else in common.
+BASE = np.float32(0.9)  # What shared fans count for between items that have nothing else in common.
 ALONE = np.float32(0.15)  # What a full match counts for between items that share no fans.
 WHOLE = 1 + BASE + ALONE
 

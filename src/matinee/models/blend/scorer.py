@@ -31,7 +31,7 @@ STRIDE_PLACE = 100
 PUSHED, PUSH_HALVING = 30, 5  # How many neighbors a dislike pushes down, and after how many the push has halved.
 AUDIENCE_STRIDES = 0.5
 KIND_EMPHASIS = 3  # Among similar items, a column such as genres counts this much beside one such as cast.
-FAME_POWER = 0.15
+FAME_POWER = 0.18
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,7 +12,7 @@ from matinee.kernels import merging, parallel
 from matinee.kernels.blending import best_followers
 from matinee.kernels.top import Top
 from matinee.models import spectrum
-from matinee.models.blend.priors import ERA_MEMORY, Clock, item_priors
+from matinee.models.blend.priors import ERA_MEMORY, TICKS, Clock, item_priors
 from matinee.models.blend.sources import Links, Peers, Vectors, leading_links
 from matinee.models.cooccurrence import as_sparse, top_cooccurrences
 from matinee.models.ease import gram, regress
@@ -27,10 +27,11 @@ RIDGES = {"broad": (100, 0.5), "sharp": (60, 0.05)}  # A constant, and a multipl
 LINKS, LINK_CELLS = 200, 1 << 23  # The most links from an item, and from all of them.
 LINK_SHRINK = 1.0
 REACH, GAP_MEMORY = 24, 6  # How many steps ahead an entry looks, and over how many a pair's weight falls to 1/e.
-PHASE_LINKS = 80
+PHASE_LINKS = 80  # From each item, to draw that map by.
 PHASES = 24  # Axes of the map on which items that are chosen at about the same time lie together.
 BANDS = {"broad tastes": slice(0, 16), "tastes": slice(16, 64), "niches": slice(64, 256)}
-VECTOR_CELLS = 12_000_000
+TASTE_CELLS, TASTE_WORK = 12_000_000, 400_000_000  # The most for eigenvectors times items, and times entries.
+PEER_ENTRIES = 15_000_000  # The longest log that a model keeps a searchable copy of.
 PEER_WORK = 150_000  # The most fans that the items of an average history may have, for a search among them to be quick.
 
 Learned = Weights | Links | Vectors | Peers
@@ -47,13 +48,20 @@ class Plan(NamedTuple):
     @classmethod
     def of(cls, data: Dataset, head: int) -> "Plan":
         counts, times = data.counts, data.histories.times
-        is_timed = times is not None and bool(Clock.of(times).ticks[[0, -1]].std() > 0)
-        # The dense tables know all that the graph's eigenvectors do, but only of the head.
-        beyond = counts[head:].sum() / counts.sum()
-        tastes = 256 if beyond > 0.15 else 0 if is_timed else 64
+        # A replay needs much of the log to come before the rest, which rules out the date of an import.
+        is_timed = times is not None and bool(np.less(*Clock.of(times).ticks[[TICKS // 5, TICKS * 4 // 5]]))
         work = np.square(counts, dtype=np.float64).sum() / len(data.users)
-        has_peers = bool(work <= PEER_WORK and counts.sum() <= 100 * PEER_WORK)
-        return cls(head, is_timed, min(tastes, VECTOR_CELLS // np.count_nonzero(counts)), has_peers)
+        has_peers = bool(work <= PEER_WORK and counts.sum() <= PEER_ENTRIES)
+        return cls(head, is_timed, _taste_count(counts, head, is_timed), has_peers)
+
+
+def _taste_count(counts: Ints, head: int, is_timed: bool) -> int:
+    """The graph's eigenvectors add most past the head of the catalog, and least where phases already map it."""
+    is_wide = counts[head:].sum() > (0.3 if is_timed else 0.15) * counts.sum()
+    useful = 256 if is_wide else 0 if is_timed else 64
+    cells = TASTE_CELLS // 3 if is_timed else TASTE_CELLS
+    count = int(min(useful, cells // np.count_nonzero(counts), TASTE_WORK // counts.sum()))
+    return count if count >= 16 else 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,9 +145,12 @@ def _regressions(histories: Histories, head: int) -> dict[str, Weights]:
 
 
 def _neighbors(chosen: Histories, k: int) -> "csr_array":
+    """The cosine between sets of fans, shrunk, or two films that share one fan would look identical."""
     weights = _lightness(chosen, 0.35)
     matrix = chosen.matrix(weights)
-    scale = (np.bincount(chosen.items, weights**2, chosen.n_items) + LINK_SHRINK) ** -0.5
+    squares = np.full(chosen.n_items, LINK_SHRINK, np.float32)
+    np.add.at(squares, chosen.items, np.square(weights, out=weights))
+    scale = squares**-0.5
     return top_cooccurrences(matrix, k, scale, scale, "Linking items")
 
 
