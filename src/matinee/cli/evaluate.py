@@ -56,7 +56,8 @@ class TestedSource(Source):
     def plan(self) -> "Plan":
         from matinee.evaluation.plan import Plan
 
-        return Plan(**self._fields_of(Plan) | {"sample": self.sample or None})
+        options: dict[str, Any] = self._fields_of(Plan) | {"sample": self.sample or None}
+        return Plan(**options)
 
     def read_both(self) -> "tuple[Dataset, Dataset | None]":
         """The ratings, and any test files, which are laid out alike but not filtered."""
