@@ -128,3 +128,10 @@ def test_five_fold_error_on_ml_100k_is_under_surprises(model, published):
         predicted = matinee.fit(matinee.read(train), model()).predict(test.drop("rating"))["prediction"]
         errors.append(((predicted - test["rating"]) ** 2).mean() ** 0.5)
     assert np.mean(errors) <= published
+
+
+def test_what_has_no_ratings_is_at_no_distance():
+    data, settings = matinee.read(ratings(), items=films(61)), {"similarity": "euclidean", "shrink": 0}
+    items = matinee.fit(data, ItemKNN(**settings))
+    assert (len(items.similar(1, 100)), len(items.similar(60))) == (59, 0)
+    assert matinee.fit(data, UserKNN(**settings)).similar_users(history={}).is_empty()

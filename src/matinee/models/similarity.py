@@ -94,7 +94,10 @@ class Measure(Stored):
         return np.concatenate(parallel.run(total, parallel.balanced(vectors.indptr)))
 
     def terms(self, totals: Floats, places: int) -> Floats:
-        """The offset, scale and count that each vector brings to its pairs, given how many places there are in all."""
+        """The offset and scale that each vector brings to its pairs, given how many places there are in all.
+
+        An empty vector is in no pair, and is marked by a scale of -1.
+        """
         count, total, squares, absolute = totals.T
         fill = self.fill or 0.0
         if self.name == "pearson":
@@ -106,7 +109,8 @@ class Measure(Stored):
         else:
             offset, norms = {"jaccard": count, "manhattan": absolute, "euclidean": squares}[self.name], squares
         is_flat = norms <= 1e-9 * squares
-        return np.column_stack([offset, ~is_flat / np.sqrt(np.where(is_flat, 1, norms)), count]).astype(np.float32)
+        scale = np.where(count > 0, ~is_flat / np.sqrt(np.where(is_flat, 1, norms)), -1)
+        return np.column_stack([offset, scale]).astype(np.float32)
 
     def between(self, pairs: Pairs, own_terms: Floats, terms: Floats) -> Floats:
         """The similarity of each pair."""
@@ -121,7 +125,7 @@ class Measure(Stored):
         shape = vectors.shape[0], index.shape[1]
         pairs = Pairs.of(vectors, slice(0, shape[0]), index, self.width)
         if not self.needs_overlap:
-            pairs = _with_unshared(pairs, own_terms[:, 2] > 0, terms[:, 2] > 0)
+            pairs = _with_unshared(pairs, own_terms[:, 1] >= 0, terms[:, 1] >= 0)
         return csr_array((self.between(pairs, own_terms, terms), pairs.others, pairs.offsets.astype(np.int32)), shape)
 
     def distance(self, similarities: Floats) -> Floats | None:

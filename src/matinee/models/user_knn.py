@@ -105,7 +105,7 @@ class UserNeighbors(Scorer, Predictor):
         return (
             all(map(is_sound_csr, (self.ratings, self.votes, self.residuals)))
             and self.votes.shape[::-1] == self.residuals.shape == self.ratings.shape
-            and self.terms.shape == (n_users, 3)
+            and self.terms.shape == (n_users, 2)
             and len(self.evening.baseline.item_bias) == n_items
             and self.k >= 1
         )
