@@ -13,13 +13,12 @@ from matinee.arrays import Ints
 from matinee.asking.items import SHOWN, ItemFinder, some_of
 from matinee.data.catalog import as_id
 from matinee.data.dataset import Dataset
-from matinee.data.feedback import Event, Feedback
+from matinee.data.feedback import DOWN, UP, Event, Feedback
 from matinee.data.histories import COLUMNS, Histories
 from matinee.data.log import merge_in_place
 from matinee.errors import MatineeError
 
 GivenHistory = Mapping[Any, Any] | Iterable[Any] | str | os.PathLike[str] | bytes | pl.DataFrame | None
-THUMBS = {"up": "like", "true": "like", "down": "dislike", "false": "dislike"}
 
 
 class Entry(NamedTuple):
@@ -91,8 +90,8 @@ def _as_event(item: Any, value: Any) -> Event:
         return Event(item)
     if isinstance(value, str | bool | np.bool_):
         word = str(value).strip().lower()
-        if word[:1].isalpha():
-            return Event(item, event=THUMBS.get(word, word))
+        if word and word[0] not in "0123456789+-.,":
+            return Event(item, event="like" if word in UP else "dislike" if word in DOWN else word)
         value = word.replace(",", ".")
     try:
         return Event(item, float(value))

@@ -25,6 +25,8 @@ EVENT_WEIGHTS = {
     "purchase": 8.0,
 }
 IMPRESSION = "impression"
+UP = ["up", "like", "liked", "true", "t", "yes", "y", "thumbsup", "positive", "👍", "1", "+1"]
+DOWN = ["down", "dislike", "disliked", "false", "f", "no", "n", "thumbsdown", "negative", "👎", "0", "-1"]
 UNRATED = 0.5  # The strength of a film that was watched but not rated.
 
 

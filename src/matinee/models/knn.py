@@ -27,7 +27,7 @@ SPREAD_PRIOR = 3.0  # A spread is estimated as if there were this many more rati
 
 @dataclass(frozen=True)
 class KNN(Model):
-    similarity: Name = setting(  # noqa: RUF009
+    similarity: Name = setting(
         "cosine", search=("cosine", "jaccard", "pearson"), help="How two vectors are compared."
     )
     missing: float | Literal["skip"] = setting(
@@ -37,7 +37,7 @@ class KNN(Model):
     shrink: float = setting(
         20.0, search=log_range(0.1, 500), help="A pair with n ratings in common is scaled by n / (n + shrink)."
     )
-    normalize: Normalize = setting(  # noqa: RUF009
+    normalize: Normalize = setting(
         "mean", search=("mean", "z-score", "none"), help="How generous and harsh raters are evened out."
     )
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from matinee.data.feedback import IMPRESSION, Kind
+from matinee.data.feedback import DOWN, IMPRESSION, UP, Kind
 from matinee.data.reading import names
 from matinee.data.reading.columns import sample
 from matinee.data.reading.ids import as_text, new_categorical
@@ -13,8 +13,6 @@ from matinee.data.reading.options import Options
 from matinee.data.reading.tables import Table
 from matinee.errors import MatineeError
 
-UP = ["up", "like", "liked", "true", "t", "yes", "y", "thumbsup", "positive", "👍", "1", "+1"]
-DOWN = ["down", "dislike", "disliked", "false", "f", "no", "n", "thumbsdown", "negative", "👎", "0", "-1"]
 NAMED: dict[Kind, set[str]] = {
     "stars": names.STARS,
     "thumbs": names.THUMBS | names.CLICKED,
