@@ -9,7 +9,7 @@ from support import dataset, films, ratings
 
 import matinee
 from matinee.data.feedback import Feedback
-from matinee.data.splits import SPLITS, Split
+from matinee.data.splits import BY_ITEM, SPLITS, Split
 
 NAMES = [name for name in SPLITS if name != "none"]
 
@@ -76,7 +76,7 @@ def test_changing_test_rows_changes_nothing_in_training(data, name):
     split = Split(name).settled(log := data.log)
     held = next(split.held(log))
     # Other ratings, of other items; the new-items split alone may know which items are to come.
-    item = log.item if name == "new-items" else np.where(held, len(log.items) - 1 - log.item, log.item)
+    item = log.item if name in BY_ITEM else np.where(held, len(log.items) - 1 - log.item, log.item)
     changed = replace(log, item=item, ratings=np.where(held, 6 - log.ratings, log.ratings))
     before, after = (split.fold(one, held).train for one in (log, changed))
     assert before.to_frame().equals(after.to_frame())
@@ -100,7 +100,7 @@ def test_every_training_time_precedes_every_test_time(purchases, name):
 @pytest.mark.parametrize("name", NAMES)
 def test_only_the_new_items_split_lists_items_without_training_ratings(data, name):
     train = folds(data, name)[0].train
-    assert (train.counts == 0).sum() == (20 + 6 if name == "new-items" else 0)
+    assert (train.counts == 0).sum() == (20 + 6 if name in BY_ITEM else 0)
 
 
 def test_sizes_of_the_sides(data):

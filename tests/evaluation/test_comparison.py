@@ -102,7 +102,7 @@ def test_test_pairs_that_training_had_are_left_out(data, sides):
             matinee.evaluate(trained, [], test=train)
 
 
-@pytest.mark.parametrize("split", [name for name in SPLITS if name not in ("none", "new-items")])
+@pytest.mark.parametrize("split", [name for name in SPLITS if name not in ("none", "new-items", "new-arrivals")])
 def test_every_split_finds_that_taste_beats_popularity(data, split):
     result = matinee.evaluate(data, "item-knn", split=split, **{"holdout": 0.4} if split == "time" else {})
     if split == "time":  # Nearly all later users are new, and a plain cut shows no history of theirs.
@@ -114,6 +114,12 @@ def test_every_split_finds_that_taste_beats_popularity(data, split):
 def test_only_content_reaches_new_items(data):
     result = matinee.evaluate(data, ["content", "ease"], split="new-items")
     assert figure(result, "recall", "content") > 0.2 > figure(result, "recall", "ease")
+
+
+def test_new_arrivals_compete_only_with_each_other(data):
+    result = matinee.evaluate(data, "content", split="new-arrivals")
+    assert result.to_frame().select("recall", "popularity").rows() == [(1, 0)] * 2  # Six items fit in any list.
+    assert result.verdict.startswith("Ship content.")
 
 
 @pytest.mark.parametrize("kind", ["stars", "thumbs", "counts", "events", "pairs"])

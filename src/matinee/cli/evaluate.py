@@ -38,7 +38,7 @@ By = Annotated[
 class TestedSource(Source):
     """What to read, and how to test on it: beyond `test`, the fields of `Plan`."""
 
-    split: Annotated[str | None, testing(f"{SPLITS} or none.", "NAME")] = None
+    split: Annotated[str | None, testing(f"{SPLITS}, new-arrivals or none.", "NAME")] = None
     test: Annotated[list[str] | None, testing("Test on this log instead of splitting.", "FILE")] = None
     holdout: Annotated[float | None, testing("The share held out: 0.2 by time, otherwise 0.1.", "SHARE")] = None
     cut: Annotated[str | None, testing("Test on what happened from this date on.", "DATE")] = None

@@ -9,6 +9,7 @@ from typing import Any
 from matinee import progress
 from matinee.data.catalog import Catalog
 from matinee.data.dataset import Dataset
+from matinee.data.splits import BY_ITEM
 from matinee.errors import MatineeError
 from matinee.evaluation.entrants import Models, label, labeled
 from matinee.evaluation.exam import Answers, Exam
@@ -65,7 +66,7 @@ def shortlist(plan: Plan) -> dict[str, Model]:
     """The default model and its likeliest rivals at the task."""
     if plan.metric and METRICS[plan.metric].table == "ratings":
         return labeled([DEFAULT, "bayesian-fm", "funk-svd", "item-knn"])
-    if plan.split == "new-items":
+    if plan.split in BY_ITEM:
         return labeled([DEFAULT, "content", "like-classifier"])
     trending = ["popular:half_life=30"] if plan.cut is not None else []
     return labeled([DEFAULT, "ease", "als", "item-knn", *trending])

@@ -167,7 +167,7 @@ class Queries:
         }
 
     def rank(self, recommender: Recommender, plan: Plan) -> Ints:
-        request, blocks = plan.request(len(self.fold.train.items)), parallel.blocks(len(self.asked), BLOCK)
+        request, blocks = plan.request(self.fold.train), parallel.blocks(len(self.asked), BLOCK)
 
         def rank(block: slice) -> Ints:
             return recommender.ranker.rank(self.fold.histories(self.asked[block]), request).items

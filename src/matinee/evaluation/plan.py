@@ -41,7 +41,7 @@ class Plan(Split):
             names = [self.metrics] if isinstance(self.metrics, str) else self.metrics
             object.__setattr__(self, "metrics", tuple(metric_named(name).name for name in names) or None)
         check_whole("k", self.k, 1, LONGEST)
-        self.request(1)  # Bad dials are refused before any work.
+        Request(1, np.ones(1, np.bool_), diversity=self.diversity, novelty=self.novelty)  # Refuses bad dials early.
 
     @property
     def measured(self) -> list[Metric]:
@@ -59,8 +59,9 @@ class Plan(Split):
         """The most items whose neighbors are judged. One costs more than a user's list does."""
         return self.sample and max(self.sample // 2, 2)
 
-    def request(self, n_items: int) -> Request:
-        return Request(self.depth, np.ones(n_items, np.bool_), diversity=self.diversity, novelty=self.novelty)
+    def request(self, train: Dataset) -> Request:
+        allowed = train.counts == 0 if self.split == "new-arrivals" else np.ones(len(train.items), np.bool_)
+        return Request(self.depth, allowed, diversity=self.diversity, novelty=self.novelty)
 
     def folds_of(self, log: Log) -> Iterator[Fold]:
         return (self.fold(log, held) for held in self.held(log))

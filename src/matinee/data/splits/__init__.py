@@ -12,7 +12,7 @@ from matinee.data.splits import sides
 from matinee.data.splits.folds import WINDOW, Fold, first_stops, held_out, replayed, spread_stops, training_data
 from matinee.errors import MatineeError
 
-__all__ = ["SPLITS", "Fold", "Split", "check_whole", "held_out", "training_data"]
+__all__ = ["BY_ITEM", "SPLITS", "Fold", "Split", "check_whole", "held_out", "training_data"]
 
 SPLITS = {
     "replay": "Trained on what happened before {cut}. Then each user active later was stopped at several points, and "
@@ -25,10 +25,13 @@ SPLITS = {
     "new-users": "Trained without {share} of the users. Each of those showed their first 1 to 20 items, which had to "
     f"bring up what they liked among their next {WINDOW}.",
     "new-items": "Tested on {share} of the items, which training knew from the catalog alone.",
+    "new-arrivals": "Tested on {share} of the items, which training knew from the catalog alone. Lists held only items "
+    "without ratings.",
     "none": "Trained on everything, so only similar items can be judged.",
 }
 BY_TIME = ("replay", "time")
-SHARED = (*BY_TIME, "random", "new-users", "new-items")  # The splits that hold out a share.
+BY_ITEM = ("new-items", "new-arrivals")
+SHARED = (*BY_TIME, *BY_ITEM, "random", "new-users")  # The splits that hold out a share.
 
 
 def check_whole(name: str, value: Any, low: int, high: int = 10**9) -> None:
@@ -99,7 +102,7 @@ class Split:
         match self.split:
             case "new-users":
                 return sides.whole(log.users, log.user, share, self.seed)
-            case "new-items":
+            case "new-items" | "new-arrivals":
                 return sides.whole(log.items, log.item, share, self.seed)
             case "leave-one-out" | "leave-last-out":
                 return sides.one_pair_each(log, self.seed, last=self.split == "leave-last-out")
@@ -109,7 +112,7 @@ class Split:
 
     def fold(self, log: Log, held: Mask) -> Fold:
         past, test = log.select(~held), log.select(held)
-        train = training_data(past, test, list_unrated=self.split == "new-items")
+        train = training_data(past, test, list_unrated=self.split in BY_ITEM)
         if self.split in ("replay", "new-users"):
             return replayed(train, log, held, spread_stops if self.split == "replay" else first_stops, self.sample)
         return held_out(train, past, test, self.sample)
