@@ -39,9 +39,10 @@ def fit_popular(model: Popular, data: Spread, _: Baseline) -> Popularity:
 
 def fit_item_knn(model: ItemKNN, data: Spread, baseline: Baseline) -> ItemNeighbors:
     measure, size = model.measure, len(data.items)
+    k = min(model.neighbors, size)
+    memory.require(4 * size * k, f"keeping {k:,} neighbors of {size:,} items", "lower the setting neighbors")
     vectors = data.map(partial(item_vectors, measure)).kept()
     terms = measure.terms(vectors.map(measure.totals).total(32 * size), data.n_users)
-    k = min(model.neighbors, size)
 
     def best(pairs: Pairs, run: slice) -> Top:
         return pairs.best(measure.between(pairs, terms[run], terms), k, np.arange(run.start, run.stop, dtype=np.int32))
@@ -51,7 +52,7 @@ def fit_item_knn(model: ItemKNN, data: Spread, baseline: Baseline) -> ItemNeighb
 
 
 def fit_ease(model: EASE, data: Spread, _: Baseline) -> EASEScorer:
-    rated, size, links = np.count_nonzero(data.counts), len(data.items), None
+    rated, size, links = len(np.trim_zeros(data.counts, "b")), len(data.items), None
     head = min(model.head, rated)
     memory.require(head * head, f"a table of {head:,} by {head:,} items", "lower the setting head")
     bands = parallel.blocks(head, BAND)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from matinee.arrays import Floats
+from matinee.arrays import Ints
 from matinee.kernels import parallel
 from matinee.kernels.top import Top
 from matinee.models.cooccurrence import BLOCK_PAIRS, Pairs
@@ -60,7 +60,7 @@ def add_pairs(a: Pairs, b: Pairs) -> Pairs:
     return Pairs(np.searchsorted(keys, rows), keys.astype(np.int32), sums)
 
 
-def _work(by_user: "csr_array") -> Floats:
+def _work(by_user: "csr_array") -> Ints:
     """How many terms each item's sums have: the entries of all its users."""
     lengths = np.diff(by_user.indptr)
     return np.bincount(by_user.indices, lengths.repeat(lengths), by_user.shape[1])

@@ -11,8 +11,10 @@ import polars as pl
 import pyarrow as pa
 from pyspark.sql import DataFrame
 
+from matinee import progress
 from matinee.asking.items import Several, several
 from matinee.data.histories import Histories
+from matinee.data.reading.account import counted
 from matinee.data.reading.options import Options
 from matinee.errors import MatineeError
 from matinee.export.lists import AllLists
@@ -128,6 +130,8 @@ def _people(rec: Recommender, log: DataFrame, reading: dict[str, Any]) -> Sharde
     if (found.positions < 0).all():
         examples = f'it has ids such as "{found.written[0]}", and the model such as "{items.ids[0]}"'
         raise MatineeError(f"the model knows no item of the log: {examples}; check --item-column")
+    if unknown := int((found.positions < 0).sum()):
+        progress.warn(f"the histories leave out {counted(unknown, 'item')} of the log that the model does not know")
     found = replace(found, meaning=replace(found.meaning, feedback=feedback))
     count = max(shard_count(found.rows), log.sparkSession.sparkContext.defaultParallelism)
     people = by_user(log, found, items, count, ExitStack())

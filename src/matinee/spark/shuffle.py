@@ -6,6 +6,7 @@ Rows cross the cluster in pieces of many thousands, as arrays, which costs a fra
 import pickle
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
+from importlib.metadata import version
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -19,6 +20,7 @@ from matinee.data.catalog import Catalog
 from matinee.data.dataset import net_of_returns
 from matinee.data.histories import Histories
 from matinee.data.log import Log
+from matinee.errors import MatineeError
 from matinee.kernels.merging import group
 from matinee.spark.sums import Sharded, in_tasks, one_task
 from matinee.spark.survey import Survey
@@ -39,9 +41,11 @@ def shard_count(rows: int) -> int:
 
 def by_user(log: DataFrame, survey: Survey, items: Catalog, count: int, scope: ExitStack) -> Sharded[People]:
     """Each shard holds a range of the users' hashes, so the shards in turn give the order of a `Dataset`."""
-    items = Catalog.of(items.ids)
+    items, release = Catalog.of(items.ids), version("matinee")
 
     def cut(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        if (theirs := version("matinee")) != release:
+            raise MatineeError(f"the driver has Matinee {release} and an executor {theirs}; install the same on both")
         with one_task() as task:
             for number, batch in enumerate(_joined(batches)):
                 for shard, piece in _pieces(survey, batch, count):
@@ -85,10 +89,11 @@ def _merged(pieces: list[tuple[Any, list[str], pl.DataFrame]], survey: Survey, i
     feedback = survey.meaning.feedback
     if not pieces:
         return People(pl.Series(dtype=pl.String), Histories.empty(0, len(items), feedback))
-    written, frames = [], []  # type: ignore[var-annotated]
-    for _, ids, frame in pieces:
+    written: list[str] = []
+    frames = []
+    for _, some, frame in pieces:
         frames.append(frame.with_columns(pl.col("user") + len(written)))
-        written += ids
+        written += some
     ids, rows = pl.Series(written, dtype=pl.String), pl.concat(frames, how="diagonal", rechunk=True)
     if (survey.positions < 0).any():
         rows = rows.filter(pl.col("item") >= 0)
@@ -97,7 +102,7 @@ def _merged(pieces: list[tuple[Any, list[str], pl.DataFrame]], survey: Survey, i
     if "times" in rows:  # A row without a time counts as older than all the others.
         earliest = pl.min_horizontal(pl.col("times").min(), pl.lit(survey.earliest, pl.Int64))
         rows = rows.with_columns(pl.col("times").fill_null(earliest.fill_null(0) - 1))
-    columns = {column.name: column.to_numpy() for column in rows}
+    columns: dict[str, Any] = {column.name: column.to_numpy() for column in rows}
     user = (ids.rank("dense").to_numpy().astype(np.int32) - 1)[columns.pop("user")]
     users = Catalog.of(ids.unique().sort())
     order = np.argsort(users.hashes, kind="stable")

@@ -5,12 +5,14 @@ Functions reach the executors as closures, which Spark broadcasts when they are 
 """
 
 import os
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import reduce
 from operator import itemgetter
 from typing import Any, Generic, TypeVar, cast
+from zipimport import zipimporter
 
 from pyspark import RDD, StorageLevel, TaskContext
 
@@ -31,6 +33,10 @@ def one_task() -> Iterator[TaskContext]:
     os.environ["MATINEE_THREADS"] = str(task.cpus())
     with parallel.serial_blas():
         yield task
+    # Before each task, PySpark has every cached importer of its zip files read the whole index again: 0.1 s in all.
+    for path, importer in list(sys.path_importer_cache.items()):
+        if isinstance(importer, zipimporter):
+            del sys.path_importer_cache[path]
 
 
 def in_tasks(rdd: "RDD[T]", work: Callable[[Iterable[T]], Iterable[R]], *, same_keys: bool = False) -> "RDD[R]":

@@ -15,8 +15,10 @@ import numpy as np
 import polars as pl
 from pyspark.sql import Column, DataFrame, functions, types
 
+from matinee import progress
 from matinee.arrays import Ints
 from matinee.data.catalog import Catalog
+from matinee.data.reading.account import counted
 from matinee.data.reading.catalogs import read_catalog
 from matinee.data.reading.columns import Columns, find_columns
 from matinee.data.reading.ids import MISSING, Coded
@@ -33,7 +35,10 @@ NAME = "the log"
 MOST_VALUES = 20_000  # Of a column with more distinct values, the commonest and the extremes stand for all.
 TALLY_ROWS = 200_000  # A longer log's values are tallied to scale.
 COUNT = "\0rows"  # A name that no log has.
-PLAIN = (types.NumericType, types.StringType, types.BooleanType, types.BinaryType, types.DatetimeType)
+PLAIN = (
+    *(types.NumericType, types.StringType, types.BooleanType, types.BinaryType),
+    *(types.DateType, types.TimestampType, types.TimestampNTZType, types.DayTimeIntervalType),
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,6 +123,8 @@ def survey(
     n_rows, by_item = int(by_item[:, 1].sum()), by_item.filter(by_item[:, 0].is_not_null())
     if by_item.is_empty():
         raise MatineeError(f"{NAME} has no row with both a user and an item; check --user-column and --item-column")
+    if skipped := n_rows - int(by_item[:, 1].sum()):
+        progress.note(f"Skipped {counted(skipped, 'row')} with no user or no item.")
     lows, highs = (
         _named(by_item[:, [0, *range(start, start + len(ranged))]], [columns.item, *ranged])
         for start in (2, 2 + len(ranged))
@@ -128,8 +135,8 @@ def survey(
     told = [name for name in (columns.value, columns.event) if name]
     distinct = tallied = extremes
     if told:
-        counted = log.where(usable).groupBy(*(spark[name] for name in told)).count()
-        fairly = counted.orderBy(functions.desc("count"), functions.xxhash64(*counted.columns))
+        by_value = log.where(usable).groupBy(*(spark[name] for name in told)).count()
+        fairly = by_value.orderBy(functions.desc("count"), functions.xxhash64(*by_value.columns))
         distinct = _named(_collect(fairly.limit(MOST_VALUES)), [*told, COUNT])
         copies = (distinct.drop_in_place(COUNT) * min(1, TALLY_ROWS / n_rows)).ceil().cast(pl.Int64).to_numpy()
         tallied = distinct[np.arange(len(distinct)).repeat(copies)]
