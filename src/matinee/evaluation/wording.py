@@ -177,7 +177,8 @@ def _figures(result: "Evaluation", found: dict[str, Estimate], scale: dict[str, 
 
 def _change(result: "Evaluation", difference: Estimate) -> str:
     """With another digit where the interval would otherwise all but round away."""
-    return difference.text(_digits(result.deciding.values()) + (0 < (difference.margin or 0) < 0.002), "+")
+    digits, margin = _digits(result.deciding.values()), result.deciding[result.ranking[0]].margin or 1
+    return difference.text(digits + (margin < 5 * 10**-digits), "+")
 
 
 def _seconds(seconds: float | None) -> str:
