@@ -6,7 +6,8 @@ import numpy as np
 
 from matinee.arrays import Floats, Ints
 
-MOST = 0.75  # The share of a dial's term when it is turned up fully, so that relevance always has a say.
+# The share of a dial's term when it is turned up fully, so that relevance always has a say.
+MOST_NOVELTY, MOST_DIVERSITY = 0.5, 0.75
 
 
 def _from_0_to_1(values: Floats) -> Floats:
@@ -17,7 +18,7 @@ def _from_0_to_1(values: Floats) -> Floats:
 
 def with_novelty(scores: Floats, popularity: Floats, novelty: float) -> Floats:
     """Mix the candidates' scores with how little known they are."""
-    share = MOST * novelty
+    share = MOST_NOVELTY * novelty
     return (1 - share) * _from_0_to_1(scores) + share * _from_0_to_1(-np.log1p(popularity))
 
 
@@ -27,7 +28,7 @@ def diversified(merit: Floats, likeness: Callable[[int], Floats], diversity: flo
     A candidate's value is its merit less its greatest likeness to any pick so far; `likeness(at)` is that of every
     candidate to one.
     """
-    share = MOST * diversity
+    share = MOST_DIVERSITY * diversity
     order, values = np.empty(n, np.int64), np.empty(n)
     left, redundancy = np.ones(len(merit), np.bool_), np.zeros(len(merit))
     for rank in range(n):
