@@ -20,10 +20,12 @@ SHORTLIST, STRAYS = 168, 24
 STAGES = (0.15, 0.45)  # Where the first round's queries are cut into stages. Each later round is one stage.
 FEWEST_QUERIES = 50
 BRIEF_WORTH = 0.5  # Of a query whose history was cut short, beside a real one.
-RIDGE = 0.5
+LOOSE, FIRM = 0.5, 12.0  # How hard the weights are drawn toward the defaults.
+PROOF = 0.01  # The share by which loose weights must beat firm ones on a later round.
 KNOT_LIKENESS = 0.6  # How the weights for neighboring lengths are expected to correlate.
 STEPS = 15
-EAGERNESS, TOLERANCE = (0.5, 0.35, 0.2), 0.01  # The first of these that costs no more than this share is taken.
+CAP = 4.0
+EAGERNESS, TOLERANCE = (0.5, 0.35, 0.2), 0.005  # The first of these that costs no more than this share is taken.
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,19 +52,34 @@ def learn(replays: Iterable[tuple[Signals, Round]]) -> Recipe | None:
     further down shows in the next stage's shortlists, which they choose, and is set right (Ross et al. 2011).
     """
     parts: list[Lessons] = []
-    weights = None
+    weights = earlier = None
     for signals, replay in replays:
         shuffled, defaults = np.random.default_rng(0).permutation(len(replay.asked)), signals.default_weights
         cuts = [] if parts else [int(share * len(shuffled)) for share in STAGES]
         for queries in np.split(shuffled, cuts):
-            current = defaults if weights is None else weights
-            parts += _lessons(signals, current, replay, queries)
             if sum(len(part.gains) for part in parts) >= FEWEST_QUERIES:
-                parts = [Lessons(*map(np.concatenate, zip(*parts, strict=True)))]
-                weights = _best_weights(parts[0], defaults, current)
-    if weights is None:
+                parts = [earlier := _joined(parts)]
+                weights = _best_weights(earlier, defaults, LOOSE, weights)
+            parts += _lessons(signals, defaults if weights is None else weights, replay, queries)
+    if sum(len(part.gains) for part in parts) < FEWEST_QUERIES:
         return None
-    return Recipe(weights, _eagerness(parts[0], weights, len(signals.priors)), len(parts[0].gains))
+
+    # Where the hits of the day decide, loose weights learn the quirks of a few films, which do not last.
+    ridge, priors = LOOSE, len(signals.priors)
+    if replay.time is not None and earlier is not None and weights is not None:
+        latest, firm = _joined(parts[1:] or parts), _best_weights(earlier, defaults, FIRM, weights)
+        if _merit(latest, weights, priors) < (1 + PROOF) * _merit(latest, firm, priors):
+            ridge, weights = FIRM, firm
+    lessons = _joined(parts)
+    weights = _best_weights(lessons, defaults, ridge, weights)
+    # Replay likes to offer a beginner the hits, whatever they rated. Lean the other way as far as costs little.
+    least = (1 - TOLERANCE) * _merit(lessons, weights, priors)
+    eagerness = next((one for one in EAGERNESS if _merit(lessons, weights, priors, one) >= least), 0.0)
+    return Recipe(weights, eagerness, len(lessons.gains))
+
+
+def _joined(parts: list[Lessons]) -> Lessons:
+    return Lessons(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def _lessons(signals: Signals, weights: Floats, replay: Round, queries: Ints) -> list[Lessons]:
@@ -95,7 +112,7 @@ def _lessons(signals: Signals, weights: Floats, replay: Round, queries: Ints) ->
     return parallel.run(work_out, blocks, "Replaying")
 
 
-def _best_weights(lessons: Lessons, defaults: Floats, start: Floats) -> Floats:
+def _best_weights(lessons: Lessons, defaults: Floats, ridge: float, start: Floats | None) -> Floats:
     from scipy.optimize import minimize
 
     values, gains, cases = lessons[:3]
@@ -105,7 +122,7 @@ def _best_weights(lessons: Lessons, defaults: Floats, start: Floats) -> Floats:
     # The prior: a weight strays from its default the further, the less its term varies, and alike at near lengths.
     variances, knots, kinship = moments.mean(axis=0).diagonal(), np.arange(len(views.KNOTS)), np.eye(len(defaults))
     kinship[np.ix_(knots, knots)] = KNOT_LIKENESS ** np.abs(knots[:, None] - knots)
-    precision = RIDGE * np.kron(np.linalg.inv(kinship), np.diag(np.where(variances > 1e-10, variances, 1e6)))
+    precision = ridge * np.kron(np.linalg.inv(kinship), np.diag(np.where(variances > 1e-10, variances, 1e6)))
 
     # Terms are strongly correlated, so the search runs in coordinates where the loss is roughly round.
     pairs = np.einsum("q,qk,ql->qkl", np.maximum(gains, 0).sum(axis=1), cases, cases)
@@ -116,28 +133,21 @@ def _best_weights(lessons: Lessons, defaults: Floats, start: Floats) -> Floats:
     def objective(point: Floats) -> tuple[float, Floats]:
         change = basis @ point
         weights = (cases @ (defaults + change.reshape(defaults.shape))).astype(np.float32)
-        losses = parallel.run(lambda at: rank_loss(values[at], gains[at], weights[at], slopes[at]), chunks)
+        losses = parallel.run(lambda at: rank_loss(values[at], gains[at], weights[at], CAP, slopes[at]), chunks)
         pull = precision @ change
         return sum(losses) + change @ pull / 2, basis.T @ ((cases.T @ slopes).ravel() + pull)
 
-    best = minimize(
-        objective, root @ (start - defaults).ravel(), jac=True, method="L-BFGS-B", options={"maxiter": STEPS}
-    )
+    first = np.zeros(len(root)) if start is None else root @ (start - defaults).ravel()
+    best = minimize(objective, first, jac=True, method="L-BFGS-B", options={"maxiter": STEPS})
     fitted: Floats = defaults + (basis @ best.x).reshape(defaults.shape)
     return fitted.astype(np.float32)
 
 
-def _eagerness(lessons: Lessons, weights: Floats, priors: int) -> float:
-    """Replay likes to offer a beginner the hits, whatever they rated. Lean the other way as far as costs little."""
-    real = ~lessons.brief
-    gains, own = lessons.gains[real], (lessons.cases @ weights)[:, None]
-    personal, general = ((own[..., at] @ lessons.values[:, at])[real, 0] for at in np.s_[:-priors, -priors:])
-    discounts = 1 / np.log2(np.arange(2, gains.shape[1] + 2)) * np.exp(-np.arange(gains.shape[1]) / 20)
-
-    def merit(eagerness: float) -> float:
-        scores = personal + general * views.heed(lessons.lengths[real], eagerness)[:, None]
-        order = np.argsort(np.where(gains >= 0, -scores, np.inf), axis=1, kind="stable")
-        return float((np.take_along_axis(np.maximum(gains, 0), order, axis=1) @ discounts).sum())
-
-    least = (1 - TOLERANCE) * merit(0)
-    return next((eagerness for eagerness in EAGERNESS if merit(eagerness) >= least), 0.0)
+def _merit(lessons: Lessons, weights: Floats, priors: int, eagerness: float = 0) -> float:
+    """The discounted gain of the lists for whole histories. The last terms are the `priors`."""
+    own = lessons.cases @ weights
+    own[:, -priors:] *= views.heed(lessons.lengths, eagerness)[:, None]
+    scores, gains = (own[:, None] @ lessons.values)[~lessons.brief, 0], lessons.gains[~lessons.brief]
+    places, order = np.arange(gains.shape[1]), np.argsort(np.where(gains >= 0, -scores, np.inf), kind="stable")
+    found = np.take_along_axis(np.maximum(gains, 0), order, axis=1).sum(axis=0)
+    return float(found @ (np.exp(-places / 15) / np.log2(places + 2)))

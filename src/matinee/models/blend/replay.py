@@ -11,9 +11,9 @@ from matinee.data.dataset import item_counts
 from matinee.data.histories import Histories
 from matinee.kernels import parallel
 
-MOST_ENTRIES = 5_000_000  # Of a longer log, only the first users are replayed; they are a fair sample.
+MOST_ENTRIES = 4_000_000  # Of a longer log, only the first users are replayed; they are a fair sample.
 ROUND_ENTRIES, MOST_ROUNDS = 1_000_000, 3  # A short log is replayed several times, to have enough to learn from.
-QUERIES = 4500  # In all rounds together, and a third as many again of brief ones.
+QUERIES = 6000  # In all rounds together, and a third as many again of brief ones.
 FOLDS = 5  # One part in so many is hidden.
 AHEAD, STOPS = 10, 10  # How many entries ahead a query looks, and the most queries that one user gives.
 
@@ -31,12 +31,13 @@ class Round(NamedTuple):
 
 
 def rounds(histories: Histories, is_timed: bool) -> Iterator[tuple[Round, Ints]]:
-    """Each round, and for each of its items, the position in the log."""
+    """Each round, the earliest first, and for each of its items, the position in the log."""
     log = replace(histories[parallel.balanced(histories.indptr, MOST_ENTRIES)[0]], rows=None, as_trained=False)
     # Where likes are rare, as when most entries are unrated, whatever was not disliked is worth finding.
     is_wanted = log.liked if 5 * log.liked.sum() >= log.welcome.sum() else log.welcome
-    count = int(np.clip(ROUND_ENTRIES // max(len(log.items), 1), 1, MOST_ROUNDS))
-    for turn in range(count):
+    # One moment cannot tell what lasts from what was merely the news of its day.
+    count = int(np.clip(ROUND_ENTRIES // max(len(log.items), 1), 1 + is_timed, MOST_ROUNDS))
+    for turn in reversed(range(count)):
         one = (_in_time if is_timed else _held_out)(log, is_wanted, turn, QUERIES // count)
         if len(one.past.items) and len(one.wanted.items):
             yield _renumbered(one)
@@ -86,4 +87,5 @@ def _renumbered(one: Round) -> tuple[Round, Ints]:
     position = np.argsort(order).astype(np.int32)
     past, asked, seen, wanted = (replace(part, items=position[part.items]) for part in one[:4])
     past = replace(past, n_items=int(np.count_nonzero(counts)))
+    asked = asked.where(asked.items < past.n_items)  # A model skips the items that it has never heard of.
     return one._replace(past=past, asked=asked, seen=seen, wanted=wanted), order

@@ -34,15 +34,16 @@ SOURCE_WEIGHTS = {
 }
 COLUMN_WEIGHTS = {"average": 2.0, "recent": 0.5}  # For the match in each column of the catalog.
 PRIOR_WEIGHTS = {
-    "fame": 0.1,
     "fame among light users": 0.5,
-    "rating": 2.0,
-    "trend (long)": 0.7,
-    "trend (medium)": 0.3,
+    "rating": 1.5,
+    "share of likes": 1.0,
+    "trend (long)": 0.5,
+    "trend (medium)": 0.7,
+    "trend (short)": 0.1,
     "years old": -0.2,
 }
 OBSCURE = 3  # An item is fully obscure if the logarithm of its count lies this far below that of the average entry.
-BUSIEST, SURGE = 100, 2
+BUSIEST, SURGE = 100, 2  # An item is trending if it is among so many of late, with this many times its usual share.
 LEVEL, LEVELED = 10, 1000  # The score by priors alone of the best among so many of the first items.
 DENSE_SHARE = 1 / 20  # A table of features that is fuller than this is quicker to read whole.
 
