@@ -13,10 +13,11 @@ import scipy.sparse as sp
 from benchmarks.harness import Job, generated
 
 FACTORS, L2, CONFIDENCE = 64, 0.1, 3.0
-EPOCHS = {"matinee": 6, "MLlib": 5}
+EPOCHS = 5
 SHAPE = "movies-20m"
 CONF = {
     "spark.executor.memory": "3g",
+    "spark.locality.wait": "0",  # Both executors are on this machine.
     "spark.sql.shuffle.partitions": "2",
     "spark.executorEnv.POLARS_MAX_THREADS": "1",
     "spark.serializer": "org.apache.spark.serializer.KryoSerializer",
@@ -58,22 +59,21 @@ def pairs(shape):
 def with_matinee(shape, clock):
     import matinee
 
-    def job(log, folder, epochs=EPOCHS["matinee"]):
+    def job(log, folder, epochs=EPOCHS):
         rec = matinee.spark.fit(log, matinee.ALS(FACTORS, epochs, L2, l2_growth=1, confidence=CONFIDENCE))
         matinee.spark.export(rec, log, folder)
         return lambda: rec
 
     rec, histories = timed_job(clock, shape, job), matinee.read(pairs(shape)).histories
-    reached = loss(histories.matrix(histories.welcome), rec.scorer.vectors(histories), rec.scorer.factors)
-    clock.remark = f"{EPOCHS['matinee']} epochs, {reached}"
+    clock.remark = loss(histories.matrix(histories.welcome), rec.scorer.vectors(histories), rec.scorer.factors)
 
 
 def with_mllib(shape, clock):
     from pyspark.ml.recommendation import ALS
 
-    def job(log, folder, epochs=EPOCHS["MLlib"]):
+    def job(log, folder, epochs=EPOCHS):
         columns = {"userCol": "userId", "itemCol": "movieId"}
-        blocks = {"numUserBlocks": 2, "numItemBlocks": 2}  # One a core is its fastest.
+        blocks = {"numUserBlocks": 2, "numItemBlocks": 2}  # One a core, which shuffles the least.
         als = ALS(rank=FACTORS, maxIter=epochs, regParam=L2, implicitPrefs=True, alpha=CONFIDENCE, **columns, **blocks)
         model = als.setSeed(0).fit(log.selectExpr("*", "float(1) as rating"))
         model.recommendForAllUsers(10).write.parquet(folder)
@@ -82,9 +82,8 @@ def with_mllib(shape, clock):
     tables, log = timed_job(clock, shape, job), pairs(shape)
     users, items = (table["features"].list.to_array(FACTORS).to_numpy() for table in tables)
     rows, columns = (ids.rank("dense").to_numpy() - 1 for ids in log)
-    reached = loss(sp.csr_array((np.ones(len(log), np.float32), (rows, columns))), users, items)
-    clock.remark = f"{EPOCHS['MLlib']} epochs, {reached}"
+    clock.remark = loss(sp.csr_array((np.ones(len(log), np.float32), (rows, columns))), users, items)
 
 
-TITLE = f"Spark, ALS with {FACTORS} factors and everyone's top 10"
+TITLE = f"Spark, {EPOCHS} epochs of ALS with {FACTORS} factors and everyone's top 10"
 JOBS = [Job("als", f"{TITLE}, {SHAPE}", partial(with_matinee, SHAPE), {"MLlib": partial(with_mllib, SHAPE)})]

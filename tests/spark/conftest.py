@@ -4,7 +4,14 @@ from support import program, real
 
 import matinee
 
-CONF = {"spark.sql.shuffle.partitions": "2", "spark.locality.wait": "0"}
+QUICK_JAVA = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"  # On jobs this small, compiling would be most of the work.
+CONF = {
+    "spark.driver.extraJavaOptions": QUICK_JAVA,
+    "spark.executor.extraJavaOptions": QUICK_JAVA,
+    "spark.sql.shuffle.partitions": "2",
+    "spark.sql.adaptive.enabled": "false",
+    "spark.locality.wait": "0",
+}
 
 
 @pytest.fixture(scope="session")

@@ -4,14 +4,12 @@ The log is cut into shards of whole users. Whatever an item needs is a sum over 
 part and the parts are added up. The driver holds only what is sized by the catalog.
 """
 
+from importlib.util import find_spec
+
 from matinee.errors import MatineeError
 
-try:
-    import pandas  # noqa: F401  PySpark passes no Arrow batches without it.
-    import pyarrow  # noqa: F401
-    import pyspark  # noqa: F401
-except ImportError as error:
-    raise MatineeError(f'Spark needs {error.name}: in a clone of Matinee, run pip install ".[spark]"') from None
+if not all(map(find_spec, ("pyspark", "pyarrow", "pandas"))):  # PySpark passes no Arrow batches without pandas.
+    raise MatineeError('Spark needs its extra: in a clone of Matinee, run pip install ".[spark]"')
 
 from matinee.spark.scoring import export, recommend_all
 from matinee.spark.sessions import session

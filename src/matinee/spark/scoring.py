@@ -19,6 +19,7 @@ from matinee.data.reading.options import Options
 from matinee.errors import MatineeError
 from matinee.export.lists import AllLists
 from matinee.export.redis_table import RedisTable, is_url
+from matinee.export.sqlite_table import SUFFIXES
 from matinee.kernels import parallel
 from matinee.kernels.top import Top
 from matinee.ranking.lists import Request
@@ -85,6 +86,8 @@ def export(
     destination is a new folder, and gets the rows of `recommend_all` as Parquet.
     """
     if not _is_redis(place := os.fspath(destination)):
+        if place.lower().endswith((".csv", *SUFFIXES)):
+            raise MatineeError(f"a cluster cannot write {place}; give a new folder for Parquet, or a redis:// URL")
         dials: dict[str, Any] = {"include_seen": include_seen, "diversity": diversity, "novelty": novelty}
         with plain_errors():
             recommend_all(rec, log, n, where=where, **dials, **reading).write.mode("error").parquet(place)

@@ -68,8 +68,6 @@ def plain_errors() -> Iterator[None]:
         if missing := re.search(r"No module named '(\w+)", text):
             fix = "install Matinee and its spark extra in the Python that PYSPARK_PYTHON names"
             raise MatineeError(f"the executors lack {missing[1]}; {fix}") from error
-        if unreadable := re.search(
-            r"\[(?:CANNOT_READ_FILE_FOOTER|FAILED_READ_FILE)\S*\] .*|Could not parse Master.*", text
-        ):
-            raise MatineeError(f"Spark: {unreadable[0]}") from error
-        raise
+        if isinstance(error, Py4JJavaError):
+            text = error.java_exception.toString()
+        raise MatineeError(f"Spark failed: {text.strip().splitlines()[0]}") from error
