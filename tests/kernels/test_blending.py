@@ -75,10 +75,10 @@ def test_the_rank_loss_and_its_slopes(rng):
 
     def plain(weights):
         scores = np.einsum("qt,qtc->qc", weights.astype(float), values)
-        behind = 1 / (np.exp(scores[:, :, None] - scores[:, None]) + 1 / 4)
+        behind = 1 / (np.exp(scores[:, :, None] - scores[:, None]) + 1 / blending.RANK_CAP)
         return (np.maximum(gains, 0) * np.log1p((behind * (gains >= 0)[:, None]).sum(axis=2))).sum()
 
-    assert_allclose(blending.rank_loss(values, gains, weights, 4.0, slopes), plain(weights), rtol=1e-4)
+    assert_allclose(blending.rank_loss(values, gains, weights, slopes), plain(weights), rtol=1e-4)
     nudges = 1e-5 * np.eye(12).reshape(12, 3, 4)
     assert_allclose(slopes.ravel(), [(plain(weights + one) - plain(weights - one)) / 2e-5 for one in nudges], atol=1e-3)
 

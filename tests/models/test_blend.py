@@ -176,6 +176,17 @@ def test_a_new_sequel_reaches_the_lists_of_fans_and_a_nondescript_film_does_not(
     assert place(rec, TOY_STORY, history={"sequel": 1}) > place(rec, TOY_STORY)
 
 
+def test_a_wide_catalog_without_times_gets_the_graph_filter_and_survives_saving(tmp_path):
+    rec = matinee.fit(matinee.read(ratings().drop("timestamp"), items=films()), matinee.Blend(head=5))
+    assert "graph filter (all)" in rec.info()["weights"]
+    rec.save(tmp_path / "model")
+    rec = matinee.load(tmp_path / "model")
+    rec = rec.with_catalog(update_catalog(rec.data.items, [{"item": "100", "genres": ["Action"]}]))
+    listed = rec.recommend(history=[1, 5, 9, 100], n=5, why=True)
+    assert (listed["item"].cast(int) % 4 == 1).sum() >= 4
+    assert listed["reason"].str.contains("because you").any()
+
+
 def test_parts_that_do_not_fit_together_are_unsound():
     scorer = toy().scorer
     assert scorer.is_sound()

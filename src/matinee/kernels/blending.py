@@ -7,6 +7,7 @@ from matinee.kernels.jit import kernel
 from matinee.kernels.top import finish, offer
 
 Runs = tuple[Ints, Ints]  # The offsets and members of CSR rows.
+RANK_CAP = 4
 TILE = 2048  # Items whose axes stay in cache while every row reads them.
 
 
@@ -121,16 +122,16 @@ def borrow(table: Floats, starts: Ints, lenders: Ints, shares: Floats) -> None:
 
 
 @kernel
-def rank_loss(signals: Floats, gains: Floats, weights: Floats, cap: float, slopes: Floats) -> float:
+def rank_loss(signals: Floats, gains: Floats, weights: Floats, slopes: Floats) -> float:
     """Σ gain · log(1 + smooth rank) over the wanted candidates; `slopes` receives its gradient in `weights`.
 
     Query q scores its candidates as `weights[q] @ signals[q]`. A candidate that leads the wanted one by x adds
-    1 / (e⁻ˣ + 1 / cap) to its rank. With no cap this is the softmax loss; with one, a wild score counts as a
+    1 / (e⁻ˣ + 1 / RANK_CAP) to its rank. With no cap this is the softmax loss; with one, a wild score counts as a
     few places lost and no more. A negative gain marks an empty slot.
     """
     terms, size = signals.shape[1], signals.shape[2]
     odds, pull, change = np.empty(size, np.float32), np.empty(size, np.float32), np.empty(size, np.float32)
-    loss, damping = 0.0, np.float32(1 / cap)
+    loss, damping = 0.0, np.float32(1 / RANK_CAP)
     for query in range(len(signals)):
         values, gain = signals[query], gains[query]
         for at in range(size):

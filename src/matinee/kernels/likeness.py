@@ -4,6 +4,8 @@ With `taste` the link between them, `match` the share of the first's description
 second's standing from 0 to 1:  likeness = fame · (taste · (BASE + match²) + ALONE · match²) / (1 + BASE + ALONE).
 """
 
+from typing import Any
+
 import numpy as np
 
 from matinee.arrays import Floats, Ints, Mask
@@ -29,14 +31,14 @@ def _describe(wanted: Floats, item: int, features: Sparse, emphasis: Floats) -> 
 
 
 @inline
-def _likeness(wanted: Floats, other: int, taste: float, features: Sparse, fame: Floats) -> float:
+def _likeness(wanted: Floats, other: int, taste: np.float32, features: Sparse, fame: Floats) -> Any:
     starts, owned, values = features
     match = np.float32(0)
     for at in range(np.uint64(starts[other]), np.uint64(starts[other + 1])):
         match += wanted[np.uint32(owned[at])] * values[at]
     match = min(max(match, np.float32(0)), np.float32(1)) ** 2
     value = fame[other] * (taste * (BASE + match) + ALONE * match) / WHOLE
-    return value if value > 0 else np.float32(-np.inf)  # type: ignore[no-any-return]
+    return value if value > 0 else np.float32(-np.inf)
 
 
 @kernel

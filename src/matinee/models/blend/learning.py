@@ -24,7 +24,6 @@ LOOSE, FIRM = 0.5, 12.0  # How hard the weights are drawn toward the defaults.
 PROOF = 0.01  # The share by which loose weights must beat firm ones on a later round.
 KNOT_LIKENESS = 0.6  # How the weights for neighboring lengths are expected to correlate.
 STEPS = 15
-CAP = 4.0
 EAGERNESS, TOLERANCE = (0.5, 0.35, 0.2), 0.005  # The first of these that costs no more than this share is taken.
 
 
@@ -133,9 +132,9 @@ def _best_weights(lessons: Lessons, defaults: Floats, ridge: float, start: Float
     def objective(point: Floats) -> tuple[float, Floats]:
         change = basis @ point
         weights = (cases @ (defaults + change.reshape(defaults.shape))).astype(np.float32)
-        losses = parallel.run(lambda at: rank_loss(values[at], gains[at], weights[at], CAP, slopes[at]), chunks)
+        losses = parallel.run(lambda at: rank_loss(values[at], gains[at], weights[at], slopes[at]), chunks)
         pull = precision @ change
-        return sum(losses) + change @ pull / 2, basis.T @ ((cases.T @ slopes).ravel() + pull)
+        return sum(losses) + float(change @ pull) / 2, basis.T @ ((cases.T @ slopes).ravel() + pull)
 
     first = np.zeros(len(root)) if start is None else root @ (start - defaults).ravel()
     best = minimize(objective, first, jac=True, method="L-BFGS-B", options={"maxiter": STEPS})

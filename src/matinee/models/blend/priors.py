@@ -1,6 +1,6 @@
 """What speaks for an item whoever is asking: fame, trend, freshness and acclaim."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,7 +23,7 @@ class Clock(NamedTuple):
     @classmethod
     def of(cls, times: Ints) -> "Clock":
         sample = times[:: len(times) // 1_000_000 + 1]
-        return cls(np.quantile(sample, np.linspace(0, 1, TICKS + 1)[1:], method="higher"))
+        return cls(np.quantile(sample, np.linspace(0, 1, TICKS + 1)[1:], method="higher").astype(np.int64))
 
     def ages(self, times: Ints) -> Floats:
         return np.maximum(TICKS - self.ticks.searchsorted(times, "right"), 0).astype(np.float32) / TICKS
@@ -37,7 +37,12 @@ def item_priors(histories: Histories, clock: Clock | None) -> dict[str, Floats]:
         part, oldest = histories[chunk], np.zeros(size, np.float32)
         welcome, owners, strength = part.welcome, part.owners, part.strength
         usual = np.bincount(owners, strength, len(part)) / np.maximum(part.lengths, 1)
-        weights = {"entries": None, "fans": welcome, "likes": part.liked, "praise": strength - usual[owners]}
+        weights: dict[str, Any] = {
+            "entries": None,
+            "fans": welcome,
+            "likes": part.liked,
+            "praise": strength - usual[owners],
+        }
         current = welcome.astype(np.float32)
         if clock is not None and part.times is not None:
             ages = clock.ages(part.times)
@@ -45,7 +50,7 @@ def item_priors(histories: Histories, clock: Clock | None) -> dict[str, Floats]:
             current *= np.exp(-ages / ERA_MEMORY)
             weights |= {name: welcome * np.exp(-np.minimum(ages / memory, 30)) for name, memory in TRENDS.items()}
         weights["votes"] = current / np.maximum(np.bincount(owners, current, len(part)), 1)[owners]
-        return {name: np.bincount(part.items, column, size) for name, column in weights.items()}, oldest
+        return {name: np.bincount(part.items, column, size).astype(float) for name, column in weights.items()}, oldest
 
     sums: dict[str, Floats] = {}
     oldest = np.zeros(size, np.float32)
@@ -59,11 +64,11 @@ def item_priors(histories: Histories, clock: Clock | None) -> dict[str, Floats]:
         "fame": fame,
         "fame²": fame**2,
         "fame among light users": np.log1p(votes),
-        "rating": sums["praise"] / (entries + SHRINK),
-        "share of likes": np.log(
-            (sums["likes"] + SHRINK * sums["likes"].sum() / entries.sum()) / (entries + SHRINK) + 0.01
-        ),
     }
+    if histories.feedback.kind != "pairs":
+        usual = sums["likes"].sum() / entries.sum()
+        priors["rating"] = sums["praise"] / (entries + SHRINK)
+        priors["share of likes"] = np.log((sums["likes"] + SHRINK * usual) / (entries + SHRINK) + 0.01)
     if clock is not None:
         priors |= {name: np.log(sums[name] + 0.1) for name in TRENDS} | {"time in the log": np.log(oldest + 0.02)}
     return {name: centered(values, entries) for name, values in priors.items()}

@@ -61,7 +61,9 @@ def remarks(signals: Signals, mix: Mix, history: Histories, items: Ints) -> list
         raised = sum(weights[name] * values[name] for name in names) > 0
         return [word if is_true else None for is_true in np.logical_and(holds, raised)]
 
-    notable = [where("highly rated", values["rating"] > ACCLAIM, "rating", "share of likes")]
+    notable = []
     if (trending := signals.trending[items]).any():
-        notable.insert(0, where("trending", trending, *TRENDS))
-    return [next(filter(None, words), None) for words in zip(*rare, *notable, *broad, strict=True)]
+        notable.append(where("trending", trending, *TRENDS))
+    if history.feedback.is_rated:
+        notable.append(where("highly rated", values["rating"] > ACCLAIM, "rating", "share of likes"))
+    return [next(filter(None, words), None) for _, *words in zip(items, *rare, *notable, *broad, strict=True)]

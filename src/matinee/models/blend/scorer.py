@@ -70,7 +70,7 @@ class BlendScorer(Scorer, Predictor):
 
     def neighbors(self, items: Ints, n: int, allowed: Mask, data: Dataset) -> Top:
         top = Top.blank(len(items), n)
-        most_alike(*top, allowed, items.astype(np.int32), *self._likeness)
+        most_alike(top.items, top.scores, allowed, items.astype(np.int32), *self._likeness)
         return top
 
     def predict(self, histories: Histories, owners: Ints, items: Ints, times: Ints | None) -> dict[str, Floats]:
@@ -128,4 +128,9 @@ class BlendScorer(Scorer, Predictor):
         emphasis = [KIND_EMPHASIS if one in kinds and one.basis is None else 1 for one in features.encoders]
         fans = np.pad(signals.usage.fans, (0, self.kin.shape[0])) + 1
         fame = ((fans / fans[0]) ** FAME_POWER).astype(np.float32)
-        return parts(signals.usage.neighbors), parts(features.matrix), np.float32(emphasis)[features.groups], fame
+        return (
+            parts(signals.usage.neighbors),
+            parts(features.matrix),
+            np.array(emphasis, np.float32)[features.groups],
+            fame,
+        )

@@ -28,6 +28,7 @@ SOURCE_WEIGHTS = {
     "broad tastes": {"average": 2.0},
     "tastes": {"average": 2.0},
     "niches": {"average": 2.0},
+    "graph filter": {"all": 20.0},
     "peers": {"average": 2.0},
     "fame match": {"average": 0.0, "lately": 0.0},
     "era match": {"average": 0.3, "lately": 0.1},
@@ -97,11 +98,12 @@ class Signals(Stored):
     @cached_property
     def terms(self) -> list[Term]:
         """Those of sources, then the priors."""
+        unusable = views.ORDERED * ("next" not in self.sources) + views.GRADED * ("rating" not in self.usage.priors)
         personal = [
             Term(source, view, weight)
             for source in self.sources
             for view, weight in SOURCE_WEIGHTS.get(source, COLUMN_WEIGHTS).items()
-            if view not in views.ORDERED or "next" in self.sources
+            if view not in unusable
         ]
         return personal + [Term(name, None, PRIOR_WEIGHTS.get(name, 0.0)) for name in self.prior_names]
 
@@ -137,7 +139,8 @@ class Signals(Stored):
 
     @cached_property
     def _obscurity(self) -> Floats:
-        return np.clip(-self.priors[self.prior_names.index("fame")] / OBSCURE, 0, 1)
+        fame: Floats = self.priors[self.prior_names.index("fame")]
+        return np.clip(-fame / OBSCURE, 0, 1)
 
     @cached_property
     def _ages(self) -> Floats | None:

@@ -7,12 +7,15 @@ from typing import TYPE_CHECKING, Protocol
 import numpy as np
 
 from matinee.arrays import Floats, Ints
+from matinee.data.catalog import Catalog
+from matinee.data.dataset import Dataset
 from matinee.data.features import Features
 from matinee.data.histories import Histories
 from matinee.kernels import merging
 from matinee.kernels.blending import add_peer_votes, add_products
 from matinee.kernels.matching import parts
 from matinee.kernels.products import add_dense, add_sparse
+from matinee.models.graph_filter import GraphFilter, GraphScorer
 from matinee.models.linear import is_sound_csr
 from matinee.stored import Stored
 
@@ -81,6 +84,39 @@ class Vectors(Stored):
 
     def is_sound(self) -> bool:
         return self.points.ndim == 2 and (self.lift is None or self.lift.shape == (len(self.points),))
+
+
+@dataclass(frozen=True, eq=False)
+class Filtered(Stored):
+    """The weights of `GraphFilter`, times `scale`."""
+
+    graph: GraphScorer
+    scale: float
+
+    @classmethod
+    def fit(cls, histories: Histories) -> "Filtered":
+        graph = GraphFilter().fit(Dataset(Catalog.of([]), Catalog.of([]), histories))
+        assert graph.local.sparse is not None
+        strongest = leading_links(graph.local.sparse, 1).data  # Scaled to about the size of a cosine.
+        return cls(graph, float(0.2 / strongest.mean()) if len(strongest) else 1.0)
+
+    @property
+    def size(self) -> int:
+        return len(self.graph.smooth.basis)
+
+    def add_to(self, table: Floats, histories: Histories, profile: Floats) -> None:
+        known = histories.items < self.size
+        histories, profile = histories.where(known), profile[known] * np.float32(self.scale)
+        self.graph.local.add_to(table, histories, profile)
+        for term in (self.graph.sharp, self.graph.smooth):
+            table[:, : self.size] += term.times(histories, profile)
+
+    def between(self, sources: Ints, targets: Ints) -> Floats:
+        terms = self.graph.local, self.graph.sharp, self.graph.smooth
+        rows, columns = sources < self.size, targets < self.size
+        table = np.zeros((len(sources), len(targets)), np.float32)
+        table[np.ix_(rows, columns)] = sum(term.between(sources[rows], targets[columns]) for term in terms)
+        return table * self.scale
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,7 +13,7 @@ from matinee.kernels.blending import best_followers
 from matinee.kernels.top import Top
 from matinee.models import spectrum
 from matinee.models.blend.priors import ERA_MEMORY, TICKS, Clock, item_priors
-from matinee.models.blend.sources import Links, Peers, Vectors, leading_links
+from matinee.models.blend.sources import Filtered, Links, Peers, Vectors, leading_links
 from matinee.models.cooccurrence import as_sparse, top_cooccurrences
 from matinee.models.ease import gram, regress
 from matinee.models.linear import Weights
@@ -34,7 +34,7 @@ TASTE_CELLS, TASTE_WORK = 12_000_000, 400_000_000  # The most for eigenvectors t
 PEER_ENTRIES = 15_000_000  # The longest log that a model keeps a searchable copy of.
 PEER_WORK = 150_000  # The most fans that the items of an average history may have, for a search among them to be quick.
 
-Learned = Weights | Links | Vectors | Peers
+Learned = Weights | Links | Vectors | Filtered | Peers
 
 
 class Plan(NamedTuple):
@@ -60,7 +60,7 @@ def _taste_count(counts: Ints, head: int, is_timed: bool) -> int:
     is_wide = counts[head:].sum() > (0.3 if is_timed else 0.15) * counts.sum()
     useful = 256 if is_wide else 0 if is_timed else 64
     cells = TASTE_CELLS // 3 if is_timed else TASTE_CELLS
-    count = int(min(useful, cells // np.count_nonzero(counts), TASTE_WORK // counts.sum()))
+    count = min(useful, cells // int(np.count_nonzero(counts)), TASTE_WORK // int(counts.sum()))
     return count if count >= 16 else 0
 
 
@@ -77,7 +77,7 @@ class Usage(Stored):
         clock = Clock.of(histories.times) if plan.is_timed and histories.times is not None else None
         priors, fans = item_priors(histories, clock), item_counts(histories, welcome=True)
         sources: dict[str, Learned] = {"fame match": Vectors(priors["fame"][:, None])}
-        sources |= _regressions(histories, max(1, np.count_nonzero(fans[: plan.head] >= HEAD_FANS)))
+        sources |= _regressions(histories, max(1, int((fans[: plan.head] >= HEAD_FANS).sum())))
         chosen, currency = _chosen(histories, clock)
         links = int(np.clip(LINK_CELLS // len(fans), 50, LINKS))
         if clock is not None:
@@ -87,6 +87,8 @@ class Usage(Stored):
         sources["neighbors"] = Links(_neighbors(chosen, links))
         if plan.tastes:
             sources |= _tastes(chosen, fans, plan.tastes)
+        if plan.tastes > BANDS["niches"].start and not plan.is_timed:
+            sources["graph filter"] = Filtered.fit(chosen)
         if plan.has_peers:
             sources["peers"] = Peers.fit(chosen)
         return cls(fans, sources, priors)
@@ -111,6 +113,8 @@ def _width(source: Learned) -> int:
         return max((int(table.shape[1]) for table in (source.dense, source.sparse) if table is not None), default=0)
     if isinstance(source, Links):
         return int(source.table.shape[1])
+    if isinstance(source, Filtered):
+        return source.size
     return len(source.points if isinstance(source, Vectors) else source.fans)
 
 
@@ -160,9 +164,8 @@ def _followers(chosen: Histories, currency: Floats, k: int) -> "csr_array":
 
     def steps_left(chunk: slice) -> Ints:
         part = chosen[chunk]
-        return np.minimum(part.indptr[1:].repeat(part.lengths) - np.arange(1, len(part.items) + 1), REACH).astype(
-            np.uint8
-        )
+        left: Ints = part.indptr[1:].repeat(part.lengths) - np.arange(1, len(part.items) + 1)
+        return np.minimum(left, REACH).astype(np.uint8)
 
     reach = np.concatenate(parallel.run(steps_left, chunks))
     starts, places = merging.group(chosen.items, size)
@@ -208,5 +211,6 @@ def _tastes(chosen: Histories, fans: Ints, count: int) -> dict[str, Vectors]:
 
 def _shortened(vectors: Floats, power: float) -> Floats:
     """Divide each vector by a power of its length, then all of them so that the average length is 1."""
-    vectors = vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-6) ** power
-    return (vectors / max(np.linalg.norm(vectors, axis=1).mean(), 1e-6)).astype(np.float32, order="C")
+    lengths: Floats = np.linalg.norm(vectors, axis=1, keepdims=True)
+    divisors = (lengths + 1e-6) ** power
+    return (vectors / divisors / max(float((lengths / divisors).mean()), 1e-6)).astype(np.float32, order="C")

@@ -6,8 +6,8 @@ from matinee.arrays import Floats, Ints
 from matinee.data.histories import Histories
 
 VIEWS = ("all", "average", "likes", "favorites", "lately", "recent", "last")
-ORDERED = VIEWS[4:]  # These mean nothing where a log has no times.
-MEMORIES = (12, 4, 1)  # For each of those, how many entries back the weight has fallen to 1/e.
+GRADED, ORDERED = VIEWS[2:4], VIEWS[4:]  # These mean nothing in a log of bare pairs, and in one without times.
+MEMORIES = (12, 4, 1)  # For each ordered view, how many entries back the weight has fallen to 1/e.
 KNOTS = (0, 1, 8, 64, 512)  # Lengths of history. Between two of them, weights are interpolated.
 # Someone who has named three obscure films wants less of what is popular than someone who has named three hits.
 CASES = (*(f"{length} entries" for length in KNOTS), "short and obscure", "long and obscure")
