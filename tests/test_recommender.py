@@ -3,6 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
@@ -59,12 +60,62 @@ def test_every_form_of_history_gives_one_list(rec, tmp_path):
         {"Film 1": "5", "6": "1,0"},
         [(1, 5), (6, 1)],
         [Event("1", 5), Event("6", 1)],
+        [Event("1", "5"), Event("6", "1")],
+        [[1, 5], [6, 1]],
+        [{"item": 1, "rating": 5}, {"item": 6, "rating": 1}],
+        pd.Series({1: 5, 6: 1}),
+        table.rename({"title": "item"}),
         table,
         path,
         str(path),
     ):
         assert_frame_equal(rec.recommend(history=history), expected)
     assert_frame_equal(rec.recommend(history=[1, 5]), rec.recommend(history={1: True, 5: "up"}))
+    for likes in (pd.Series([1, 5]), pd.Series([1, 5], [7, 2], name="movieId")):
+        assert_frame_equal(rec.recommend(history=likes), rec.recommend(history=[1, 5]))
+    unrated = pd.DataFrame({"title": ["Film 1", "Film 6"], "rating": [5, np.nan]})
+    assert rec.recommend(history=unrated, among=[1, 5, 6])["item"].to_list() == ["5"]
+
+
+def test_a_misplaced_argument_is_an_error(rec):
+    with pytest.raises(MatineeError, match="user takes one id"):
+        rec.recommend({"Film 1": 5})
+    with pytest.raises(MatineeError, match="neither an item nor a pair"):
+        rec.recommend(history=[(1, 5, 1_500_000_000)])
+
+
+def test_an_answer_can_be_a_shortlist(rec):
+    assert set(rec.recommend(among=(near := rec.similar(1, 3)))["item"]) == set(near["item"])
+    assert rec.recommend_all(1, users=pd.DataFrame({"user": [4]}))["user"].to_list() == ["4"]
+
+
+def test_an_export_is_matched_with_care():
+    titles = ["Frozen (2013)", "Saga: Episode V - The Return (1980)", "Casablanca (1942)"]
+    catalog = pl.DataFrame({"movieId": [0, 1, 2], "title": titles, "imdbId": ["0000011", None, None]})
+    rec = matinee.fit(matinee.read([("a", 0), ("a", 1), ("a", 2)], items=catalog), "popular")
+    export = b"Const,Title,Year\ntt0000099,Frozen,2013\ntt0000012,The Return,1980\ntt0000013,Casablanca,1943\n"
+    with pytest.warns(MatineeWarning, match=r"1 of 3 .* Frozen \(2013\); Casablanca .* there is Casablanca \(1942\)"):
+        assert set(rec.recommend(history=export)["item"]) == {"0", "2"}
+    assert rec.finder.find("Saga: The Return") == rec.finder.find(1)
+
+
+@pytest.mark.parametrize("history", [{"x": "dislike"}, b"item,rating\nx,1/5\n", b"item,liked\nx,no\n"])
+def test_a_dislike_outweighs_any_count(history):
+    log = ratings().select("userId", pl.col("movieId").cast(str).replace("1", "x"), quantity=9)
+    rec = matinee.fit(
+        matinee.read(pl.concat([log, pl.DataFrame([(999, "x", 9)], log.schema, orient="row")])), "item-knn"
+    )
+    assert rec.recommend(999, why=True)["reason"][0] == "because you chose x"
+    assert rec.recommend(999, history=history)["score"].max() <= 0
+
+
+def test_predict_adds_a_column_and_keeps_the_others(rec):
+    asked = pl.DataFrame({"userId": [9, 3], "movieId": [1, 2], "rating": [2, 5], "prediction": [0, 0]})
+    answer = rec.predict(asked)
+    assert answer.drop("prediction").rows() == [("9", "1", 2), ("3", "2", 5)]
+    for pairs in (asked[:, :2].to_numpy(), zip([9, 3], [1, 2], strict=True)):
+        assert answer["prediction"].equals(rec.predict(pairs)["prediction"])
+    assert rec.predict(asked.clear()).columns == ["user", "item", "rating", "prediction"]
 
 
 def test_a_history_follows_the_users_own_and_the_latest_rating_stands(rec):
@@ -128,7 +179,7 @@ def test_the_dials_do_what_they_say(rec):
         return lists.group_by("user").agg((pl.col("item").cast(int) % 4).n_unique())["item"].mean()
 
     plain = rec.recommend_all(5)
-    assert counts(rec.recommend_all(5, novelty=0.8)) < 0.9 * counts(plain)
+    assert counts(rec.recommend_all(5, novelty=1)) < 0.9 * counts(plain)
     assert variety(rec.recommend_all(5, diversity=0.8)) > variety(plain) + 0.5
     dialed = rec.recommend(1, diversity=1, novelty=1)
     assert dialed["item"].n_unique() == 10

@@ -126,7 +126,9 @@ class Recommender(Stored):
         if users is None:
             ids = self.data.users.table.select(pl.col("id").sort_by(pl.col("id").str.len_bytes(), "id"))["id"]
         else:
-            ids = pl.Series([as_id(user) for user in several(users)], dtype=pl.String).unique(maintain_order=True)
+            ids = pl.Series([as_id(user) for user in several(users, "user")], dtype=pl.String).unique(
+                maintain_order=True
+            )
         rows = self.data.users.positions(ids)
 
         def rank(block: slice) -> Top:
@@ -174,11 +176,14 @@ class Recommender(Stored):
         from matinee.data.reading import read_pairs
 
         table = read_pairs(pairs, **columns)
-        rows, owners = np.unique(self.data.users.positions(table["user"]), return_inverse=True)
+        users = self.data.users.positions(table["user"])
+        rows, owners = np.unique(users, return_inverse=True)
         times = table["timestamp"].to_numpy(writable=True) if "timestamp" in table.columns else None
         items = self.finder.positions(table["item"])
         predicted = predictions.predict(self.predictor, stored_histories(self.data, rows), owners, items, times)
-        return table.hstack(pl.DataFrame(predicted))
+        if unknown := np.count_nonzero((users < 0) | (items < 0)):
+            progress.note(f"{unknown:,} of {len(table):,} pairs name a user or an item that the model does not know.")
+        return table.drop(list(predicted), strict=False).hstack(pl.DataFrame(predicted))
 
     def predict_for(self, items: Several, user: Any = None, *, history: GivenHistory = None) -> pl.DataFrame:
         """One person's `prediction` for each of `items`, where the person is given as for `recommend`."""

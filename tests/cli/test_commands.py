@@ -1,6 +1,8 @@
+import io
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import polars as pl
 import pytest
@@ -14,7 +16,7 @@ from matinee.cli import main
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("commands")
     ratings().write_csv(folder / "ratings.csv")
-    titles = {"Film 3 (1973)": "7 (2007)", "Film 5 (1975)": "[bold]Five\x1b[2J (1975)"}
+    titles = {"Film 3 (1973)": "7 (2007)", "Film 8 (1978)": "E=mc2 (1978)", "Film 5 (1975)": "[bold]Five\x1b[2J (1975)"}
     films().with_columns(pl.col("title").replace(titles)).write_csv(folder / "films.csv")
     matinee.fit(matinee.read(folder / "ratings.csv", items=folder / "films.csv"), "item-knn").save(folder / "model")
     return folder
@@ -44,6 +46,25 @@ def test_it_says_when_an_id_is_also_a_title(run):
     assert "also the title of 7 (2007) [id 3]" in run("similar", "model", "7").err
 
 
+@pytest.mark.parametrize(("text", "history"), [("E=mc2", [8]), ("E=mc2=1", {8: 1}), ("Film=1", [])])
+def test_a_title_may_hold_an_equals_sign(run, text, history):
+    asked = run("recommend", "model", "--rate", text, "--json")
+    assert json.loads(asked.out) == matinee.load("model").recommend(history=history).to_dicts()
+
+
+def test_a_long_answer_has_a_line_for_each_row(run):
+    lines = run("predict", "model", "ratings.csv").out.splitlines()
+    assert lines[0].split() == ["user", "item", "timestamp", "rating", "prediction"]
+    assert len(lines) == 1 + len(ratings()) > 1000
+
+
+def test_a_console_that_lacks_a_character_shows_the_rest(run, monkeypatch):
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(shown := io.BytesIO(), "ascii", write_through=True))
+    Path("named.csv").write_bytes("user,item\nZoë,1\n".encode())
+    run("predict", "model", "named.csv")
+    assert b"Zo?" in shown.getvalue()
+
+
 def test_titles_stay_text_at_a_terminal(run):
     shown = run("search", "model", "five").out
     assert "[bold]Five" in shown
@@ -61,6 +82,7 @@ def test_predict_keeps_the_order_of_its_file(run, folder):
     [
         ("fit absent.csv -o model", "absent.csv"),
         ("fit ratings.csv -o ratings.csv", "also an input"),
+        ("fit . -o ratings.csv", "also an input"),
         ("fit ratings.csv -o nowhere/model", "folder that exists"),
         ("fit ratings.csv -o model --model svd++", "choose from"),
         ("fit ratings.csv -o model --model item-knn --set neighbors=0", "neighbors must be"),

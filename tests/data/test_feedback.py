@@ -36,7 +36,7 @@ def test_impressions_never_add_up_to_a_dislike():
         (Feedback("thumbs"), Event("x", -1), (0, 0, True)),
         (Feedback("counts"), Event("x", 7), (math.nan, 7, True)),
         (Feedback("events"), Event("x", event="impression"), (math.nan, -0.2, False)),
-        (Feedback(), Event("x", event="dislike"), (math.nan, -1, True)),
+        (Feedback(), Event("x", event="dislike"), (-1, -1, True)),
     ],
 )
 def test_one_event(feedback, event, expected):

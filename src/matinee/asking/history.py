@@ -10,7 +10,7 @@ import polars as pl
 
 from matinee import progress
 from matinee.arrays import Ints
-from matinee.asking.items import SHOWN, ItemFinder, some_of
+from matinee.asking.items import SHOWN, ItemFinder, several, some_of
 from matinee.data.catalog import as_id
 from matinee.data.dataset import Dataset
 from matinee.data.feedback import DOWN, UP, Event, Feedback
@@ -38,6 +38,8 @@ def stored_histories(data: Dataset, rows: Ints) -> Histories:
 
 def history_of(data: Dataset, user: Any, entries: list[Entry]) -> Histories:
     """A user's stored history, if any, followed by `entries`."""
+    if isinstance(user, Iterable) and not isinstance(user, str):
+        raise MatineeError("user takes one id; give ratings as history=..., and several users to recommend_all")
     row = None if user is None else data.users.index.get(as_id(user))
     stored = Histories.empty(1, len(data.items), data.feedback) if row is None else data.histories[row : row + 1]
     if not entries:
@@ -62,15 +64,12 @@ def entries_of(given: GivenHistory, finder: ItemFinder, feedback: Feedback) -> l
         return []
     if isinstance(given, str | os.PathLike | bytes) or hasattr(given, "columns"):
         return _entries_of_table(given, finder, feedback)
-    pairs = (
-        given.items() if hasattr(given, "items") else (one if isinstance(one, tuple) else (one, None) for one in given)
-    )
     entries, skipped = [], []
-    for pair in pairs:
-        if isinstance(pair, Entry):
-            entries.append(pair)
+    for one in _listed(given):
+        if isinstance(one, Entry):
+            entries.append(one)
             continue
-        event = pair if isinstance(pair, Event) else _as_event(*pair)
+        event = _as_event(one)
         found = finder.candidates(event.item)
         if len(found) == 1:
             entries.append(Entry(found[0], *feedback.interpret(event), event.rating is None))
@@ -84,7 +83,34 @@ def entries_of(given: GivenHistory, finder: ItemFinder, feedback: Feedback) -> l
     return entries
 
 
-def _as_event(item: Any, value: Any) -> Event:
+def _listed(given: Any) -> Iterable[Any]:
+    """A pandas Series is a mapping, unless its name or its lack of an index shows it to be a column of items."""
+    if not hasattr(given, "items"):
+        return several(given)
+    if hasattr(given, "index"):
+        from matinee.data.reading import names
+
+        is_numbered = given.index.name is None and list(given.index) == list(range(len(given)))
+        if is_numbered or names.first([str(given.name)], *names.ITEM):
+            return list(given)
+        given = given.dropna()
+    return list(given.items())
+
+
+def _as_event(one: Any) -> Event:
+    match one:
+        case Event(_, None, _):
+            return one
+        case {"item": item, **said} if said.keys() <= {"rating", "event"}:
+            return _valued(item, said.get("event") if said.get("rating") is None else said["rating"])
+        case Event(item, value, _) | [item, value]:
+            return _valued(item, value)
+        case Mapping() | [*_]:
+            raise MatineeError(f"the history entry {one!r} is neither an item nor a pair of an item and a rating")
+    return Event(one)
+
+
+def _valued(item: Any, value: Any) -> Event:
     """The value is a rating or count, a thumb, the name of an event, or None for a like."""
     if value is None:
         return Event(item)
@@ -102,23 +128,16 @@ def _as_event(item: Any, value: Any) -> Event:
 def _entries_of_table(source: Any, finder: ItemFinder, feedback: Feedback) -> list[Entry]:
     from matinee.data.reading import read_history
 
-    table, catalog = read_history(source, feedback), finder.catalog
-    by_imdb: dict[str, int] = {}
-    if link := next((name for name in catalog.kinds if name.lower().replace("_", "") in ("imdb", "imdbid")), None):
-        numbers = catalog.table[link].cast(pl.String).str.extract(r"0*(\d+)")
-        by_imdb = {number: at for at, number in enumerate(numbers) if number}
-    entries, skipped = [], []
-    for item, imdb, title, year, rating in table.select("item", "imdb", "title", "year", "rating").iter_rows():
-        position = catalog.index.get(item, by_imdb.get(imdb))
-        by_title = position is None and title and catalog.titles is not None
-        found = finder.titles.matches(title, year) if by_title else [] if position is None else [position]
+    table, entries, skipped = read_history(source, feedback), [], []
+    for item, imdb, title, year, rating, event in table.iter_rows():
+        found = finder.exported(item, imdb, title, year)
         name = f"{title} ({year})" if title and year else title or item or f"tt{imdb}"
         if len(found) != 1:
-            skipped.append(name + " (ambiguous)" * bool(found))
-        elif rating is None:
+            skipped.append(name + (" (ambiguous)" if found else finder.other_year(title, year)))
+        elif rating is None and event is None:
             entries.append(Entry(found[0], np.nan, 0 if feedback.is_rated else 1, True))
         else:
-            entries.append(Entry(found[0], *feedback.interpret(Event(name, rating))))
+            entries.append(Entry(found[0], *feedback.interpret(Event(name, rating, event)), rating is None))
     if skipped:
         progress.warn(f"matched {len(entries):,} of {len(table):,} history entries; skipped {some_of(skipped, 20)}")
     return entries

@@ -18,11 +18,15 @@ SHOWN = 5  # Candidates or skipped names in one message.
 Several = Iterable[Any] | str | int | None
 
 
-def several(values: Several) -> list[Any]:
-    """One value where a list was expected is a list of one, not of its letters."""
-    return (
-        [] if values is None else [values] if isinstance(values, str) or not isinstance(values, Iterable) else [*values]
-    )
+def several(values: Several, column: str = "item") -> list[Any]:
+    """One value where a list was expected is a list of one, not of its letters. Of a frame, it is one column."""
+    if (columns := getattr(values, "columns", None)) is not None:
+        if column not in columns:
+            raise MatineeError(f'the frame has no column "{column}"; give one of its columns, or a list')
+        return list(values[column])  # type: ignore[index]
+    if values is None:
+        return []
+    return [values] if isinstance(values, str) or not isinstance(values, Iterable) else [*values]
 
 
 def some_of(names: list[str], limit: int = SHOWN) -> str:
@@ -48,6 +52,34 @@ class ItemFinder:
         if (position := self.catalog.index.get(as_id(name))) is not None:
             return [position]
         return self.titles.matches(name) if isinstance(name, str) and self.catalog.titles is not None else []
+
+    @cached_property
+    def _imdb_ids(self) -> list[str | None]:
+        for name in self.catalog.kinds:
+            if name.lower().replace("_", "") in ("imdb", "imdbid"):
+                return self.catalog.table[name].cast(pl.String).str.extract(r"0*(\d+)").to_list()
+        return [None] * len(self.catalog)
+
+    @cached_property
+    def _by_imdb(self) -> dict[str | None, int]:
+        return {number: at for at, number in enumerate(self._imdb_ids) if number}
+
+    def exported(self, item: str | None, imdb: str | None, title: str | None, year: int | None) -> list[int]:
+        """The items that a row of someone's export may mean. Its title is never taken for an id."""
+        if (position := self.catalog.index.get(item or "", self._by_imdb.get(imdb))) is not None:
+            return [position]
+        title = title or (item if item and not item.isdigit() else None)
+        if title is None or self.catalog.titles is None:
+            return []
+        # Under another IMDb id it is another work, such as the episode or the game of the same name.
+        return [at for at in self.titles.matches(title, year) if not (imdb and self._imdb_ids[at])]
+
+    def other_year(self, title: str | None, year: int | None) -> str:
+        """A hint where the catalog has the title a year off, as sources differ on what counts as a release."""
+        for other in (year - 1, year + 1) if title and year and self.catalog.titles is not None else ():
+            if len(found := self.titles.matches(str(title), other)) == 1:
+                return f", though there is {self.label(found[0])}"
+        return ""
 
     def find(self, name: Any) -> int:
         found = self.candidates(name)

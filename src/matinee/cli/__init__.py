@@ -1,7 +1,9 @@
 """The `matinee` command. Each command imports what it needs when it runs, so that `--help` is quick."""
 
+import io
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from typing import Any
 
 import typer
 
@@ -17,7 +19,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-PANELS: dict[str, list[Callable[..., None]]] = {
+PANELS: dict[str, list[Any]] = {
     "Start": [demo.demo, inspect.inspect, fit.fit],
     "Ask": [ask.recommend, ask.similar, ask.predict, ask.search, ask.info],
     "Measure": [evaluate.evaluate, evaluate.tune],
@@ -32,6 +34,8 @@ app.add_typer(spark.app, name="spark", rich_help_panel="Ship")
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command. Any failure that is the user's to fix is one line on standard error, and status 2."""
     arguments = sys.argv[1:] if arguments is None else arguments
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # Not every console can show every title.
     try:
         with progress.listening(Terminal()):
             return app(arguments or ["--help"], prog_name="matinee", standalone_mode=False) or 0
@@ -39,6 +43,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         say(f"matinee: {error}")
     except typer.TyperException as error:
         say(f"matinee: {error.format_message()}")
+    except OSError as error:  # Such as a full disk behind standard output.
+        say(f"matinee: {error}")
     except MemoryError:
         say("matinee: out of memory; try --min-item-ratings, a smaller model or a larger machine")
     return 2

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 import matinee
 from matinee.cli import options
-from matinee.cli.options import Json, Length, ModelFile, Where, check_output
+from matinee.cli.options import IncludeSeen, Json, Length, ModelFile, Novelty, Where, check_output
 from matinee.cli.output import printable, say, show, show_json
 from matinee.errors import MatineeError
 
@@ -28,6 +28,14 @@ def announce(rec: "Recommender", names: list[str]) -> None:
             say(f'Taking "{name}" as {finder.label(found[0])}.{clash}')
 
 
+def _rating(rec: "Recommender", text: str) -> tuple[str, str | None]:
+    """ITEM=VALUE or ITEM, where the item's own name may hold a "="."""
+    name, mark, value = text.rpartition("=")
+    # Titles are matched without punctuation, so "Rocky=2" must not be taken for "Rocky 2".
+    is_whole = not mark or any(mark in rec.finder.label(at) for at in rec.finder.candidates(text))
+    return (text, None) if is_whole else (name, value)
+
+
 def recommend(
     model: ModelFile,
     user: Annotated[str | None, Option(metavar="ID", help="A user from the log.")] = None,
@@ -44,9 +52,9 @@ def recommend(
     where: Where = None,
     exclude: Exclude = None,
     among: Annotated[list[str] | None, Option(metavar="ITEM", help="Rank only these items.")] = None,
-    include_seen: Annotated[bool, Option("--include-seen", help="Allow what was already seen or bought.")] = False,
+    include_seen: IncludeSeen = False,
     diversity: Annotated[float, Option(metavar="0..1", help="Make the list less alike.")] = 0.0,
-    novelty: Annotated[float, Option(metavar="0..1", help="Favor less-known items.")] = 0.0,
+    novelty: Novelty = 0.0,
     why: Annotated[bool, Option("--why", help="Give a reason for each item.")] = False,
     as_json: Json = False,
 ) -> None:
@@ -54,8 +62,10 @@ def recommend(
     from matinee.asking.history import entries_of
 
     rec = matinee.load(model)
-    rated = [text.rpartition("=")[::2] if "=" in text else (text, None) for text in rate or []]
-    announce(rec, [name for name, _ in rated] + (exclude or []))
+    rated = [_rating(rec, text) for text in rate or []]
+    announce(rec, [name for name, _ in rated] + (exclude or []) + (among or []))
+    if not rec.data.feedback.is_rated and any(value and value[0].isdigit() for _, value in rated):
+        say("This model has no ratings, so a number is a count, and 1 is a like. Write ITEM=dislike for a dislike.")
     if user is not None and user.strip() not in rec.data.users.index:
         say(f'There is no user "{user}" in the model, so it knows nothing of them.')
     answer = rec.recommend(

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import os
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
@@ -79,8 +80,21 @@ def check_output(output: Path | None, *inputs: str | Path) -> None:
         return
     if not output.parent.is_dir() or output.is_dir():
         raise MatineeError(f"cannot write {output}: give a file name in a folder that exists")
-    if output.exists() and any(Path(name).exists() and output.samefile(name) for name in inputs):
+    if not os.access(output.resolve().parent, os.W_OK):
+        raise MatineeError(f"cannot write {output}: its folder is read-only; choose another")
+    if output.exists() and any(output.samefile(path) for name in inputs for path in _files_read(Path(name))):
         raise MatineeError(f"{output} is also an input; write to another file")
+
+
+def _files_read(source: Path) -> list[Path]:
+    if not source.is_dir():
+        return [source] if source.exists() else []
+    from matinee.data.reading.archives import files_in
+    from matinee.data.reading.sources import ITEMS, LOGS, USERS
+
+    files = files_in(source)[1]
+    known = [file for file in files if any(usual.fullmatch(file.base) for usual in (LOGS, ITEMS, USERS))]
+    return [file.path for file in known or files if file.path]
 
 
 def with_source(command: Callable[..., None]) -> Callable[..., None]:

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 T = TypeVar("T")
+LONGEST_TABLE = 1000  # Rows; Rich takes a millisecond for each, so longer answers are laid out plainly.
 PATIENCE = 0.5  # Seconds of work before a progress bar appears.
 
 
@@ -38,6 +39,8 @@ def cell(value: Any) -> str:
 def show(frame: "pl.DataFrame", as_json: bool = False, title: str | None = None) -> None:
     if as_json:
         return show_json(frame.to_dicts())
+    if len(frame) > LONGEST_TABLE:
+        return _show_plainly(frame)
     from rich import box
     from rich.console import Console
     from rich.table import Table
@@ -46,7 +49,6 @@ def show(frame: "pl.DataFrame", as_json: bool = False, title: str | None = None)
     console = Console(width=None if sys.stdout.isatty() else 10_000)  # A pipe gets each row on one line.
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for name, dtype in frame.schema.items():
-        is_prose = name in ("title", "reason")
         style = "bold" if name == "title" else "dim" if name in ("item", "source") else None
         justify: Any = "right" if dtype.is_numeric() else "left"
         table.add_column(
@@ -54,7 +56,7 @@ def show(frame: "pl.DataFrame", as_json: bool = False, title: str | None = None)
             justify=justify,
             style=style,
             overflow="fold",
-            no_wrap=not is_prose and dtype.is_numeric(),
+            no_wrap=dtype.is_numeric(),
         )
     for row in frame.iter_rows():
         table.add_row(*(Text(cell(value)) for value in row))
@@ -62,6 +64,15 @@ def show(frame: "pl.DataFrame", as_json: bool = False, title: str | None = None)
         console.print(Text(printable(title), "bold"))
     console.print(table)
     return None
+
+
+def _show_plainly(frame: "pl.DataFrame") -> None:
+    columns = []
+    for column in frame:
+        cells = [printable(column.name), *map(cell, column.to_list())]
+        width, pad = max(map(len, cells)), str.rjust if column.dtype.is_numeric() else str.ljust
+        columns.append([pad(text, width) for text in cells])
+    sys.stdout.writelines("   ".join(row) + "\n" for row in zip(*columns, strict=True))
 
 
 class Terminal(Listener):

@@ -112,7 +112,7 @@ class Dataset(Stored):
         columns = {
             "user": self.users.ids.gather(entries.owners),
             "item": self.items.ids.gather(entries.items),
-            "rating": entries.ratings,
+            "rating": entries.ratings if self.feedback.is_rated else None,
             "amount": entries.amounts,
             "timestamp": entries.times,
             "strength": entries.strength,
@@ -128,9 +128,11 @@ class Dataset(Stored):
 
 
 def net_of_returns(merged: Histories) -> Histories:
-    """Without the pairs whose counts add up to nothing or less."""
-    is_counted = merged.feedback.kind == "counts"
-    return merged.where(merged.amounts > 0) if is_counted and merged.amounts is not None else merged
+    """Without the pairs whose counts add up to nothing or less, unless they have a verdict."""
+    if merged.feedback.kind != "counts" or merged.amounts is None:
+        return merged
+    is_kept = merged.amounts > 0
+    return merged.where(is_kept if merged.ratings is None else is_kept | ~np.isnan(merged.ratings))
 
 
 def by_popularity(items: Catalog, counts: Ints, fans: Ints) -> Ints:

@@ -40,7 +40,11 @@ class Event(NamedTuple):
 
 @dataclass(frozen=True)
 class Feedback(Stored):
-    """What a log's numbers mean. Stars run from `low` to `high`; thumbs are 0 and 1."""
+    """What a log's numbers mean. Stars run from `low` to `high`; thumbs are 0 and 1.
+
+    The other kinds have a *verdict* where a rating would be: 1 for a like, -1 for a dislike, and 0 for a pair that
+    stays on record whatever its total.
+    """
 
     kind: Kind = "pairs"
     low: float = 0.0
@@ -53,7 +57,7 @@ class Feedback(Stored):
         return self.kind in ("stars", "thumbs")
 
     def strength(self, size: int, ratings: Floats | None, amounts: Floats | None, seen: Mask | None) -> Floats:
-        """A pair's rating decides; without one, its summed counts or event weights do."""
+        """A pair's rating or verdict decides; without one, its summed counts or event weights do."""
         if amounts is None:
             strength = np.full(size, UNRATED if self.is_rated else 1, np.float32)
         else:
@@ -64,8 +68,11 @@ class Feedback(Stored):
                 strength = np.where(seen, strength, np.tanh(strength) / 2)  # Impressions never reach a dislike.
             if self.is_rated:
                 strength[(amounts == 0) & (True if seen is None else seen)] = UNRATED
-        if ratings is not None:
+        if ratings is not None and self.is_rated:
             np.copyto(strength, self._rating_strength(ratings), where=~np.isnan(ratings))
+        elif ratings is not None:
+            np.maximum(strength, 1, out=strength, where=ratings > 0)
+            np.minimum(strength, -1, out=strength, where=ratings < 0)
         return strength
 
     def _rating_strength(self, ratings: Floats) -> Floats:
@@ -75,7 +82,7 @@ class Feedback(Stored):
         return (ratings - floor) * 5 / (self.high - floor) - 3  # 4 of 5 is 1, and 2 of 5 is -1.
 
     def interpret(self, event: Event) -> tuple[float, float, bool]:
-        """The rating (or NaN), the amount, and whether the item was seen, for one thing that a person did."""
+        """The rating or verdict (or NaN), the amount, and whether the item was seen, for one event."""
         if event.rating is not None:
             rating = event.rating
             if not self.is_rated:
@@ -97,5 +104,5 @@ class Feedback(Stored):
         if name in ("like", "dislike"):
             if self.is_rated:
                 return (self.high if name == "like" else self.low), 0, True
-            return np.nan, (1 if name == "like" else -1), True
+            return (1, 1, True) if name == "like" else (-1, -1, True)
         raise MatineeError(f'the event "{event.event}" has no weight; use like, dislike, {", ".join(self.weights)}')

@@ -29,7 +29,7 @@ class Histories(Stored):
     items: Ints
     n_items: int
     feedback: Feedback
-    ratings: Floats | None = None  # On the feedback's scale; NaN where unrated.
+    ratings: Floats | None = None  # On the feedback's scale, or its verdicts; NaN where unrated.
     amounts: Floats | None = None  # Summed counts or event weights.
     seen: Mask | None = None  # False for impressions; None if there are none.
     times: Ints | None = None  # Seconds since 1970.

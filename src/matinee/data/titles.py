@@ -17,6 +17,7 @@ ARTICLES = "the|a|an|le|la|les|l'|un|une|il|lo|i|gli|el|los|las|der|die|das|ein|
 YEAR = re.compile(r"\s*\((\d{4})(?:[-–]\d{0,4})?\)\s*$")
 MOVED_ARTICLE = re.compile(rf"^(.+?), ({ARTICLES})(?=\s*$|\s*[:(])", re.IGNORECASE)
 BRACKETED = re.compile(r"\s+\((?:a\.k\.a\.? )?([^()]*)\)")
+INSTALMENT = re.compile(r"(.+): (?:Episode|Part|Chapter|Vol\.?|Volume) \w+ [-–] (.+)")
 WORD = re.compile(r"[^\W_]+")
 PLAIN = str.maketrans({"'": "", "’": "", "&": " and ", "ø": "o", "æ": "ae", "œ": "oe", "ł": "l", "đ": "d", "ı": "i"})
 MAX_QUERY = 200  # Characters; the rest of a longer search is ignored.
@@ -70,6 +71,9 @@ class Titles:
                     partial[fold(_article_first(other))].append(position)
             if ":" in main:
                 partial[fold(main.partition(":")[0])].append(position)
+                if parts := INSTALMENT.fullmatch(main):  # People leave out its number, or the whole series.
+                    partial[fold(parts[2])].append(position)
+                    partial[fold(f"{parts[1]} {parts[2]}")].append(position)
             if key.startswith(("the ", "a ", "an ")):
                 bare[key.partition(" ")[2]].append(position)
 

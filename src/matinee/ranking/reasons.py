@@ -32,9 +32,9 @@ def _because(data: Dataset, history: Histories, lifts: Floats, thumbs: Container
         title = data.items.titles is not None and data.items.titles[item]
         name = spoken(title) if title else data.items.ids[item]
         rating = np.nan if history.ratings is None else history.ratings[at]
-        if np.isnan(rating):
+        if np.isnan(rating) or not (history.feedback.is_rated or rating > 0):
             verb = "chose"
-        elif history.feedback.kind == "thumbs" or item in thumbs:
+        elif history.feedback.kind != "stars" or item in thumbs:
             verb = "liked"
         else:
             verb, name = "rated", f"{name} {rating:g}"

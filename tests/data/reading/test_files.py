@@ -300,7 +300,8 @@ def test_the_last_cell_of_a_huge_matrix():
 
 def test_pairs_keep_their_order_and_repeats(write):
     pairs = read_pairs(write("movieId,userId,rating,date\n7,b,oops,1970-01-02\n\n007,a,,1970-01-01\n7,b,,\n"))
-    assert pairs.rows() == [("b", "7", 86_400), ("a", "007", 0), ("b", "7", 86_400)]
+    assert pairs["rating"].to_list() == ["oops", None, None]
+    assert pairs["user", "item", "timestamp"].rows() == [("b", "7", 86_400), ("a", "007", 0), ("b", "7", 86_400)]
     assert read_pairs(write("1\t2\t3\t881250949\n")).rows() == [("1", "2", 881250949)]
     assert read_pairs([(1, 2.0), ("1", 3)]).rows() == [("1", "2"), ("1", "3")]
     assert read_pairs(pl.DataFrame(schema={"user": pl.Int64, "item": pl.String})).shape == (0, 2)
@@ -311,3 +312,19 @@ def test_pairs_keep_their_order_and_repeats(write):
 def test_json_ids_may_be_numbers_or_text(rows):
     lines = [{"user": 1, "item": "x"}, {"user": "1", "item": "y", "more": {"a": [1]}}, {"user": 2**63 + 1, "item": 7}]
     assert rows("\n".join(map(json.dumps, lines))) == [("1", "x"), ("1", "y"), (str(2**63 + 1), "7")]
+
+
+def test_comments_above_json_lines_are_passed_over(read):
+    lines = '# Exported "today"\n{"user": 1, "item": "x"}\n'
+    data = read(lines)
+    assert data.to_frame()["user", "item"].rows() == [("1", "x")]
+    assert "passed over 1 line" in describe(data)[0]
+    with pytest.raises(MatineeError, match="line 3 is not valid JSON"):
+        read(lines + "{oops\n")
+
+
+def test_a_model_or_report_beside_the_data_is_not_read(write):
+    folder = write(CLEAN, "ratings.csv").parent
+    for name in ("movies.matinee", "ratings.html"):
+        (folder / name).write_bytes(bytes(9))
+    assert len(matinee.read(folder).to_frame()) == len(ROWS)

@@ -21,8 +21,12 @@ IMDB = (
 )
 
 
+def said(history):
+    return [event or rating for rating, event in history["rating", "event"].rows()]
+
+
 def test_letterboxd_is_oldest_first_and_its_titles_are_never_ids():
-    assert read_history(LETTERBOXD.encode(), FIVE).rows() == [
+    assert read_history(LETTERBOXD.encode(), FIVE).drop("event").rows() == [
         (None, None, "Amélie", 2001, 4.5), (None, None, "300", 2006, 0.5), (None, None, "Heat", 1995, 3)
     ]  # fmt: skip
 
@@ -33,16 +37,16 @@ def test_letterboxd_is_oldest_first_and_its_titles_are_never_ids():
         (TEN, [9, 1, 6]),
         (Feedback("stars", 1, 5), [4.5, 1, 3]),
         (Feedback("stars", -10, 10), [8, -8, 2]),
-        (Feedback("thumbs"), [1, 0, None]),
-        (Feedback("counts"), [1, -1, 1]),
+        (Feedback("thumbs"), ["like", "dislike", None]),
+        (Feedback("counts"), ["like", "dislike", None]),
     ],
 )
 def test_ratings_go_onto_the_models_scale(feedback, expected):
-    assert read_history(LETTERBOXD.encode(), feedback)["rating"].to_list() == expected
+    assert said(read_history(LETTERBOXD.encode(), feedback)) == expected
 
 
 def test_imdb_is_out_of_ten_however_low_the_ratings():
-    assert read_history(IMDB.encode(), FIVE).rows() == [(None, "113277", "Heat", 1995, 2)]
+    assert read_history(IMDB.encode(), FIVE).rows() == [(None, "113277", "Heat", 1995, 2, None)]
 
 
 def test_a_letterboxd_zip_adds_the_watched_films():
@@ -64,7 +68,7 @@ def test_a_letterboxd_zip_adds_the_watched_films():
         ("title,rating\nHeat,4/10\n", [("Heat", 2)]),
         ("title,rating\nHeat,★★★½\n", [("Heat", 3.5)]),
         ("title,rating\nHeat,1\n", [("Heat", 1)]),
-        ("title,liked\nHeat,yes\nAlien,no\n", [("Heat", 5), ("Alien", 0.5)]),
+        ("title,liked\nHeat,yes\nAlien,no\n", [("Heat", "like"), ("Alien", "dislike")]),
         ("Heat,1995,4\n300,2006,2\n", [("Heat", 4), ("300", 2)]),
         ("300,4\n2012,2\n1917,3\nHeat,1\n", [("300", 4), ("2012", 2), ("1917", 3), ("Heat", 1)]),
         ("Toy Story\nThe Matrix\n", [("Toy Story", None), ("The Matrix", None)]),
@@ -72,7 +76,8 @@ def test_a_letterboxd_zip_adds_the_watched_films():
     ],
 )
 def test_any_table_of_titles(content, expected):
-    assert read_history(content.encode(), FIVE).select("title", "rating").rows() == expected
+    history = read_history(content.encode(), FIVE)
+    assert list(zip(history["title"], said(history), strict=True)) == expected
 
 
 def test_ids_in_a_frame():
@@ -85,10 +90,17 @@ def test_a_table_with_the_models_ids_is_on_its_scale():
     assert read_history(b"title,rating\nHeat,4\n", TEN)["rating"].to_list() == [8]
 
 
-@pytest.mark.parametrize(("feedback", "expected"), [(Feedback("events"), [8, -1]), (FIVE, [None, 0.5])])
+@pytest.mark.parametrize(
+    ("feedback", "expected"), [(Feedback("events"), ["purchase", "skip"]), (FIVE, ["purchase", "dislike"])]
+)
 def test_events(feedback, expected):
     history = read_history(b"item,event\n1,purchase\n2,impression\n3,Skip\n", feedback)
-    assert history.select("item", "rating").rows() == list(zip("13", expected, strict=True))
+    assert history.select("item", "event").rows() == list(zip("13", expected, strict=True))
+
+
+def test_an_event_counts_where_its_row_has_no_rating():
+    history = read_history(b"item,rating,event\n1,,dislike\n2,4,impression\n3,,impression\n", FIVE)
+    assert history["item", "rating", "event"].rows() == [("1", None, "dislike"), ("2", 4, None)]
 
 
 def test_doubtful_dates_leave_the_order_as_it_is():

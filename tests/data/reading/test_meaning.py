@@ -283,3 +283,20 @@ def test_real_data_needs_no_options(name, kind, pairs, said):
 
 def test_a_minimum_count_on_real_data():
     assert len(matinee.read(real("ml-latest-small"), min_item_ratings=11).items) == 2_121
+
+
+def test_the_latest_like_or_dislike_overrides_a_total():
+    said = {"x": "purchase dislike view", "y": "dislike dislike like", "z": "purchase like"}
+    data = matinee.read(
+        [("a", item, event, 10**9 + at) for item in said for at, event in enumerate(said[item].split())]
+    )
+    assert data.to_frame().sort("item")["strength"].to_list() == pytest.approx([-1, 1, 1.95424], abs=1e-5)
+
+
+def test_a_refit_on_counts_keeps_what_was_disliked_or_skipped(tmp_path, write):
+    events = [("much", "dislike"), ("much", "skip"), ("once", "skip"), ("new", "dislike"), ("other", "skip")]
+    with closing(EventStore(path := tmp_path / "events.sqlite")) as store:
+        store.add([Record("a", item, event=event) for item, event in events])
+    orders = write("user,item,quantity\na,much,9\na,once,1\na,returned,1\na,returned,-1\n")
+    strengths = dict(matinee.read([orders, path]).to_frame()["item", "strength"].rows())
+    assert strengths == {"much": -1, "once": 0, "new": -1, "other": -1}

@@ -15,7 +15,7 @@ from matinee.data.reading.history import read_history
 from matinee.data.reading.logs import read_log
 from matinee.data.reading.options import Options, parse_scale, parse_weights
 from matinee.data.reading.rows import read_rows
-from matinee.data.reading.sources import ITEMS, USERS, Source, gather, opened
+from matinee.data.reading.sources import ITEMS, USERS, Source, gather, is_stored, opened
 from matinee.data.reading.updates import update_catalog
 from matinee.errors import MatineeError
 
@@ -82,9 +82,9 @@ def read_pairs(
     time_column: Column = None,
     time_format: str | None = None,
 ) -> pl.DataFrame:
-    """`user`, `item` and, if there are times, `timestamp`: one row for each of the source's, in its order."""
+    """`user`, `item` and, if there are times, `timestamp`, then the source's other named columns; all in its order."""
     options, frames = Options(user_column, item_column, None, time_column, time_format), []
-    for one in gather(source).main:
+    for one in gather(source.tolist() if isinstance(source, np.ndarray) else source).main:
         rows = read_rows(opened(one, options.names), options, [], values=False)
         columns = {"user": rows.user.text(), "item": rows.item.text(), "timestamp": rows.times}
         frame = pl.DataFrame({name: column for name, column in columns.items() if column is not None})
@@ -93,6 +93,11 @@ def read_pairs(
             lacking = frame["user"].is_null().cast(pl.Int8) + frame["item"].is_null()
             row = ((lacking == 1) if (lacking == 1).any() else (lacking == 2)).arg_true()[0]
             raise MatineeError(f"{rows.table.place(row)} lacks a user or an item; fill it in, or remove the row")
+        names = [name for name in rows.table.columns if name not in (rows.columns.user, rows.columns.item)]
+        if is_stored(source):  # Its answer may go to a CSV file, which holds no lists.
+            names = [name for name in names if not rows.table.head[name].dtype.is_nested()]
+        if names := [name for name in names if rows.table.headed and name not in ("user", "item", "timestamp")]:
+            frame = frame.hstack(rows.table.load(dict.fromkeys(names)))
         frames.append(frame if rows.keep is None else frame.filter(rows.keep))
-    pairs = pl.concat(frames or [pl.DataFrame(schema={"user": pl.String, "item": pl.String})], how="diagonal")
+    pairs = pl.concat(frames or [pl.DataFrame(schema={"user": pl.String, "item": pl.String})], how="diagonal_relaxed")
     return pairs.with_columns(pl.col("^timestamp$").fill_null(strategy="max"))

@@ -115,9 +115,11 @@ def _unzip(file: File) -> list[File]:
 
 
 def _visible(name: str, files: dict[str, File]) -> list[File]:
-    """Leave out what tools and publishers put beside the data."""
+    """Leave out what tools and publishers put beside the data, and Matinee's own models and reports."""
     clutter = (".", "_", "readme", "license")
-    paths = sorted((len(parts := PurePath(path).parts), parts, path) for path in files)
+    paths = sorted(
+        (len(parts := PurePath(path).parts), parts, path) for path in files if not path.endswith((".matinee", ".html"))
+    )
     kept = [files[path] for _, parts, path in paths if not any(part.lower().startswith(clutter) for part in parts)]
     if not kept:
         raise MatineeError(f"{name} holds no data file; name a file of ratings")

@@ -4,6 +4,7 @@ import json
 import re
 import sys
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
@@ -29,8 +30,10 @@ def open_file(file: File, names: list[str], *, headed: bool = False, spaces: boo
     text = _largest_sheet(file) if magic.startswith(SPREADSHEETS) else _text(file)
     if not text or text.isspace():
         raise MatineeError(f"{file.name} is empty; export it again")
-    if start := re.match(rb'\s*(\[\s*)?\{\s*"', text):
-        return _json(file.name, text, is_array=bool(start[1]))
+    if start := re.match(rb'((?:\s*(?:#|//).*\n)*+)\s*(\[\s*)?\{\s*"', text):
+        above = start[1].count(b"\n")  # Comments become empty lines, so that errors count lines as the file does.
+        text = b"\n" * above + text[start.end(1) :] if above else text
+        return replace(_json(file.name, text, is_array=bool(start[2])), above=above)
     return open_delimited(file.name, text, names, headed=headed, spaces=spaces)
 
 
@@ -73,9 +76,7 @@ def _largest_sheet(file: File) -> bytes:
     try:
         import fastexcel
     except ImportError as error:
-        raise MatineeError(
-            f"{file.name} is a spreadsheet; run pip install 'matinee[excel]', or save it as CSV"
-        ) from error
+        raise MatineeError(f"{file.name} is a spreadsheet; run pip install fastexcel, or save it as CSV") from error
     try:
         book = fastexcel.read_excel(file.read())
         sheets = [book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string") for name in book.sheet_names]
@@ -96,7 +97,8 @@ def open_frame(source: Any) -> Table:
     """A Polars or pandas frame, an Arrow table, a SciPy matrix, a dict of columns, or a list of rows."""
     if is_matrix(source):
         cells = source.tocsr().tocoo()  # By way of CSR, which adds up repeats as SciPy means them.
-        return Table("the matrix", pl.LazyFrame({"user": cells.row, "item": cells.col, "value": cells.data}))
+        values = cells.data.astype("int8") if cells.dtype == bool else cells.data  # Else True would be a thumb.
+        return Table("the matrix", pl.LazyFrame({"user": cells.row, "item": cells.col, "value": values}))
     try:
         if (pandas := sys.modules.get("pandas")) and isinstance(source, pandas.DataFrame):
             source = _from_pandas(source)
@@ -107,7 +109,9 @@ def open_frame(source: Any) -> Table:
     except (pl.exceptions.PolarsError, TypeError, ValueError) as error:
         raise MatineeError(f"cannot read the frame: {first_line(error)}; give each column one type") from error
     if not isinstance(source, pl.DataFrame | pl.LazyFrame):
-        raise MatineeError(f"cannot read a {type(source).__name__}; give a path, a frame or a SciPy sparse matrix")
+        raise MatineeError(
+            f"cannot read {type(source).__name__} objects; give a path, a frame, a list of rows or a sparse matrix"
+        )
     columns = source.collect_schema().names()
     plain = [name.removeprefix("column_") for name in columns]
     if plain in (numbered(len(columns)), [str(at) for at in range(len(columns))]):  # What both libraries call no name.

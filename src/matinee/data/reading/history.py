@@ -18,18 +18,20 @@ from matinee.data.reading.values import thumbs
 from matinee.errors import MatineeError
 
 LETTERBOXD_FILES = re.compile(r"(ratings|watched)\.csv")
-SCHEMA = {"item": pl.String, "imdb": pl.String, "title": pl.String, "year": pl.Int64, "rating": pl.Float64}
+NAMES = {"item": pl.String, "imdb": pl.String, "title": pl.String, "year": pl.Int64}
+SCHEMA = NAMES | {"rating": pl.Float64, "event": pl.String}
 TITLES = (*names.TITLE, {"movie", "film", "book"})
 
 
 def read_history(source: Source, feedback: Feedback) -> pl.DataFrame:
-    """Rows of `item`, `imdb`, `title`, `year` and `rating` on the model's scale, oldest first; any may be null."""
+    """Rows of `SCHEMA`, oldest first, with ratings on the model's scale. Any cell may be null."""
     tables = [opened(one, ["name", "film"], spaces=False) for one in gather([source], LETTERBOXD_FILES).main]
     if not tables:
         return pl.DataFrame(schema=SCHEMA)
     rows = pl.concat(_read(table, feedback) for table in tables)
     # Letterboxd lists a rated film among the watched ones as well.
-    is_superseded = pl.col("rating").is_null() & pl.col("rating").is_not_null().any().over(list(SCHEMA)[:4])
+    is_bare = pl.col("rating").is_null() & pl.col("event").is_null()
+    is_superseded = is_bare & ~is_bare.all().over(list(NAMES))
     return rows.filter(~is_superseded).sort("time", maintain_order=True).drop("time")
 
 
@@ -69,7 +71,7 @@ def _read(table: Table, feedback: Feedback) -> pl.DataFrame:
     if "watchlist" in table.short_name.lower():
         raise MatineeError(f"{table.name} lists films still to be seen; give the export's ratings.csv")
     columns = {role: name for role, name in _columns(table).items() if name}
-    frame = table.load(dict.fromkeys(columns.values()))
+    frame = table.load(dict.fromkeys(columns.values())).fill_nan(None)  # An empty cell, as pandas has it.
     text = {role: trimmed(as_text(table, frame[name], role)) for role, name in columns.items()}
     read: dict[str, pl.Series | None] = {"title": tidy_text(text["title"])} if "title" in text else {}
     if "item" in columns:
@@ -82,10 +84,12 @@ def _read(table: Table, feedback: Feedback) -> pl.DataFrame:
     if "rating" in columns:
         if nameless := (is_nameless & text["rating"].is_not_null()).sum():
             progress.warn(f"skipped {nameless:,} rows of {table.name} that name no film")
-        read["rating"] = _ratings(table, blanked(text["rating"], is_nameless), feedback, "item" in columns)
-    elif "event" in columns:
-        events = blanked(text["event"].str.to_lowercase(), is_nameless)
-        read["rating"] = _events(table, events, feedback)
+        said = _ratings(table, blanked(text["rating"], is_nameless), feedback, "item" in columns)
+        read["event" if said.dtype == pl.String else "rating"] = said
+    if "event" in columns:
+        is_rated = text["rating"].is_not_null() if "rating" in columns else is_nameless
+        events = _events(table, blanked(text["event"].str.to_lowercase(), is_nameless | is_rated), feedback)
+        read["event"] = events.fill_null(pl.lit(read.get("event"), pl.String))
         is_nameless |= events.eq_missing(IMPRESSION)  # What was only shown is no part of a history.
     if "time" in columns:
         read["time"] = _times(table, blanked(frame[columns["time"]], is_nameless))
@@ -102,17 +106,19 @@ def _times(table: Table, values: pl.Series) -> pl.Series | None:
 
 
 def _events(table: Table, events: pl.Series, feedback: Feedback) -> pl.Series:
-    """Weights, for a model without ratings. For one with them, a skip is its lowest and a view is unrated."""
-    meant: dict[str, float | None] = {"like": 1, "dislike": -1, **feedback.weights}
-    table.refuse(~events.is_in(list(meant)), events, "the event", f"has no weight; use {listed(list(meant))}")
-    if feedback.is_rated:
-        meant = {name: feedback.low if weight <= -1 else None for name, weight in feedback.weights.items()}
-        meant |= {"like": feedback.high, "dislike": feedback.low}
-    return events.replace_strict(list(meant), pl.Series(list(meant.values()), dtype=pl.Float64), default=None)
+    """For a model with ratings, a skip is a dislike."""
+    known = ["like", "dislike", *feedback.weights]
+    table.refuse(~events.is_in(known), events, "the event", f"has no weight; use {listed(known)}")
+    skips = [name for name, weight in feedback.weights.items() if weight <= -1 and feedback.is_rated]
+    return events.replace(dict.fromkeys(skips, "dislike"))
+
+
+def _verdicts(is_like: pl.Series, is_dislike: pl.Series) -> pl.Series:
+    return pl.select(pl.when(is_like).then(pl.lit("like")).when(is_dislike).then(pl.lit("dislike"))).to_series()
 
 
 def _ratings(table: Table, text: pl.Series, feedback: Feedback, has_ids: bool) -> pl.Series:
-    """Ratings as the same share of the model's scale as they were of their own."""
+    """Ratings as the same share of the model's scale as they were of their own; or else "like" and "dislike"."""
     name, top = names.plain(text.name), None
     if text.str.contains("[★½]").any():
         halves = 2 * text.str.count_matches("★") + text.str.count_matches("½")
@@ -130,8 +136,7 @@ def _ratings(table: Table, text: pl.Series, feedback: Feedback, has_ids: bool) -
         name in names.THUMBS or low < 1 == high or feedback.kind == "thumbs"
     )
     if is_thumbs:
-        likes = ratings.clip(0)
-        return feedback.low + likes * (feedback.high - feedback.low) if feedback.is_rated else 2 * likes - 1
+        return _verdicts(ratings > 0, ratings <= 0)
     if name in names.COUNTS | names.AMOUNTS:
         return ratings.clear(len(ratings)) if feedback.is_rated else ratings
     if any(names.plain(column) == "letterboxduri" for column in table.columns):
@@ -165,7 +170,4 @@ def _rescaled(shares: pl.Series, feedback: Feedback) -> pl.Series:
     if feedback.kind == "stars":
         floor = min(feedback.low, 0)
         return (floor + shares * (feedback.high - floor)).round(6).clip(feedback.low, feedback.high)
-    is_like, is_dislike = shares >= 0.8 - 1e-9, shares <= 0.4 + 1e-9
-    if feedback.kind == "thumbs":  # A lukewarm rating is neither thumb: the film was merely seen.
-        return blanked(is_like.cast(pl.Float64), ~is_like & ~is_dislike)
-    return 1 - 2 * is_dislike.cast(pl.Float64)
+    return _verdicts(shares >= 0.8 - 1e-9, shares <= 0.4 + 1e-9)  # A lukewarm film was merely seen.

@@ -117,6 +117,14 @@ def live_entries(part: Rows, feedback: Feedback) -> dict[str, Any]:
     columns = _spread(meant, first.rank("dense") - 1, feedback)
     if feedback.is_rated and not columns["amounts"].any():
         del columns["amounts"]
+    if feedback.kind == "counts" and part.events is not None:
+        # A skip lowers a total as a return does, but its pair must not be dropped, or it would be recommended again.
+        is_skip = part.events.is_not_null().to_numpy() & (columns["amounts"] < 0) & columns.get("seen", True)
+        if is_skip.any():
+            verdicts = columns.get("ratings", np.full(len(part), np.nan, np.float32))
+            pairs = pl.DataFrame({"user": part.user.codes, "item": part.item.codes, "none": np.isnan(verdicts)})
+            is_open = pairs.select(pl.col("none").all().over("user", "item")).to_series().to_numpy()
+            columns["ratings"] = np.where(is_skip & is_open, np.float32(0), verdicts)
     return columns
 
 
@@ -124,5 +132,7 @@ def _spread(meant: list[tuple[float, float, bool]], which: pl.Series, feedback: 
     """The columns in which each row has the meaning that `which` picks for it."""
     ratings, amounts, seen = np.array(meant, np.float32).reshape(-1, 3).T
     at = which.to_numpy()
-    columns: dict[str, Any] = {"amounts": amounts[at]} | ({"ratings": ratings[at]} if feedback.is_rated else {})
+    columns: dict[str, Any] = {"amounts": amounts[at]}
+    if feedback.is_rated or (~np.isnan(ratings))[at].any():
+        columns["ratings"] = ratings[at]
     return columns if (is_seen := seen.astype(np.bool_)[at]).all() else columns | {"seen": is_seen}

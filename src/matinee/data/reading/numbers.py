@@ -63,6 +63,7 @@ def checked_numbers(table: Table, values: pl.Series, what: str, decimal: str | N
     fix = "is not a number; correct it, or leave the cell empty"
     if numbers.null_count() > values.null_count():
         table.refuse(numbers.is_null() & trimmed(values).is_not_null(), values, what, fix)
+    fix = "is not a number; correct it, or drop the row" if values.dtype.is_float() else fix  # NaN is pandas' empty.
     low, high = numbers.nan_min(), numbers.nan_max()
     if isinstance(low, float) and isinstance(high, float) and not -1e30 < low <= high < 1e30:
         table.refuse(~numbers.is_between(-1e30, 1e30, closed="none"), values, what, fix)

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -42,6 +43,8 @@ def several(sources: Source) -> list[Source]:
     """One source or a list of them, as a list. A list of rows is one source."""
     if sources is None:
         return []
+    if isinstance(sources, Iterator) and not hasattr(sources, "read"):  # Such as zip(users, items), or Path.glob.
+        sources = list(sources)
     if not isinstance(sources, list | tuple):
         return [sources]
     return [sources] if sources and isinstance(sources[0], list | tuple | dict) else list(sources)
