@@ -5,8 +5,9 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from scipy.sparse import csr_array
 
+from matinee.kernels.matching import parts
 from matinee.kernels.pairs import NARROW, WIDE, WINDOW, sum_chosen_pairs, sum_earlier_pairs, sum_pairs
-from matinee.models.cooccurrence import best_of, parts
+from matinee.models.cooccurrence import best_of
 
 TABLES = arrays(
     np.float32, array_shapes(min_dims=2, max_dims=2, max_side=9), elements=st.sampled_from([0.0, 0.0, -1.5, 1.0, 4.0])

@@ -1,5 +1,6 @@
 """What every model promises. A model that is added to `MODELS` is held to it with no further work."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -10,7 +11,9 @@ from support import dataset, films, ratings
 
 import matinee
 from matinee.data.reading import update_catalog
+from matinee.kernels.parallel import serial_blas
 from matinee.models import MODELS, model_class
+from matinee.models.base import Model
 from matinee.models.settings import Range, settings_of
 
 LOG = ratings()
@@ -225,3 +228,20 @@ def test_settings_are_checked_and_can_be_given_as_text(name):
             assert getattr(model.with_settings({key: value}), key) == value
     with pytest.raises(matinee.MatineeError, match="no setting"):
         model.with_settings({"colour": 1})
+
+
+@pytest.mark.parametrize("name", [name for name in MODELS if model_class(name).refit is not Model.refit])
+def test_refit_gives_what_fit_gives_or_declines(name):
+    earlier, reused = fitted(name), 0
+    for key, one in settings_of(type(earlier.model)).items():
+        for value in (one.search.low, one.search.high) if isinstance(one.search, Range) else one.search or ():
+            if (model := earlier.model.with_settings({key: value})) == earlier.model:
+                continue
+            with serial_blas():
+                scorer = model.refit(earlier.data, earlier.model, earlier.scorer)
+            if scorer is not None:
+                quick, full = replace(earlier, model=model, scorer=scorer), matinee.fit(earlier.data, model)
+                for ask in (lambda r: r.recommend_all(20), lambda r: r.similar(3, 30), lambda r: r.predict(LOG)):
+                    assert_frame_equal(ask(quick), ask(full), check_exact=True)
+                reused += 1
+    assert reused

@@ -13,8 +13,9 @@ if TYPE_CHECKING:
 Sparse = tuple[Ints, Ints, Floats]  # The offsets, columns and values of a CSR array.
 
 
-def parts(matrix: "csr_array") -> Sparse:
-    return matrix.indptr, matrix.indices, matrix.data
+def parts(matrix: "csr_array", rows: slice | None = None) -> Sparse:
+    """A CSR array, or a run of its rows, as kernels take it."""
+    return matrix.indptr if rows is None else matrix.indptr[rows.start : rows.stop + 1], matrix.indices, matrix.data
 
 
 @kernel

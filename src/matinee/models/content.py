@@ -31,11 +31,17 @@ class Content(Model):
     )
 
     def fit(self, data: Dataset) -> "ContentScorer":
+        return self._scorer(data, item_features(data, self))
+
+    def refit(self, data: Dataset, earlier: "Content", scorer: "ContentScorer") -> "ContentScorer":
+        return self._scorer(data, scorer.features)
+
+    def _scorer(self, data: Dataset, features: Features) -> "ContentScorer":
         fans = item_counts(data.histories, welcome=True)
         # Every item is granted a tenth of the largest audience, so that an unrated one stays within reach.
         fame = (1 + 10 * fans / max(fans.max(), 1)) ** self.popularity
         memory = None if data.histories.times is None else self.memory
-        return ContentScorer(item_features(data, self), fame.astype(np.float32), memory)
+        return ContentScorer(features, fame.astype(np.float32), memory)
 
 
 def item_features(data: Dataset, model: Model) -> Features:

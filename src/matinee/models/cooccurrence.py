@@ -12,6 +12,7 @@ import numpy as np
 from matinee import progress
 from matinee.arrays import Floats, Ints, Mask
 from matinee.kernels import parallel
+from matinee.kernels.matching import parts
 from matinee.kernels.pairs import NARROW, XY, finish_all, offer_back, offer_pairs, sum_earlier_pairs, sum_pairs
 from matinee.kernels.top import Top
 from matinee.models import memory
@@ -126,11 +127,6 @@ def as_sparse(top: Top, columns: int) -> "csr_array":
     filled = top.items >= 0
     indptr = np.concatenate([[0], np.cumsum(filled.sum(axis=1))]).astype(np.int32 if filled.size < 2**31 else np.int64)
     return csr_array((top.scores[filled], top.items[filled], indptr), (len(filled), columns))
-
-
-def parts(matrix: "csr_array", rows: slice | None = None) -> tuple[Ints, Ints, Floats]:
-    """A CSR array, or a run of its rows, as kernels take it."""
-    return matrix.indptr if rows is None else matrix.indptr[rows.start : rows.stop + 1], matrix.indices, matrix.data
 
 
 def _work(by_item: "csr_array", by_user: "csr_array") -> Ints:

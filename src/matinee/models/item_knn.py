@@ -9,11 +9,12 @@ from matinee.arrays import Floats, Ints, Mask
 from matinee.data.dataset import Dataset, item_counts
 from matinee.data.histories import Histories
 from matinee.kernels import parallel
+from matinee.kernels.matching import parts
 from matinee.kernels.pairs import SHARED, XY, Y, sum_chosen_pairs
 from matinee.kernels.top import Top
 from matinee.models.base import TABLE_CELLS, Predictor
 from matinee.models.baseline import Baseline
-from matinee.models.cooccurrence import best_of, nearest, parts, trust
+from matinee.models.cooccurrence import as_sparse, best_of, nearest, trust
 from matinee.models.knn import KNN, Evening
 from matinee.models.linear import LinearScorer, Weights
 from matinee.models.similarity import Measure
@@ -43,6 +44,14 @@ class ItemKNN(KNN):
         )
         evening = self.evening(Baseline.fit(histories), data.feedback)
         return self.assemble(links, item_counts(histories, welcome=True), evening)
+
+    def refit(self, data: Dataset, earlier: "ItemKNN", scorer: "ItemNeighbors") -> "ItemNeighbors | None":
+        if self.measure != earlier.measure or self.neighbors > earlier.neighbors:
+            return None
+        items = np.arange(size := len(data.items), dtype=np.int32)
+        links = as_sparse(best_of(scorer.links, min(self.neighbors, size), items, items >= 0), size)
+        evening = self.evening(scorer.evening.baseline, data.feedback)
+        return self.assemble(links, item_counts(data.histories, welcome=True), evening)
 
     def assemble(self, links: "csr_array", fans: Ints, evening: Evening) -> "ItemNeighbors":
         """The scorer, from each item's neighbors and the number of users who welcomed it."""

@@ -1,4 +1,4 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -7,12 +7,13 @@ from matinee.arrays import Floats, Ints
 from matinee.data.dataset import Dataset, item_counts
 from matinee.data.histories import Histories
 from matinee.kernels import parallel
+from matinee.kernels.matching import parts
 from matinee.kernels.pairs import SHARED, XY, X, sum_chosen_pairs
 from matinee.kernels.products import add_sparse
 from matinee.kernels.top import Top
 from matinee.models.base import TABLE_CELLS, Predictor, Scorer
 from matinee.models.baseline import Baseline
-from matinee.models.cooccurrence import Pairs, as_sparse, parts, trust
+from matinee.models.cooccurrence import Pairs, as_sparse, trust
 from matinee.models.knn import KNN, Evening
 from matinee.models.linear import is_sound_csr
 from matinee.models.similarity import Measure
@@ -47,6 +48,10 @@ class UserKNN(KNN):
         votes *= trusted[histories.items]
         k = min(self.neighbors, len(histories))
         return UserNeighbors(measure, k, vectors, terms, item_means, evening, histories.matrix(votes), residuals)
+
+    def refit(self, data: Dataset, earlier: "UserKNN", scorer: "UserNeighbors") -> "UserNeighbors | None":
+        is_alike = replace(earlier, neighbors=self.neighbors) == self
+        return replace(scorer, k=min(self.neighbors, len(data.histories))) if is_alike else None
 
 
 @dataclass(frozen=True, eq=False)
