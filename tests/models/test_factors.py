@@ -10,7 +10,7 @@ from support import dataset, ratings, real
 import matinee
 from matinee.data.feedback import Feedback
 from matinee.kernels.least_squares import add_curvatures, add_gradients
-from matinee.models import factors, funk_svd, shards
+from matinee.models import base, factors, funk_svd, shards
 from matinee.models.base import Scorer
 
 MODELS = [
@@ -119,6 +119,19 @@ def test_contributions_are_what_the_score_loses(model, data, monkeypatch):
     np.testing.assert_allclose(few[few != 0], expected[:1][few != 0], atol=1e-5)
 
 
+@pytest.mark.parametrize("name", ["als", "nmf", "ease"])
+def test_an_item_that_one_person_has_keeps_a_tenth_of_its_score_and_of_its_reasons(name, monkeypatch):
+    data = dataset([*ratings().rows(), (0, "lone", 5.0, 1_500_000_000)])
+    history, lone = data.histories[data.users.index["0"] :][:1], data.items.index["lone"]
+    history, found = history.where(history.items != lone), []
+    for kept in (base.LONE, 1.0):
+        monkeypatch.setattr(base, "LONE", kept)
+        scorer = matinee.fit(data, name).scorer
+        found.append([scorer.score(history)[0, lone], *scorer.contributions(history, np.array([lone], np.int32))[0]])
+    assert found[1][0] > 0
+    np.testing.assert_allclose(found[0], np.array(found[1]) / 10, rtol=1e-4, atol=1e-9)
+
+
 @each_model
 def test_an_item_that_nobody_rated_has_no_evidence_and_no_neighbors(model):
     catalog = pl.DataFrame({"movieId": [*range(60), 777], "title": "A film"})
@@ -164,6 +177,8 @@ def test_lists_on_real_ratings_are_safe(model, small_movielens):
     counts = dict(zip(rec.data.items.ids, rec.data.counts, strict=True))
     assert min(counts[item] for item in rec.recommend_all(3)["item"]) > 1
     assert min(counts[item] for item in rec.recommend(history={star_wars: 5})["item"]) >= 20
+    for niche in [item for item, count in counts.items() if count == 2][:20]:
+        assert counts[rec.recommend(history={niche: 5}, n=1)["item"].item()] > 1
     assert set(sequels) <= set(rec.similar(star_wars, 5)["item"])
 
     def places(history):

@@ -13,7 +13,7 @@ from matinee.kernels import parallel
 from matinee.kernels.least_squares import TINY, add_curvatures, add_gradients, descend, solve
 from matinee.kernels.vectors import padded
 from matinee.models.base import Model
-from matinee.models.factors import FactorScorer, is_table, random_table, rated_counts
+from matinee.models.factors import CellFactors, is_table, random_table, rated_counts
 from matinee.models.settings import Range, log_range, setting
 from matinee.models.shards import ITEM_BLOCK, Entries, Shard, shards
 
@@ -67,7 +67,7 @@ class ALS(Model):
 
 
 @dataclass(frozen=True, eq=False)
-class ALSFactors(FactorScorer):
+class ALSFactors(CellFactors):
     """Factors turned so that their Gram matrix is diagonal."""
 
     spectrum: Floats  # That diagonal, as one row.

@@ -14,12 +14,13 @@ from matinee.data.histories import Histories
 from matinee.errors import MatineeError
 from matinee.kernels import parallel
 from matinee.kernels.top import Top, select
-from matinee.models import MODELS
+from matinee.models import MODELS, model_class
 from matinee.models.settings import settings_of
 from matinee.stored import Stored
 
 TABLE_CELLS = 1 << 21  # Scores held at once by one thread.
 EXPLAINED_ENTRIES = 200  # How many of the latest entries are tried as causes when each costs a scoring.
+LONE = 0.1  # What is left of the score of an item that only one person has.
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,10 @@ class Model(Stored, ABC):
             raise MatineeError(f'{self.name} has no setting "{name}"; it has {", ".join(known) or "none"}')
         return replace(self, **changes)
 
+    def spelled_out(self) -> Self:
+        """The same model, with the number that each "auto" stands for in its place."""
+        return self
+
     @abstractmethod
     def fit(self, data: Dataset) -> "Scorer": ...
 
@@ -52,6 +57,28 @@ class Model(Stored, ABC):
         Tuning asks this first, so that settings which only affect scoring or a last step cost next to nothing.
         """
         return None
+
+
+def as_model(given: Model | str) -> Model:
+    """Settings as they are, or from text such as "als" or "als:factors=32,l2=3"."""
+    if isinstance(given, Model):
+        return given
+    if not isinstance(given, str):
+        raise MatineeError(f'a model is a name such as "als", or settings such as matinee.ALS(), not {given!r}')
+    name, _, settings = given.partition(":")
+    pairs = [text.partition("=") for text in settings.split(",") if text.strip()]
+    return model_class(name.strip())().with_settings({key.strip(): value for key, _, value in pairs})
+
+
+def without_each(history: Histories, entries: Ints) -> Histories:
+    """One history whole, and then once without each of `entries`."""
+    keep = np.arange(len(history.items)) != np.append(-1, entries)[:, None]
+    return history[np.zeros(len(keep), np.int64)].where(keep.ravel())
+
+
+def lone_discount(counts: Floats | Ints) -> Floats:
+    """A factor for each item's scores. One person's rare items all go together perfectly, and would top each other."""
+    return np.where(counts == 1, np.float32(LONE), np.float32(1))
 
 
 class Scorer(Stored, ABC):

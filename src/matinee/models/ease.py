@@ -1,6 +1,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, Self
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from matinee.kernels.gram import add_gram, both_ways, invert
 from matinee.kernels.pairs import XY
 from matinee.kernels.top import Top
 from matinee.models import memory
-from matinee.models.base import Model
+from matinee.models.base import Model, lone_discount
 from matinee.models.cooccurrence import Pairs, as_sparse
 from matinee.models.linear import LinearScorer, Weights
 from matinee.models.settings import Range, log_range, setting
@@ -80,6 +80,9 @@ class EASE(Model):
     )
     head: int = setting(10_000, low=1, help="How many of the most popular items are solved exactly, in 4·head² bytes.")
 
+    def spelled_out(self) -> Self:
+        return self.with_settings({name: self._value(name) for name in TUNED})
+
     def fit(self, data: Dataset) -> "EASEScorer":
         rated = len(np.trim_zeros(data.counts, "b"))
         dense = gram(data.histories, min(self.head, rated), self.weigh)
@@ -87,14 +90,15 @@ class EASE(Model):
 
     def weigh(self, histories: Histories) -> Floats:
         """The entries of X."""
-        return _liking(histories) * _lightness(histories.lengths, self._value("heavy_users") / 2).repeat(
-            histories.lengths
-        )
+        lengths = histories.lengths
+        return _liking(histories) * _lightness(lengths, self._value("heavy_users") / 2).repeat(lengths)
 
     def finish(self, dense: Floats, counts: Ints, sparse: "csr_array | None" = None) -> "EASEScorer":
         """The scorer for a `gram` matrix, which is used up, the items' counts, and any `tail`."""
         regress(dense, self._ridges(dense.diagonal()))
         lift = (np.maximum(counts, 1) / counts.max()).astype(np.float32) ** self._value("popularity")
+        if any(map(self._value, TUNED.keys() - {"l2"})):  # The plain model stays the paper's.
+            lift *= lone_discount(counts)
         dense *= lift[: len(dense)]
         if sparse is not None:
             sparse.data *= lift[sparse.indices]

@@ -20,7 +20,7 @@ from matinee.kernels.tiles import Tiles
 from matinee.kernels.top import Top
 from matinee.kernels.vectors import LANES, padded
 from matinee.models import memory
-from matinee.models.base import EXPLAINED_ENTRIES, Predictor, Scorer
+from matinee.models.base import EXPLAINED_ENTRIES, Predictor, Scorer, lone_discount, without_each
 
 SUPPORT = 10  # The direction of an item with n entries is trusted n / (n + SUPPORT).
 BONUS = 0.8  # In standard deviations of the ratings; see `RatingFactors`.
@@ -104,8 +104,7 @@ class FactorScorer(Scorer):
             likeness = self._rows(self._directions, items) @ self._rows(self._directions, history.items[tried]).T
             each = max(SUSPECTS, EXPLAINED_ENTRIES // max(len(items), 1))
             tried = tried[np.unique(np.argsort(-likeness, axis=1, kind="stable")[:, :each])]
-        keep = np.arange(size) != np.append(-1, tried)[:, None]
-        vectors = self.vectors(history[np.zeros(len(keep), np.int64)].where(keep.ravel()))
+        vectors = self.vectors(without_each(history, tried))
         losses = np.zeros((len(items), size), np.float32)
         losses[:, tried] = self._rows(self.factors, items) @ (vectors[0] - vectors[1:]).T
         return losses
@@ -140,9 +139,10 @@ class FactorScorer(Scorer):
         rows[items >= len(table)] = 0
         return rows
 
-    @cached_property
+    @property
+    @abstractmethod
     def _ranking(self) -> Tiles:
-        return Tiles.of(self.factors, 0, blank=0)
+        """What turns vectors into scores."""
 
     @cached_property
     def _directions(self) -> Floats:
@@ -156,6 +156,18 @@ class FactorScorer(Scorer):
     @cached_property
     def _users(self) -> dict[Histories, Tiles]:
         return {}
+
+
+@dataclass(frozen=True, eq=False)
+class CellFactors(FactorScorer):
+    """Factors that fit the empty cells too, so that vector times factors says what a person would pick."""
+
+    def contributions(self, history: Histories, items: Ints) -> Floats:
+        return super().contributions(history, items) * lone_discount(self._rows(self.counts, items))[:, None]
+
+    @cached_property
+    def _ranking(self) -> Tiles:
+        return Tiles.of(self.factors * lone_discount(self.counts)[:, None], 0, blank=0)
 
 
 @dataclass(frozen=True, eq=False)

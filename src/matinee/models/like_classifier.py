@@ -14,7 +14,7 @@ from matinee.data.histories import Histories
 from matinee.kernels import parallel
 from matinee.kernels.matching import parts
 from matinee.kernels.products import add_sparse
-from matinee.models.base import EXPLAINED_ENTRIES, Model, Predictor, Scorer
+from matinee.models.base import EXPLAINED_ENTRIES, Model, Predictor, Scorer, without_each
 from matinee.models.content import item_features
 from matinee.models.rating_model import Effort, RatingModel
 from matinee.models.settings import log_range, setting
@@ -140,11 +140,10 @@ class LikeChances(Scorer, Predictor):
         size = len(history.items)
         likeness = self.features.between(items, history.items).max(axis=0, initial=0) * history.welcome
         tried = np.argsort(-likeness, kind="stable")[: EXPLAINED_ENTRIES // 4]
-        keep = np.arange(size) != np.append(-1, tried)[:, None]
-        variants = history[np.zeros(len(keep), np.int64)].where(keep.ravel())
-        asked = np.append(items, -1)
-        owners = np.repeat(np.arange(len(keep), dtype=np.int32), len(asked))
-        logits = (self.signals(variants, owners, np.tile(asked, len(keep)), None) @ self.weights).reshape(len(keep), -1)
+        variants, asked = without_each(history, tried), np.append(items, -1)
+        owners = np.repeat(np.arange(len(variants), dtype=np.int32), len(asked))
+        signals = self.signals(variants, owners, np.tile(asked, len(variants)), None)
+        logits = (signals @ self.weights).reshape(len(variants), -1)
         drops, losses = logits[0] - logits[1:], np.zeros((len(items), size), np.float32)
         losses[:, tried] = ((expit(logits[0]) - expit(logits[1:])) * (drops > drops[:, -1:]))[:, :-1].T
         return losses

@@ -15,7 +15,7 @@ from matinee.kernels.nonnegative import descend_each, descend_shared, orders
 from matinee.kernels.vectors import padded
 from matinee.models.base import Model
 from matinee.models.factors import (
-    FactorScorer,
+    CellFactors,
     Moments,
     RatingFactors,
     WithRatings,
@@ -115,7 +115,7 @@ class NMF(Model):
 
 
 @dataclass(frozen=True, eq=False)
-class NMFFactors(FactorScorer):
+class NMFFactors(CellFactors):
     model: NMF
 
     def fold_in(self, histories: Histories) -> Floats:
