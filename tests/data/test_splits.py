@@ -187,6 +187,7 @@ def test_the_default_is_replay_where_times_can_be_cut(data):
     assert Split().settled(dataset([("a", "x"), ("a", "y")]).log).split == "random"
     assert Split().settled(dataset([("a", "x", 5, 7), ("a", "y", 5, 7)]).log).split == "random"
     assert Split(cut="2020-01-02").cut == 1_577_923_200
+    assert [Split(cut=cut).cut for cut in (np.float64(1_577_923_200), 7.5, "-3")] == [1_577_923_200, 8, -3]
 
 
 @pytest.mark.parametrize(
@@ -199,6 +200,7 @@ def test_the_default_is_replay_where_times_can_be_cut(data):
         ({"cut": "soon"}, "cut must be a date"),
         ({"cut": "2099-01-01"}, "nothing to test; move the cut"),
         ({"cut": "1999-01-01"}, "nothing to train on"),
+        ({"cut": "2018"}, "move the cut between 2017-.* and 2020-"),
         ({"seed": -1}, "seed must be"),
     ],
 )

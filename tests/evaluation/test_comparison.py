@@ -12,6 +12,8 @@ from support import SHARED, dataset, films, ratings, real
 import matinee
 from matinee.data.feedback import Feedback
 from matinee.data.splits import SPLITS
+from matinee.evaluation.comparison import shortlist
+from matinee.evaluation.plan import Plan, read_like
 from matinee.models import DEFAULT, MODELS
 
 
@@ -186,15 +188,14 @@ def test_a_slice_is_the_metric_on_that_part_of_the_test_data(sides):
     result = matinee.evaluate(rec, test=test)
     lengths = train.group_by("userId").len()
     counts = train.group_by("movieId").len()
-    head = pl.Series(
-        [one for one, n in counts.rows() if counts.filter(pl.col("len") > n)["len"].sum() < len(train) / 3]
-    )
+    sizes = counts["len"].to_numpy()
+    head = [one for one, n in counts.rows() if sizes[sizes > n].sum() + sizes[sizes == n].sum() / 2 < len(train) / 3]
     parts = {
         ("genres", "Classic"): item % 5 == 0,
         ("decade", "1980s"): item % 50 // 10 == 1,
         ("year>=2000", "the rest"): item % 50 < 30,
         ("year", "1970–1976"): item % 50 < 7,
-        ("popularity", "head"): item.is_in(head.to_list()),
+        ("popularity", "head"): item.is_in(head),
         ("history", "3–9"): pl.col("userId").is_in(lengths.filter(pl.col("len").is_between(3, 9))["userId"].to_list()),
     }
     for (by, name), part in parts.items():
@@ -314,3 +315,37 @@ def test_a_tiny_log_gets_finite_figures_or_a_clear_error(rows, split, kind):
     assert not result.to_frame()[result.metric.name].has_nulls()
     assert result.slices("popularity")["users"].max() <= 4
     assert "cannot tell" in repr(result)
+
+
+def test_any_metric_may_name_its_k(data):
+    result = matinee.evaluate(data, [], metrics=["NDCG@20", "recall@20"])
+    assert result.deciding["popular"].value == matinee.evaluate(data, [], k=20).deciding["popular"].value
+    assert result.slices("history", "recall@20").equals(result.slices("history", "recall"))
+    with pytest.raises(matinee.MatineeError, match="k was 20"):
+        result.slices("history", "recall@5")
+    with pytest.raises(matinee.MatineeError, match="share one k"):
+        matinee.evaluate(data, [], metric="ndcg@10", metrics=["recall@20"])
+
+
+def test_a_mistyped_option_is_refused(data):
+    with pytest.raises(matinee.MatineeError, match='no option "K"; choose from split'):
+        matinee.evaluate(data, [], K=5)
+
+
+def test_the_rivals_suit_the_first_of_the_metrics():
+    assert "funk-svd" in shortlist(Plan(metrics=["rmse", "mae"]))
+
+
+def test_items_with_one_rating_are_the_tail_however_many_they_are():
+    rows = [(user, item) for user in range(10) for item in ("hit", "other hit", *(f"{user}-{n}" for n in range(2)))]
+    result = matinee.evaluate(dataset(rows), [], test=dataset([("new", "hit"), (0, "1-1")]))
+    assert result.slices("popularity")["slice"].to_list() == ["head", "tail"]
+
+
+def test_it_says_which_models_share_a_predictor(data):
+    said = " ".join(repr(matinee.evaluate(data, ["ease", "item-knn"], metric="rmse")).split())
+    assert "For popular and ease, a predicted rating is the mean plus" in said
+
+
+def test_test_data_is_described_on_the_training_scale(data):
+    assert read_like(data, ratings().filter(pl.col("rating") > 2)).feedback == data.feedback

@@ -128,3 +128,11 @@ def test_ctrl_c_keeps_the_best_so_far_and_failures_do_not_stop_the_search(data):
 def test_bad_requests_are_refused(data, options, message):
     with pytest.raises(matinee.MatineeError, match=message):
         matinee.tune(data, Counted(), **options)
+
+
+def test_automatic_settings_show_as_their_numbers(data):
+    result = matinee.tune(data, "ease", trials=2, fixed="dropout")
+    assert result.to_frame().select(result.searched).row(0) == (100.0, 0.7, -0.15)
+    assert "auto" not in repr(result)
+    same = matinee.evaluate(data, {"auto": "ease", "spelled": matinee.EASE().spelled_out()}).deciding
+    assert same["auto"].value == same["spelled"].value

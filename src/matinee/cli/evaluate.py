@@ -131,6 +131,7 @@ def tune(
     """Search a model's settings. Those given with --set stay fixed, and Ctrl-C keeps the best so far."""
     from matinee import evaluation
     from matinee.evaluation import entrants, wording
+    from matinee.models.base import as_model
 
     source.protect(report)
     source.protect(output)
@@ -138,7 +139,7 @@ def tune(
         raise MatineeError("the report and the model would be the same file; give them different names")
     options, fixed = asdict(source.plan()), assignments(settings, "--set")
     axes = {name: values.split(",") for name, values in assignments(grid, "--grid").items()}
-    start, (data, test) = entrants.as_model(model).with_settings(fixed), source.read_both()
+    start, (data, test) = as_model(model).with_settings(fixed), source.read_both()
     result = evaluation.tune(data, start, trials=trials, seconds=seconds, grid=axes, fixed=fixed, test=test, **options)
     if as_json:
         found = {"model": result.best.name, "settings": asdict(result.best), "metric": result.metric.name}
@@ -158,7 +159,7 @@ def tune(
 
 def _chosen(names: list[str] | None, settings: list[str] | None) -> "list[Model] | None":
     """Each `--set` goes to every named model that has the setting; without `--model`, to the default one."""
-    from matinee.evaluation.entrants import as_model
+    from matinee.models.base import as_model
     from matinee.models.settings import settings_of
 
     if not (names or settings):

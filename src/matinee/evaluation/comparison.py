@@ -13,7 +13,6 @@ from matinee.data.splits import BY_ITEM
 from matinee.errors import MatineeError
 from matinee.evaluation.entrants import Models, label, labeled
 from matinee.evaluation.exam import Answers, Exam
-from matinee.evaluation.metrics import METRICS
 from matinee.evaluation.plan import Plan
 from matinee.evaluation.results import Evaluation
 from matinee.evaluation.wording import BASELINE
@@ -40,7 +39,7 @@ def evaluate(
     The options are `split`, `holdout`, `cut`, `folds`, `seed`, `sample`, `k`, `metric`, `metrics`, `list_column`,
     `diversity` and `novelty`.
     """
-    plan, entrants = Plan(**options), labeled([] if models is None else models)
+    plan, entrants = Plan.of(options), labeled([] if models is None else models)
     if isinstance(data, Recommender):
         if test is None and plan.split != "none":
             raise MatineeError("a fitted model has seen all of its data; give test=..., or evaluate the data instead")
@@ -64,7 +63,7 @@ def evaluate(
 
 def shortlist(plan: Plan) -> dict[str, Model]:
     """The default model and its likeliest rivals at the task."""
-    if plan.metric and METRICS[plan.metric].table == "ratings":
+    if plan.measured[0].table == "ratings":
         return labeled([DEFAULT, "bayesian-fm", "funk-svd", "item-knn"])
     if plan.split in BY_ITEM:
         return labeled([DEFAULT, "content", "like-classifier"])

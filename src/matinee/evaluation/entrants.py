@@ -3,22 +3,10 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from matinee.errors import MatineeError
-from matinee.models import model_class
-from matinee.models.base import Model
+from matinee.models.base import Model, as_model
 from matinee.models.settings import settings_of
 
 Models = Model | str | Iterable[Model | str] | Mapping[str, Model | str]
-
-
-def as_model(given: Model | str) -> Model:
-    if isinstance(given, Model):
-        return given
-    if not isinstance(given, str):
-        raise MatineeError(f'a model is a name such as "als", or settings such as matinee.ALS(), not {given!r}')
-    name, _, settings = given.partition(":")
-    pairs = [text.partition("=") for text in settings.split(",") if text.strip()]
-    return model_class(name.strip())().with_settings({key.strip(): value for key, _, value in pairs})
 
 
 def changed(model: Model) -> dict[str, Any]:

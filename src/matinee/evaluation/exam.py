@@ -204,7 +204,10 @@ class Queries:
 
 
 def fame(data: Dataset) -> Floats:
-    """For each item, the share of all ratings that went to items with more of them; NaN for one with none."""
-    ordered = np.sort(data.counts)
-    above = ordered.sum() - np.cumsum(ordered)[np.searchsorted(ordered, data.counts, side="right") - 1]
-    return np.where(data.counts > 0, above / max(ordered.sum(), 1), np.nan)
+    """For each item, the share of all ratings that went to items with more of them; NaN for one with none.
+
+    Items with as many count half. On a sparse log those with one rating hold over a third, and are still the tail.
+    """
+    held = np.bincount(data.counts, data.counts)  # The ratings of all the items that have so many.
+    shares = 1 - (np.cumsum(held) - held / 2) / max(held.sum(), 1)
+    return np.where(data.counts > 0, shares[data.counts], np.nan)

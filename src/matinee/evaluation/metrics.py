@@ -154,7 +154,16 @@ ALIASES = {"f1": "f-score", "f": "f-score", "hr": "hit-rate", "popularity-bias":
 
 
 def metric_named(name: str) -> Metric:
-    word = str(name).strip().lower().replace("_", "-").replace(" ", "-")
+    """The metric of a name such as "recall" or "Recall@20"."""
+    word = str(name).partition("@")[0].strip().lower().replace("_", "-").replace(" ", "-")
     if (metric := METRICS.get(ALIASES.get(word, word))) is None:
         raise MatineeError(f'there is no metric "{name}"; choose from {", ".join(METRICS)}')
     return metric
+
+
+def length_in(name: str) -> int | None:
+    """The 20 of "recall@20"."""
+    _, at, k = str(name).partition("@")
+    if at and not k.strip().isdecimal():
+        raise MatineeError(f'k must be a whole number, as in recall@20, not "{k}"')
+    return int(k) if at else None

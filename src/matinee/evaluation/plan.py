@@ -1,9 +1,9 @@
 """The options that `evaluate` and `tune` share."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from matinee.data.dataset import Dataset
 from matinee.data.log import Log
 from matinee.data.splits import Fold, Split, check_whole, held_out, training_data
 from matinee.errors import MatineeError
-from matinee.evaluation.metrics import METRICS, Metric, metric_named
+from matinee.evaluation.metrics import METRICS, Metric, length_in, metric_named
 from matinee.ranking.lists import Request
 
 LONGEST = 1000
@@ -33,15 +33,22 @@ class Plan(Split):
         super().__post_init__()
         if self.split == "none" and self.metric is None:
             object.__setattr__(self, "metric", "genre-precision")
-        if self.metric is not None:
-            name, at, k = str(self.metric).partition("@")
-            object.__setattr__(self, "metric", metric_named(name).name)
-            object.__setattr__(self, "k", (int(k) if k.isdecimal() else k) if at else self.k)
-        if self.metrics is not None:
-            names = [self.metrics] if isinstance(self.metrics, str) else self.metrics
-            object.__setattr__(self, "metrics", tuple(metric_named(name).name for name in names) or None)
+        others = [self.metrics] if isinstance(self.metrics, str) else list(self.metrics or ())
+        lengths = {length_in(name) for name in (self.metric, *others) if name} - {None}
+        if len(lengths) > 1:
+            raise MatineeError("the metrics of one run share one k; the result's curve() gives shorter lists' figures")
+        object.__setattr__(self, "k", next(iter(lengths), self.k))
+        object.__setattr__(self, "metric", None if self.metric is None else metric_named(self.metric).name)
+        object.__setattr__(self, "metrics", tuple(metric_named(name).name for name in others) or None)
         check_whole("k", self.k, 1, LONGEST)
         Request(1, np.ones(1, np.bool_), diversity=self.diversity, novelty=self.novelty)  # Refuses bad dials early.
+
+    @classmethod
+    def of(cls, options: Mapping[str, Any]) -> Self:
+        known = [entry.name for entry in fields(cls)]
+        for name in options.keys() - known:
+            raise MatineeError(f'there is no option "{name}"; choose from {", ".join(known)}')
+        return cls(**options)
 
     @property
     def measured(self) -> list[Metric]:
@@ -86,12 +93,15 @@ def read_like(data: Dataset, test: Any, **options: Any) -> Dataset:
     if feedback.kind == "stars":
         meaning["scale"] = (feedback.low if feedback.zero_is_unrated else min(feedback.low, 0), feedback.high)
     try:
-        return read(test, **(meaning | options))
+        found = read(test, **(meaning | options))
     except MatineeError:
         with suppress(MatineeError):  # A bare list of pairs lacks the values, and stands for likes.
             if (pairs := read(test, **options)).feedback.kind == "pairs":
                 return pairs
         raise
+    if not found.feedback.kind == feedback.kind == "stars":
+        return found
+    return replace(found, histories=replace(found.histories, feedback=feedback))
 
 
 def _on_scale_of(data: Dataset, test: Dataset) -> Log:

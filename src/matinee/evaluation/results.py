@@ -11,7 +11,7 @@ from matinee.errors import MatineeError
 from matinee.evaluation import layout, slices, wording
 from matinee.evaluation.estimates import Estimate
 from matinee.evaluation.exam import Answers
-from matinee.evaluation.metrics import Metric, metric_named
+from matinee.evaluation.metrics import Metric, length_in, metric_named
 from matinee.evaluation.plan import Plan
 from matinee.evaluation.wording import BASELINE
 from matinee.models.base import Model
@@ -153,6 +153,8 @@ class Evaluation:
     def _measured(self, metric: str | None) -> Metric:
         if (chosen := self.metric if metric is None else metric_named(metric)).name not in self.estimates:
             raise MatineeError(f"{chosen.name} was not measured; choose from {', '.join(self.estimates)}")
+        if metric and length_in(metric) not in (None, self.plan.k):
+            raise MatineeError(f"{metric} was not measured, as k was {self.plan.k}; evaluate again with that metric")
         return chosen
 
     def __repr__(self) -> str:

@@ -18,7 +18,7 @@ from matinee.data.splits import check_whole
 from matinee.errors import MatineeError
 from matinee.evaluation import layout, wording
 from matinee.evaluation.comparison import check_answerable, compare, reason
-from matinee.evaluation.entrants import as_model, as_text, changed
+from matinee.evaluation.entrants import as_text, changed
 from matinee.evaluation.estimates import Estimate
 from matinee.evaluation.exam import Answers, Exam
 from matinee.evaluation.metrics import METRICS, Metric
@@ -27,7 +27,7 @@ from matinee.evaluation.results import Evaluation
 from matinee.evaluation.search import Grid, Search, grid_axes, over_grid, over_ranges, searchable
 from matinee.kernels import parallel
 from matinee.models import DEFAULT
-from matinee.models.base import Model
+from matinee.models.base import Model, as_model
 from matinee.recommender import Recommender, fit
 
 TRIALS = 30
@@ -84,7 +84,7 @@ class Tuning:
         """A row for each trial, in order, with its settings and validation figure."""
         columns: dict[str, Any] = {"trial": [trial.number for trial in self.trials]}
         for name in self.searched:
-            values = [getattr(trial.model, name) for trial in self.trials]
+            values = [getattr(trial.model.spelled_out(), name) for trial in self.trials]
             has_words = any(isinstance(value, str) for value in values)
             columns[name] = pl.Series(list(map(as_text, values)) if has_words else values, strict=False)
         figures = [
@@ -110,7 +110,7 @@ def tune(
     trials: int | None = None,
     seconds: float | None = None,
     grid: Grid | None = None,
-    fixed: Iterable[str] = (),
+    fixed: Iterable[str] | str = (),
     test: Any = None,
     **options: Any,
 ) -> Tuning:
@@ -122,7 +122,7 @@ def tune(
     """
     if not isinstance(data, Dataset):
         raise MatineeError(f"tune takes the result of matinee.read(...), not a {type(data).__name__}")
-    plan, start = Plan(**options), as_model(model)
+    plan, start = Plan.of(options), as_model(model)
     plan = replace(plan, metric=plan.measured[0].name)
     if trials is not None:
         check_whole("trials", trials, 1)
@@ -134,7 +134,8 @@ def tune(
         size = math.prod(map(len, axes.values()))
         trials = min(trials or size, size)
     else:
-        free = searchable(start, {*changed(start), *(name.replace("-", "_") for name in fixed)})
+        held = [fixed] if isinstance(fixed, str) else fixed
+        free = searchable(start, {*changed(start), *(name.replace("-", "_") for name in held)})
         searched, search = [setting.name for setting in free], over_ranges(start, free, plan.seed)
         trials = trials or (None if seconds else TRIALS)
 

@@ -108,6 +108,8 @@ def notes(result: "Evaluation", *, brief: bool = False) -> list[str]:
         items = _count(result.estimates["genre-precision"][BASELINE].users, "item")
         items = "a sample of " * (facts["items"] > facts["folds"] * (result.plan.probes or math.inf)) + items
         said.append(f"{result.title(METRICS['genre-precision'])} is over {items}; by chance it would be {chance:.3f}.")
+    if "ratings" in result.answers[BASELINE].tables and (not brief or result.metric.table == "ratings"):
+        said.append(_shared_predictor(result))
     if result.metric.table == "neighbors":
         said.append(f"The similar items of {BASELINE} are those with the most alike audiences.")
     if unknown := facts.get("likes_of_unknown_items"):
@@ -115,6 +117,12 @@ def notes(result: "Evaluation", *, brief: bool = False) -> list[str]:
     if cold := facts.get("pairs_without_history"):
         said.append(f"{cold:,} of {facts['pairs']:,} test ratings came from users with no history that a model knew.")
     return [" ".join(said), *(f"{name} could not be measured: {reason}." for name, reason in result.failures.items())]
+
+
+def _shared_predictor(result: "Evaluation") -> str:
+    predicted = {name: result.answers[name].tables["ratings"]["prediction"] for name in result.ranking}
+    alike = [name for name, column in predicted.items() if column.equals(predicted[BASELINE])]
+    return f"For {_listed(alike)}, a predicted rating is the mean plus the item's and the user's bias."
 
 
 def tuning_parts(result: "Tuning") -> list[Part]:
@@ -134,13 +142,13 @@ def search(result: "Tuning") -> str:
 def trials(result: "Tuning", most: int | None = None) -> Grid:
     digits, rows = _digits(trial.score for trial in result.trials if trial.score), []
     for number, model, score, seconds, _ in result.ranked[:most]:
-        settings = [as_text(getattr(model, name)) for name in result.searched]
+        settings = [as_text(getattr(model.spelled_out(), name)) for name in result.searched]
         rows.append([str(number), score.text(digits) if score else "failed", *settings, _seconds(seconds)])
     return Grid(["Trial", result.title, *result.searched, "Time"], rows)
 
 
 def tuning_verdict(result: "Tuning") -> str:
-    settings = ", ".join(f"{name}={as_text(getattr(result.best, name))}" for name in result.searched)
+    settings = ", ".join(f"{name}={as_text(getattr(result.best.spelled_out(), name))}" for name in result.searched)
     found, test = f"The best settings found are {settings}.", result.test
     if result.best == result.start:
         return f"No trial beat the settings that {result.start.name} started with: {settings}."

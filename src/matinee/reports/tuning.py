@@ -43,6 +43,7 @@ def progress(result: Tuning, rows: pl.DataFrame) -> Html:
 
 
 def effect(result: Tuning, rows: pl.DataFrame, name: str) -> Html:
+    rows = rows.sort(name, maintain_order=True)  # An axis of categories takes them in the order that they come.
     values = rows[name].to_list()
     if rows[name].dtype.is_numeric() and None not in values:
         x = (

@@ -1,8 +1,11 @@
 """Cutting a log into what a model may learn from and what it is tested on."""
 
+import math
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
+from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -45,7 +48,7 @@ class Split:
 
     split: str | None = None
     holdout: float | None = None  # The share held out: 0.2 by time, and otherwise 0.1.
-    cut: str | date | int | None = None  # Or the moment from which it is: a date, or seconds since 1970.
+    cut: str | date | float | None = None  # Or the moment from which it is: a date, or seconds since 1970.
     folds: int = 5
     seed: int = 0
     sample: int | None = 5000  # The most users to test.
@@ -91,7 +94,9 @@ class Split:
             held = self._held(log, fold)
             if held.all() or not held.any():
                 side = "train on" if held.all() else "test"
-                fix = "move the cut" if self.split in BY_TIME else "try another split, or a larger log"
+                fix = "try another split, or a larger log"
+                if log.times is not None and self.split in BY_TIME:
+                    fix = f"move the cut between {_moment(int(log.times.min()))} and {_moment(int(log.times.max()))}"
                 raise MatineeError(f"the split {self.split} leaves nothing to {side}; {fix}")
             yield held
 
@@ -118,9 +123,11 @@ class Split:
         return held_out(train, past, test, self.sample)
 
 
-def _seconds(moment: str | date | int | None) -> int | None:
-    if moment is None or (text := str(moment).strip()).removeprefix("-").isdecimal():
-        return None if moment is None else int(text)
+def _seconds(moment: str | date | float | None) -> int | None:
+    if moment is None:
+        return None
+    if re.fullmatch(r"-?\d+(\.\d*)?", text := str(moment).strip()):
+        return math.ceil(Decimal(text))
     try:
         parsed = datetime.fromisoformat(text)
     except ValueError:
