@@ -111,7 +111,7 @@ def usual_slices(result: Evaluation) -> list[str]:
 
 
 def slices(result: Evaluation, by: str) -> Html | None:
-    rows, traces = result.slices(by), []
+    rows, traces = result.slices(by).drop_nulls("low"), []  # One user's bar has no interval, and would look certain.
     if rows.is_empty():
         return None
     for name, color in colors(result).items():
