@@ -109,8 +109,9 @@ def _between(values: pl.Series, knots: Floats) -> tuple[Ints, Ints, Floats]:
 
 
 def _units(values: pl.Series) -> Floats:
-    vectors = np.nan_to_num(values.to_numpy().astype(np.float32), copy=False, posinf=0, neginf=0)
-    return np.divide(vectors, np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-30), out=vectors)
+    vectors: Floats = np.nan_to_num(values.to_numpy().astype(np.float32), copy=False, posinf=0, neginf=0)
+    vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-30)
+    return vectors
 
 
 def _axes(values: pl.Series) -> Floats:
