@@ -18,8 +18,7 @@ from matinee.data.dataset import Dataset
 from matinee.errors import MatineeError, NotFoundError
 from matinee.kernels import parallel
 from matinee.kernels.top import Top
-from matinee.models import DEFAULT, model_class
-from matinee.models.base import Model, Predictor, Scorer
+from matinee.models.base import Model, Predictor, Scorer, as_model
 from matinee.models.baseline import Baseline
 from matinee.models.popular import Popular, Popularity
 from matinee.models.widened import Widened
@@ -37,14 +36,6 @@ def fit(data: Dataset, model: Model | str | None = None) -> "Recommender":
     model, data = as_model(model), replace(data, unmerged=None)
     with parallel.serial_blas():
         return Recommender(model, replace(data), model.fit(data), Popular().fit(data))
-
-
-def as_model(model: Model | str | None) -> Model:
-    if model is None or isinstance(model, str):
-        return model_class(model or DEFAULT)()
-    if not isinstance(model, Model):
-        raise MatineeError(f"fit takes a model such as matinee.ALS(), not {model!r}")
-    return model
 
 
 def load(path: str | os.PathLike[str]) -> "Recommender":

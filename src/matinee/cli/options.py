@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from matinee.errors import MatineeError
-from matinee.models import DEFAULT, MODELS, model_class
+from matinee.models import DEFAULT, MODELS
 
 if TYPE_CHECKING:
     from matinee.data.dataset import Dataset
@@ -121,4 +121,6 @@ def assignments(texts: list[str] | None, option: str) -> dict[str, str]:
 
 
 def chosen_model(name: str = DEFAULT, settings: list[str] | None = None) -> "Model":
-    return model_class(name)().with_settings(assignments(settings, "--set"))
+    from matinee.models.base import as_model
+
+    return as_model(name).with_settings(assignments(settings, "--set"))

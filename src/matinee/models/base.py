@@ -14,7 +14,7 @@ from matinee.data.histories import Histories
 from matinee.errors import MatineeError
 from matinee.kernels import parallel
 from matinee.kernels.top import Top, select
-from matinee.models import MODELS, model_class
+from matinee.models import DEFAULT, MODELS, model_class
 from matinee.models.settings import settings_of
 from matinee.stored import Stored
 
@@ -59,8 +59,9 @@ class Model(Stored, ABC):
         return None
 
 
-def as_model(given: Model | str) -> Model:
-    """Settings as they are, or from text such as "als" or "als:factors=32,l2=3"."""
+def as_model(given: Model | str | None) -> Model:
+    """Settings as they are, or from text such as "als" or "als:factors=32,l2=3". None is the default model."""
+    given = DEFAULT if given is None else given
     if isinstance(given, Model):
         return given
     if not isinstance(given, str):

@@ -11,10 +11,10 @@ from matinee.data.reading.options import Options, parse_scale, parse_weights
 from matinee.data.reading.sources import Source
 from matinee.errors import MatineeError
 from matinee.kernels import parallel
-from matinee.models.base import Model
+from matinee.models.base import Model, as_model
 from matinee.models.baseline import Baseline
 from matinee.models.popular import Popular
-from matinee.recommender import Recommender, as_model
+from matinee.recommender import Recommender
 from matinee.spark.models import FITS, fit_popular
 from matinee.spark.sessions import plain_errors
 from matinee.spark.spread import Spread

@@ -8,7 +8,7 @@ import polars as pl
 
 from matinee.arrays import Ints, Mask
 from matinee.data.catalog import Catalog
-from matinee.data.dataset import Dataset
+from matinee.data.dataset import Dataset, net_of_returns
 from matinee.data.histories import Histories
 from matinee.data.log import Log, merge_in_place
 from matinee.data.splits.sides import by_hash, pair_hashes
@@ -44,9 +44,7 @@ class Fold:
         histories = self.past.spans(self.starts[queries], self.stops[queries], rows=self.rows[queries])
         if self.past is self.train.histories:
             return histories
-        histories = histories.where(merge_in_place(histories))
-        is_netted = histories.feedback.kind == "counts" and histories.amounts is not None
-        return histories.where(histories.strength > 0) if is_netted else histories
+        return net_of_returns(histories.where(merge_in_place(histories)))
 
 
 def training_data(past: Log, test: Log, *, list_unrated: bool = False) -> Dataset:
