@@ -20,8 +20,9 @@ SHORTLIST, STRAYS = 168, 24
 STAGES = (0.15, 0.45)  # Where the first round's queries are cut into stages. Each later round is one stage.
 FEWEST_QUERIES = 50
 BRIEF_WORTH = 0.5  # Of a query whose history was cut short, beside a real one.
-LOOSE, FIRM = 0.5, 12.0  # How hard the weights are drawn toward the defaults.
-PROOF = 0.01  # The share by which loose weights must beat firm ones on a later round.
+# How hard the weights are drawn toward the defaults: by a constant, or by that plus this share of all the gains.
+LOOSE, FIRM = 0.5, 0.01
+PROOF = 0.025  # The share by which loose weights must beat firm ones on a later round.
 KNOT_LIKENESS = 0.6  # How the weights for neighboring lengths are expected to correlate.
 STEPS = 15
 EAGERNESS, TOLERANCE = (0.5, 0.35, 0.2), 0.005  # The first of these that costs no more than this share is taken.
@@ -58,19 +59,19 @@ def learn(replays: Iterable[tuple[Signals, Round]]) -> Recipe | None:
         for queries in np.split(shuffled, cuts):
             if sum(len(part.gains) for part in parts) >= FEWEST_QUERIES:
                 parts = [earlier := _joined(parts)]
-                weights = _best_weights(earlier, defaults, LOOSE, weights)
+                weights = _best_weights(earlier, defaults, 0.0, weights)
             parts += _lessons(signals, defaults if weights is None else weights, replay, queries)
     if sum(len(part.gains) for part in parts) < FEWEST_QUERIES:
         return None
 
     # Where the hits of the day decide, loose weights learn the quirks of a few films, which do not last.
-    ridge, priors = LOOSE, len(signals.priors)
+    firmness, priors = 0.0, len(signals.priors)
     if replay.time is not None and earlier is not None and weights is not None:
         latest, firm = _joined(parts[1:] or parts), _best_weights(earlier, defaults, FIRM, weights)
         if _merit(latest, weights, priors) < (1 + PROOF) * _merit(latest, firm, priors):
-            ridge, weights = FIRM, firm
+            firmness, weights = FIRM, firm
     lessons = _joined(parts)
-    weights = _best_weights(lessons, defaults, ridge, weights)
+    weights = _best_weights(lessons, defaults, firmness, weights)
     # Replay likes to offer a beginner the hits, whatever they rated. Lean the other way as far as costs little.
     least = (1 - TOLERANCE) * _merit(lessons, weights, priors)
     eagerness = next((one for one in EAGERNESS if _merit(lessons, weights, priors, one) >= least), 0.0)
@@ -111,7 +112,7 @@ def _lessons(signals: Signals, weights: Floats, replay: Round, queries: Ints) ->
     return parallel.run(work_out, blocks, "Replaying")
 
 
-def _best_weights(lessons: Lessons, defaults: Floats, ridge: float, start: Floats | None) -> Floats:
+def _best_weights(lessons: Lessons, defaults: Floats, firmness: float, start: Floats | None) -> Floats:
     from scipy.optimize import minimize
 
     values, gains, cases = lessons[:3]
@@ -121,6 +122,7 @@ def _best_weights(lessons: Lessons, defaults: Floats, ridge: float, start: Float
     # The prior: a weight strays from its default the further, the less its term varies, and alike at near lengths.
     variances, knots, kinship = moments.mean(axis=0).diagonal(), np.arange(len(views.KNOTS)), np.eye(len(defaults))
     kinship[np.ix_(knots, knots)] = KNOT_LIKENESS ** np.abs(knots[:, None] - knots)
+    ridge = LOOSE + firmness * np.maximum(gains, 0).sum()
     precision = ridge * np.kron(np.linalg.inv(kinship), np.diag(np.where(variances > 1e-10, variances, 1e6)))
 
     # Terms are strongly correlated, so the search runs in coordinates where the loss is roughly round.

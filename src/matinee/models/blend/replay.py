@@ -13,7 +13,7 @@ from matinee.kernels import parallel
 
 MOST_ENTRIES = 4_000_000  # Of a longer log, only the first users are replayed; they are a fair sample.
 ROUND_ENTRIES, MOST_ROUNDS = 1_000_000, 3  # A short log is replayed several times, to have enough to learn from.
-QUERIES = 6000  # In all rounds together, and a third as many again of brief ones.
+QUERIES, QUERY_CELLS = (6000, 21_000), 180_000_000  # In all rounds: the range, and within it, that times the items.
 FOLDS = 5  # One part in so many is hidden.
 AHEAD, STOPS = 10, 10  # How many entries ahead a query looks, and the most queries that one user gives.
 
@@ -37,8 +37,9 @@ def rounds(histories: Histories, is_timed: bool) -> Iterator[tuple[Round, Ints]]
     is_wanted = log.liked if 5 * log.liked.sum() >= log.welcome.sum() else log.welcome
     # One moment cannot tell what lasts from what was merely the news of its day.
     count = int(np.clip(ROUND_ENTRIES // max(len(log.items), 1), 1 + is_timed, MOST_ROUNDS))
+    queries = int(np.clip(QUERY_CELLS // log.n_items, *QUERIES)) if is_timed else QUERIES[0]
     for turn in reversed(range(count)):
-        one = (_in_time if is_timed else _held_out)(log, is_wanted, turn, QUERIES // count)
+        one = (_in_time if is_timed else _held_out)(log, is_wanted, turn, queries // count)
         if len(one.past.items) and len(one.wanted.items):
             yield _renumbered(one)
 
