@@ -3,7 +3,7 @@
 import os
 import signal
 import sys
-import time
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Timer
@@ -16,25 +16,44 @@ from benchmarks.harness import Clock, generated
 from matinee import progress
 
 
+def children(pid):
+    threads = Path(f"/proc/{pid}/task").glob("*/children")
+    return [int(child) for thread in threads for child in read(thread).split()]
+
+
+def read(path):
+    with suppress(OSError):  # Threads and workers come and go.
+        return path.read_text()
+    return ""
+
+
+def core_seconds(pid="self"):
+    """The processor time of a process and all below it: the driver, its Java, the executors and their Pythons."""
+    ticks = sum(map(int, read(Path(f"/proc/{pid}/stat")).rpartition(")")[2].split()[11:15]))
+    return ticks / os.sysconf("SC_CLK_TCK") + sum(map(core_seconds, children(pid)))
+
+
 class Laps(progress.Listener):
-    """The time of an ALS epoch."""
+    """The cost of an ALS epoch."""
 
     def track(self, steps, label, total):
-        start = time.perf_counter()
+        start = core_seconds()
         yield from steps
         if label == "ALS":
-            print(f"  an epoch: {(time.perf_counter() - start) / total:.2f} s")
+            print(f"  an epoch: {(core_seconds() - start) / total:.2f} core-seconds")
 
 
 def report(title, work, *arguments):
+    start = core_seconds()
     with (clock := Clock()), progress.listening(Laps()):
         result = work(*arguments)
-    print(f"{title}: {clock.seconds:.1f} s, the driver's Python at most {clock.gib:.2f} GiB", flush=True)
+    cost = f"{clock.seconds:.1f} s, {core_seconds() - start:.1f} core-seconds"
+    print(f"{title}: {cost}, the driver's Python at most {clock.gib:.2f} GiB", flush=True)
     return result
 
 
 def java(spark):
-    return Path(f"/proc/{spark.sparkContext._gateway.proc.pid}")
+    return spark.sparkContext._gateway.proc.pid
 
 
 def als(spark, shape, folder):
@@ -43,7 +62,7 @@ def als(spark, shape, folder):
     matinee.spark.recommend_all(matinee.spark.fit(few := log.where("userId < 100"), matinee.ALS(epochs=1)), few).count()
     rec = report(f"{shape}, ALS", matinee.spark.fit, log, "als")
     report(f"{shape}, its lists", matinee.spark.export, rec, log, f"{folder}/lists")
-    peak = int((java(spark) / "status").read_text().split("VmHWM:")[1].split()[0]) / 2**20
+    peak = int(Path(f"/proc/{java(spark)}/status").read_text().split("VmHWM:")[1].split()[0]) / 2**20
     print(f"  the driver's Java at most {peak:.2f} GiB")
     return log, rec
 
@@ -64,17 +83,15 @@ def small(spark, folder):
 
 def large(spark, folder):
     log, rec = als(spark, "movies-20m", folder)
-    for model in ("item-knn", "ease"):
-        report(f"movies-20m, {model}", matinee.spark.fit, log, model)
-
-    children = [pid for thread in (java(spark) / "task").iterdir() for pid in (thread / "children").read_text().split()]
     mark = spark.sparkContext.applicationId.encode()
-    executor = next(pid for pid in children if mark in Path(f"/proc/{pid}/cmdline").read_bytes())
-    (killer := Timer(15, os.kill, (int(executor), signal.SIGKILL))).start()
+    executor = next(pid for pid in children(java(spark)) if mark in Path(f"/proc/{pid}/cmdline").read_bytes())
+    (killer := Timer(15, os.kill, (executor, signal.SIGKILL))).start()
     again = report("ALS, losing an executor after 15 s", matinee.spark.fit, log, "als")
     killer.cancel()
     is_same = again.scorer.factors.tobytes() == rec.scorer.factors.tobytes()
     print(f"  killed: {not Path(f'/proc/{executor}').exists()}; the same factors, bit for bit: {is_same}")
+    for model in ("item-knn", "ease"):
+        report(f"movies-20m, {model}", matinee.spark.fit, log, model)
 
 
 if __name__ == "__main__":

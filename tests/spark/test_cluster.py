@@ -35,9 +35,9 @@ def assert_same_neighbors(ours, theirs):
     """Rounding may swap neighbors that tie for a row's last place, and no others."""
     assert np.array_equal(ours.links.indptr, theirs.links.indptr)
     assert np.abs(ours.similarities - theirs.similarities).max() < 1e-5
-    rows, others = (abs(ours.weights.sparse - theirs.weights.sparse) > 1e-5).nonzero()
-    last = theirs.similarities[theirs.links.indptr[rows + 1] - 1]
-    assert np.abs(np.maximum(ours.links[rows, others], theirs.links[rows, others]) - last).max() < 1e-5
+    for row, other in zip(*(abs(ours.weights.sparse - theirs.weights.sparse) > 1e-5).nonzero(), strict=True):
+        last = theirs.similarities[theirs.links.indptr[row + 1] - 1]
+        assert max(ours.links[row, other], theirs.links[row, other]) == pytest.approx(last, abs=1e-5)
 
 
 def test_item_knn_finds_the_same_neighbors(spread, movies, deep_trees):
