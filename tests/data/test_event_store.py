@@ -81,6 +81,24 @@ def test_a_user_who_returns_keeps_only_what_came_after(store):
     assert (stored.erased, stored.rows["item"].to_list()) == (["a"], ["new"])
 
 
+def test_what_happened_before_an_erasure_does_not_come_back(store):
+    old = [CLICK._replace(timestamp=5), CLICK._replace(timestamp=6, id="k")]
+    store.add(old)
+    store.erase("a")
+    now = int(time.time())
+    assert store.add([*old, CLICK._replace(timestamp=now), CLICK._replace(user="b", timestamp=5)]) == 2
+    assert read_events(store.path).rows.select("user", "timestamp").rows() == [("a", now), ("b", 5)]
+
+
+@pytest.mark.parametrize("ending", ["", "-wal"])
+def test_nothing_is_acknowledged_into_a_removed_file(store, ending):
+    store.add([CLICK])
+    store.path.with_name(store.path.name + ending).unlink()
+    for change in (lambda: store.add([Record("b", "x", 1)]), lambda: store.erase("a")):
+        with pytest.raises(StorageError, match="moved or removed"):
+            change()
+
+
 def test_changes_to_an_item_pile_up(store):
     for row in ({"item": "1", "title": "A", "stock": 1}, {"item": "2"}, {"item": "1", "stock": None}):
         with store.transaction():

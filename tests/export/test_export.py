@@ -83,6 +83,7 @@ def test_having_seen_everything_is_not_being_unknown(place):
     client = local(place)
     assert [ids(client, user=user) for user in ("a/b", "007", "7")] == [[], ["y"], ["x"]]
     assert rows(client, user="7")[0]["source"] == "popular"
+    assert ids(client, user="7.0") == ["x"] != ids(client)
 
 
 KILLED_MIDWAY = """
@@ -130,16 +131,32 @@ def test_a_full_or_emptied_redis_is_an_error(redis_url):
 
 
 def test_what_is_not_a_table_is_never_replaced(redis_url, tmp_path):
-    connect(redis_url).hset("matinee", "cart", "1")
+    connect(redis_url).hset("matinee", "meta", "1")
     EventStore(events := tmp_path / "events.sqlite").close()
     for place in (redis_url, events):
-        with pytest.raises(MatineeError, match=r"other than a lookup table|would replace"):
+        with pytest.raises(MatineeError, match="other than a lookup table"):
             export(recommender(), place)
         with pytest.raises(MatineeError, match="holds no lookup table"):
             local(place)
     export(recommender(), f"{redis_url}?key=films")
     assert ids(local(f"{redis_url}?key=films"))
-    assert contents(redis_url) == {"cart": 1}
+    assert contents(redis_url) == {"meta": 1}
+
+
+@pytest.mark.parametrize("name", ["orders.csv", "orders.parquet", "orders.db"])
+def test_a_file_is_replaced_only_if_it_is_empty_or_an_export(tmp_path, name):
+    path, log = tmp_path / name, pl.DataFrame({"user": ["a"], "item": ["x"]})
+    for write in (log.write_csv, log.write_parquet):
+        write(path)
+        before = path.read_bytes()
+        with pytest.raises(MatineeError, match="other than a lookup table"):
+            export(recommender(), path)
+        assert path.read_bytes() == before
+    path.write_bytes(b"")
+    for titles in (True, False, True):
+        before = path.read_bytes()
+        export(recommender(), path, titles=titles)
+        assert path.read_bytes() != before
 
 
 def test_no_message_holds_the_password(redis_url, tmp_path, capsys):

@@ -1,11 +1,12 @@
 import polars as pl
 import pytest
-from servers import ids, local, metric, recommender, rows, wait_for
-from support import films, ratings
+from servers import client_of, ids, local, metric, recommender, rows, wait_for
+from support import dataset, films, ratings
 
 import matinee
 from matinee import Event
 from matinee.data.event_store import read_events
+from matinee.server import create_app
 
 
 def tell(client, user, item, **more):
@@ -84,6 +85,48 @@ def test_an_erased_user_is_a_stranger_now_and_after_any_refit(client, model, eve
             client.get("/v1/prediction?item=1").json()["prediction"]
         )
     assert "5" not in rec.data.users.index
+
+
+def test_an_id_means_what_it_does_in_a_file(client, model, events, rec):
+    assert rows(client, user="5.0") == rec.recommend(5).to_dicts() != rows(client, user="05")
+    client.put("/v1/items", json={"item": "2.0", "title": "Renamed"})
+    assert ids(client, "/v1/search", q="renamed") == ["2"]
+    tell(client, "5.0", "2.0", rating=5)
+    tell(client, "Zoe\u0308", 2, rating=5)
+    assert read_events(events).rows.select("user", "item").rows() == [("5", "2"), ("Zo\xeb", "2")]
+    assert [client.delete("/v1/users", params={"user": user}).json()["events"] for user in ("5.0", "Zo\xeb")] == [1, 1]
+    assert rows(client, user=5) == rows(client)
+    assert "5" not in refit(client, model, ratings(), events).data.users.index
+
+
+def test_versions_are_not_whole_numbers(events):
+    client = local(matinee.fit(dataset([("1", "x"), ("1.0", "y"), ("1.1", "y")]), "popular"), events=events)
+    assert [ids(client, user=user) for user in ("1", "1.0")] == [["y"], ["x"]]
+
+
+def test_feedback_on_a_missing_id_does_not_go_to_a_film_of_that_name(client):
+    client.put("/v1/items", json={"item": "sparta", "title": "300 (2006)"})
+    told = [client.post("/v1/feedback", json={"user": 1, "item": item}) for item in (300, "300", "300 (2006)")]
+    assert [response.status_code for response in told] == [404, 404, 200]
+
+
+def test_a_second_value_is_never_passed_over(client, events):
+    assert client.delete("/v1/users?user=5&user=6").status_code == 422
+    assert client.get("/v1/similar?item=1&item=2").status_code == 422
+    assert read_events(events).erased == []
+
+
+@pytest.mark.parametrize("name", ["*", "^a.*$"])
+def test_a_column_cannot_be_named_like_a_pattern(client, name):
+    assert client.put("/v1/items", json={"item": 1, name: 1}).status_code == 400
+
+
+def test_every_failure_has_a_message(model):
+    (app := create_app(model)).post("/broken")(lambda: 1 / 0)
+    client = client_of(app, raise_server_exceptions=False)
+    for path, status, words in [("/broken", 500, "its log"), ("/nope", 404, "/docs"), ("/v1/items", 405, "PUT")]:
+        assert (response := client.post(path)).status_code == status
+        assert words in response.json()["message"]
 
 
 def test_a_user_who_returns_starts_afresh(client, model, events, rec):

@@ -98,6 +98,8 @@ class EventStore:
             if create:
                 self._db.execute("PRAGMA journal_mode = WAL")
             self.id: str = self._db.execute("SELECT id FROM store").fetchone()[0]
+            # SQLite removes the log with its last connection, so one is kept, whatever becomes of this thread.
+            self._keeper, self._files = self._db, self._files_now()
         except (OSError, sqlite3.Error) as error:
             raise MatineeError(f"cannot open the event store {path}: {getattr(error, 'strerror', error)}") from error
 
@@ -109,6 +111,10 @@ class EventStore:
             db.executescript("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON")
             self._local.db = db
         return db
+
+    def _files_now(self) -> list[int | None]:
+        """Which files have the names of the database and its write-ahead log."""
+        return [path.stat().st_ino if path.exists() else None for path in (self.path, Path(f"{self.path}-wal"))]
 
     def _create(self) -> None:
         with self.transaction() as db:
@@ -135,13 +141,15 @@ class EventStore:
             raise StorageError(f"cannot use {self.path.name}: {error}; nothing was stored") from error
 
     def _reserve(self, count: int) -> int:
-        """The first of `count` new values of `seq`."""
+        """The first of `count` new values of `seq`. Every change starts here."""
+        if self._files_now() != self._files:  # SQLite would go on writing to files that nobody can open again.
+            raise StorageError(f"{self.path.name} or its -wal file was moved or removed; restart the server")
         self._db.execute("UPDATE store SET seq = max(seq, ?) + ?", [time.time_ns() // 1000, count])
         last: int = self._db.execute("SELECT seq FROM store").fetchone()[0]
         return last - count + 1
 
     def add(self, records: Sequence[Record]) -> int:
-        """Store the records that are not retries, and return how many that is."""
+        """Store the records that are neither retries nor from before an erasure, and return how many that is."""
         request = xxh3_64_hexdigest(json.dumps(records).encode())
         with self.transaction() as db:
             first = self._reserve(len(records))
@@ -149,7 +157,7 @@ class EventStore:
             rows = [
                 (seq, *one[:4], int(time.time()) if one.timestamp is None else one.timestamp, _hashed(one.id), request)
                 for seq, one in enumerate(records, first)
-                if one.id is not None or not self._is_retry(one, request, first)
+                if (one.id is not None or not self._is_retry(one, request, first)) and not self._is_erased(one)
             ]
             return db.executemany("INSERT OR IGNORE INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows).rowcount
 
@@ -158,6 +166,10 @@ class EventStore:
         since = now - RETRY_SECONDS * 1_000_000 if record.timestamp is None else 0
         query = "SELECT request FROM events WHERE user = ? AND seq > ? AND item = ? ORDER BY seq DESC LIMIT ?"
         return (request,) in self._db.execute(query, [record.user, since, record.item, -1 if record.adds_up else 1])
+
+    def _is_erased(self, record: Record) -> bool:
+        """A queue that delivers late, or again, must not bring back what a user had erased."""
+        return record.timestamp is not None and record.timestamp < self.latest(record.user)[2] // 1_000_000
 
     def erase(self, user: str) -> int:
         """Remove a user's events from the file and its write-ahead log, and return how many there were."""

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from matinee.asking.items import Several, several
 from matinee.errors import MatineeError
-from matinee.export.frames import WRITERS, write_frames
-from matinee.export.lists import AllLists
+from matinee.export.frames import WRITERS, column_names, write_frames
+from matinee.export.lists import COLUMNS, AllLists
 from matinee.export.redis_table import RedisTable, is_url
-from matinee.export.sqlite_table import SUFFIXES, write_sqlite
+from matinee.export.sqlite_table import SUFFIXES, is_table, write_sqlite
 from matinee.ranking.lists import Request
 from matinee.recommender import Recommender
 
@@ -35,10 +35,17 @@ def export(
     if is_url(destination):
         (table := RedisTable(str(destination))).replace(lists.entries())
         return str(table)
-    if (suffix := Path(destination).suffix.lower()) in SUFFIXES:
-        write_sqlite(lists.entries(), destination)
-    elif suffix in WRITERS:
-        write_frames(lists.frames(), destination)
-    else:
+    path = Path(destination).expanduser()
+    if (suffix := path.suffix.lower()) not in (*SUFFIXES, *WRITERS):
         raise MatineeError("the destination must be a .sqlite, .parquet or .csv file, or a redis:// URL")
+    if path.is_file() and path.stat().st_size and not _is_export(path):
+        raise MatineeError(f"{destination} holds something other than a lookup table; give another file")
+    if suffix in SUFFIXES:
+        write_sqlite(lists.entries(), destination)
+    else:
+        write_frames(lists.frames(), destination)
     return str(destination)
+
+
+def _is_export(path: Path) -> bool:
+    return is_table(path) or {*column_names(path), "title"} == COLUMNS.keys()

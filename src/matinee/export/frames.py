@@ -25,6 +25,17 @@ def write_frames(frames: Iterable[pl.DataFrame], path: str | os.PathLike[str]) -
             raise MatineeError(f"cannot write {path}: {str(error).splitlines()[0]}") from error
 
 
+def column_names(path: Path) -> list[str]:
+    """Those of a file from `write_frames`, or none where it is no such file."""
+    try:
+        with path.open("rb") as file:
+            if path.suffix.lower() == ".parquet":
+                return list(pl.read_parquet_schema(file))
+            return file.readline(4096).decode(errors="replace").strip().split(",")
+    except (OSError, pl.exceptions.PolarsError):
+        return []
+
+
 def _defused(text: pl.Expr) -> pl.Expr:
     """Put an apostrophe before text that a spreadsheet would run."""
     return pl.when(text.str.contains(FORMULA) & ~text.str.contains(NUMBER)).then("'" + text).otherwise(text)

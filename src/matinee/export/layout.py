@@ -42,12 +42,17 @@ def head_entries(popular: pl.DataFrame, **facts: Any) -> Entries:
     return [(POPULAR, rows), (META, json.dumps({"version": VERSION, **facts}))]
 
 
-def checked_meta(text: str | bytes | None, place: object) -> dict[str, Any]:
+def is_meta(text: str | bytes | None) -> bool:
     try:
-        meta: dict[str, Any] = json.loads(text or "")
-        is_newer = meta["version"] > VERSION
+        return isinstance(json.loads(text or "")["version"], int)
     except (ValueError, TypeError, LookupError):
-        raise MatineeError(f"{place} holds no lookup table; make one with `matinee export`") from None
-    if is_newer:
+        return False
+
+
+def checked_meta(text: str | bytes | None, place: object) -> dict[str, Any]:
+    if not text or not is_meta(text):
+        raise MatineeError(f"{place} holds no lookup table; make one with `matinee export`")
+    meta: dict[str, Any] = json.loads(text)
+    if meta["version"] > VERSION:
         raise MatineeError(f"{place} is in format {meta['version']}, and this Matinee reads up to {VERSION}; upgrade")
     return meta

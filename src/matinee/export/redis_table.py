@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from matinee.data.event_store import StorageError
 from matinee.errors import MatineeError
-from matinee.export.layout import META, Entries
+from matinee.export.layout import META, Entries, is_meta
 
 DEFAULT_KEY = "matinee"
 STAGING_SECONDS = 3600  # What a killed export wrote expires this long after its last write.
@@ -31,7 +31,7 @@ class RedisTable:
         try:
             import redis
         except ImportError:
-            raise MatineeError('Redis needs its client: in a clone of Matinee, run pip install ".[redis]"') from None
+            raise MatineeError("Redis needs its client; run pip install redis") from None
         self._failure = redis.RedisError
         try:
             parts = urlsplit(url)
@@ -69,7 +69,7 @@ class RedisTable:
         """A name to write under, once it is clear that publishing would replace nothing but a table."""
         with self._reporting():
             kind = self._client.type(self.key)
-            if kind != b"none" and not (kind == b"hash" and self._client.hexists(self.key, META)):
+            if kind != b"none" and not (kind == b"hash" and is_meta(self._client.hget(self.key, META))):
                 raise MatineeError(f"{self} holds something other than a lookup table; choose another with ?key=NAME")
         return f"{self.key}:staging:{secrets.token_hex(8)}"
 

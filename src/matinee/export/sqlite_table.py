@@ -26,9 +26,11 @@ def is_sqlite(path: str | os.PathLike[str]) -> bool:
     return _header(path).startswith(b"SQLite format 3\0")
 
 
+def is_table(path: str | os.PathLike[str]) -> bool:
+    return is_sqlite(path) and _header(path).endswith(APPLICATION_ID)
+
+
 def write_sqlite(batches: Iterable[Entries], path: str | os.PathLike[str]) -> None:
-    if is_sqlite(path) and not _header(path).endswith(APPLICATION_ID):
-        raise MatineeError(f"{path} is a database that an export would replace whole; give another file")
     try:
         with replacing(path) as draft, closing(sqlite3.connect(draft)) as db:
             # A draft needs no journal: it is synced and moved into place only once it is whole.
@@ -52,7 +54,7 @@ class SqliteTable:
     def __init__(self, path: Path) -> None:
         try:
             self._db = sqlite3.connect(f"{path.resolve().as_uri()}?immutable=1", uri=True, check_same_thread=False)
-            if not _header(path).endswith(APPLICATION_ID):
+            if not is_table(path):
                 raise MatineeError(f"{path} holds no lookup table; make one with `matinee export`")
             if (verdict := self._db.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
                 raise sqlite3.DatabaseError(verdict.splitlines()[-1])

@@ -12,11 +12,12 @@ from urllib.parse import parse_qsl
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import FileResponse, PlainTextResponse
+from fastapi.responses import FileResponse, JSONResponse, PlainTextResponse
 from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel, ValidationError
 from pydantic_core import to_json
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 from starlette.routing import Route
 from starlette.types import Message, Receive, Scope, Send
 
@@ -29,7 +30,7 @@ from matinee.server.schemas import MAX_BODY, Failure
 Endpoint = TypeVar("Endpoint", bound=Callable[..., Awaitable[Any]])
 PAGE = Path(__file__).parent / "page"
 MAX_QUERY = 16 << 10  # Bytes.
-FAILURES = (MatineeError, sqlite3.Error, HTTPException, RequestValidationError, ValidationError)
+FAILURES = (MatineeError, sqlite3.Error, HTTPException, RequestValidationError, ValidationError, ClientDisconnect)
 log = logging.getLogger("matinee.server")
 
 
@@ -46,7 +47,7 @@ class Api(FastAPI):
                 "4XX": {"model": Failure, "description": "The request is refused; the message says why."},
                 503: {"model": Failure, "description": "Storage failed, as on a full disk. Try again."},
             },
-            exception_handlers=dict.fromkeys(FAILURES, self._handle),
+            exception_handlers=dict.fromkeys(FAILURES, self._handle) | {Exception: lambda *_: _crash()},
         )
         self.guard, self.metrics = guard, metrics
         self._direct: dict[str, Callable[[bytes], Awaitable[Any]]] = {}
@@ -76,6 +77,8 @@ class Api(FastAPI):
                 for name, value in parse_qsl(query.decode(errors="replace"), keep_blank_values=True):
                     if name in repeatable:
                         given.setdefault(name, []).append(value)
+                    elif name in given:
+                        raise given_twice(name)
                     else:
                         given[name] = value
                 return endpoint(model.model_validate(given))
@@ -121,16 +124,23 @@ class Api(FastAPI):
         return await super().__call__(scope, _limited(scope, receive), send_marked)
 
     async def _handle(self, request: Request, error: Exception) -> Response:
-        response = _failure(error)
-        if response.status_code == 405:  # Starlette names the methods of only one route of the path.
-            routes = [route for route in self.routes if isinstance(route, Route)]
-            here = [route for route in routes if request.scope["path"].endswith(route.path)]
-            response.headers["Allow"] = ", ".join(sorted({name for route in here for name in route.methods or ()}))
-        return response
+        match error:
+            case HTTPException(status_code=404):
+                error = HTTPException(404, "this server has no such route; /docs lists those that it has")
+            case HTTPException(status_code=405):  # Starlette names the methods of only one route of the path.
+                routes = [route for route in self.routes if isinstance(route, Route)]
+                here = [route for route in routes if request.scope["path"].endswith(route.path)]
+                allowed = ", ".join(sorted({name for route in here for name in route.methods or ()})) or "GET, HEAD"
+                error = HTTPException(405, f"this route takes {allowed}", {"Allow": allowed})
+        return _failure(error)
 
 
 def reply(content: Any) -> Response:
     return Response(to_json(content, inf_nan_mode="null"), media_type="application/json")
+
+
+def given_twice(name: str) -> HTTPException:
+    return HTTPException(422, f"{name[:200]}: give one value; send a request for each")
 
 
 def _is_list(annotation: Any) -> bool:
@@ -163,10 +173,16 @@ def _failure(error: Exception) -> Response:
             message = str(error)
         case sqlite3.Error():
             status, message = 503, f"cannot read the database: {error}"
+        case ClientDisconnect():
+            status, message = 400, "the body was cut short"
         case _:
             log.error("A request failed.", exc_info=error)
-            status, message = 500, "the server failed; its log says why"
+            return _crash()
     return Response(json.dumps({"message": message}), status, headers, "application/json")
+
+
+def _crash() -> Response:
+    return JSONResponse({"message": "the server failed; its log says why"}, 500)
 
 
 def _complaint(errors: Sequence[Any]) -> str:

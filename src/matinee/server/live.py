@@ -16,9 +16,10 @@ from matinee.data.catalog import Catalog
 from matinee.data.event_store import EventStore, Record
 from matinee.data.feedback import Event
 from matinee.data.reading import update_catalog
-from matinee.errors import MatineeError
+from matinee.errors import MatineeError, NotFoundError
 from matinee.ranking.lists import SOURCES, Request
 from matinee.recommender import Recommender, load
+from matinee.server.ids import WHOLE, Spelling
 from matinee.server.schemas import MAX_COLUMNS, MAX_HISTORY, Feedback
 
 Rows = list[dict[str, Any]]
@@ -66,6 +67,7 @@ class LiveModel:
         self.store, self._lock = store, threading.Lock()
         self._taken_in: int = rec.data.origin.get("events", {}).get(store.id, 0)
         self._users, self._starts = rec.data.users.index, rec.data.histories.indptr
+        self._user_id, self._item_id = Spelling(rec.data.users), Spelling(rec.data.items)
         self.edition = Edition(rec, 0)
         self._is_quick = _warm(self.current()) < QUICK_SECONDS
 
@@ -83,6 +85,7 @@ class LiveModel:
 
     def plain_row(self, user: str | None) -> int | None:
         """The user's training row (or -1), if the edition at hand can quickly answer from that alone."""
+        user = user and self._user_id(user)
         items_seq, event_seq, erasure_seq = self.store.latest(user)
         row = -1 if user is None else self._users.get(user, -1)
         if items_seq > self.edition.items_seq or not self._is_quick:
@@ -95,6 +98,7 @@ class LiveModel:
     def person(self, rec: Recommender, user: str | None) -> Person:
         if user is None:
             return Person(None, [])
+        user = self._user_id(user)
         with self.store.transaction("DEFERRED"):
             # A user whom the fit left out, as with --min-user-ratings, is still known by all their events.
             is_fitted = user in self._users and self.store.latest(user)[2] <= self._taken_in
@@ -105,17 +109,32 @@ class LiveModel:
         """Store all of it or none, and return how many events were not retries."""
         rec, records = self.current().rec, []
         for one in given:
-            item = rec.data.items.ids[rec.finder.find(one.item)]
+            user, item = self._user_id(one.user), self._known_item(rec, one.item)
             event = checked_event(item, one.rating, one.event)
             adds_up = math.isnan(rec.data.feedback.interpret(event)[0])
-            records.append(Record(one.user, item, event.rating, event.event, one.timestamp, one.id, adds_up))
+            records.append(Record(user, item, event.rating, event.event, one.timestamp, one.id, adds_up))
         return self.store.add(records)
 
+    def _known_item(self, rec: Recommender, name: str) -> str:
+        """A number is only ever an id, or feedback on a missing item 300 would be stored for the film "300"."""
+        if (item := self._item_id(name)) in rec.data.items.index:
+            return item
+        if WHOLE.fullmatch(item) and name not in rec.data.items.index:
+            raise NotFoundError(f'no item has the id "{item}"; add it with PUT /v1/items')
+        return str(rec.data.items.ids[rec.finder.find(name)])
+
+    def erase(self, user: str) -> int:
+        return self.store.erase(self._user_id(user))
+
     def put_items(self, rows: Rows) -> None:
+        rows = [row | {"item": self._item_id(row["item"])} for row in rows]
         # Holding the write lock keeps another worker from giving a new column a different type meanwhile.
         with self.store.transaction():
             rec = self.current().rec
             columns = {name for row in rows for name in row} - {"item", *rec.data.items.kinds}
+            for name in columns:
+                if name == "*" or (name.startswith("^") and name.endswith("$")):  # Polars takes it for a pattern.
+                    raise MatineeError(f'a column cannot be called "{name}"; choose another name')
             if columns and len(columns) + len(rec.data.items.kinds) > MAX_COLUMNS:
                 raise MatineeError(f"the catalog would have more than {MAX_COLUMNS} columns")
             changed = rec.with_catalog(update_catalog(rec.data.items, rows))

@@ -7,7 +7,7 @@ from fastapi import Body, Query, Request, Response
 
 from matinee.server import answers, schemas
 from matinee.server.answers import Answer
-from matinee.server.api import Api, reply
+from matinee.server.api import Api, given_twice, reply
 from matinee.server.live import LiveModel, Rows
 from matinee.server.work import READERS, WRITERS, Batcher, on
 
@@ -93,6 +93,8 @@ def _add_changes(api: Api, model: Callable[[], LiveModel]) -> None:
         return schemas.Receipt(stored=len(rows))
 
     @api.delete("/v1/users")
-    async def erase_user(ask: Annotated[schemas.Erasure, Query()]) -> schemas.Erased:
+    async def erase_user(ask: Annotated[schemas.Erasure, Query()], request: Request) -> schemas.Erased:
         """Erase a user's events, stop serving their stored history, and keep it out of later fits."""
-        return schemas.Erased(user=ask.user, events=await on(WRITERS, model().store.erase, ask.user))
+        if len(request.query_params.getlist("user")) > 1:
+            raise given_twice("user")
+        return schemas.Erased(user=ask.user, events=await on(WRITERS, model().erase, ask.user))

@@ -13,6 +13,7 @@ from matinee.errors import MatineeError, NotFoundError
 from matinee.export.layout import ITEM, META, POPULAR, USER, Table, checked_meta
 from matinee.server import schemas
 from matinee.server.api import Api
+from matinee.server.ids import tidy_id
 from matinee.server.work import Batcher
 
 Text = str | bytes
@@ -31,16 +32,20 @@ def add_table_routes(api: Api, table: Callable[[], Table], pool: Executor | None
 
     batcher = Batcher(look_up, pool)
 
+    async def find(prefix: str, given: str) -> tuple[Text | None, Text]:
+        found = await batcher.ask(prefix + given)
+        return await batcher.ask(prefix + tidy) if found[0] is None and (tidy := tidy_id(given)) != given else found
+
     @api.direct("/v1/recommendations", schemas.Listing)
     async def recommend(ask: Annotated[schemas.UserLookup, Query()]) -> dict[str, Any]:
         """Look up a user's list. It is no longer than the table's lists."""
-        own, popular = await batcher.ask(USER + (ask.user or ""))
+        own, popular = await find(USER, ask.user or "")
         return {"items": from_json(own or popular)[: ask.n]}
 
     @api.direct("/v1/similar", schemas.Listing)
     async def similar(ask: Annotated[schemas.ItemLookup, Query()]) -> dict[str, Any]:
         """Look up the items most like an item, which is given by id."""
-        neighbors, _ = await batcher.ask(ITEM + ask.item)
+        neighbors, _ = await find(ITEM, ask.item)
         if neighbors is None:
             raise NotFoundError(f'the table has no item with the id "{ask.item}"; titles need a model')
         return {"items": from_json(neighbors)[: ask.n]}
