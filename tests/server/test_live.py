@@ -99,6 +99,14 @@ def test_an_id_means_what_it_does_in_a_file(client, model, events, rec):
     assert "5" not in refit(client, model, ratings(), events).data.users.index
 
 
+def test_an_id_that_would_stop_every_fit_is_not_stored(client, events):
+    for user, status in [("1.2E+10", 400), ("a/b", 200)]:
+        assert client.post("/v1/feedback", json={"user": user, "item": 1}).status_code == status
+        assert client.put("/v1/items", json={"item": user}).status_code == status
+    data = matinee.read([ratings(), events])
+    assert "a/b" in data.users.index.keys() & data.items.index.keys()
+
+
 def test_versions_are_not_whole_numbers(events):
     client = local(matinee.fit(dataset([("1", "x"), ("1.0", "y"), ("1.1", "y")]), "popular"), events=events)
     assert [ids(client, user=user) for user in ("1", "1.0")] == [["y"], ["x"]]

@@ -47,8 +47,9 @@ class Api(FastAPI):
                 "4XX": {"model": Failure, "description": "The request is refused; the message says why."},
                 503: {"model": Failure, "description": "Storage failed, as on a full disk. Try again."},
             },
-            exception_handlers=dict.fromkeys(FAILURES, self._handle) | {Exception: lambda *_: _crash()},
+            exception_handlers=dict.fromkeys(FAILURES, self._handle),
         )
+        self.add_exception_handler(Exception, lambda *_: _crash())  # Starlette raises it again, for the log.
         self.guard, self.metrics = guard, metrics
         self._direct: dict[str, Callable[[bytes], Awaitable[Any]]] = {}
         self.mount("/static", StaticFiles(directory=PAGE))

@@ -3,7 +3,11 @@
 import re
 from unicodedata import normalize
 
+import polars as pl
+
 from matinee.data.catalog import Catalog
+from matinee.data.reading.ids import encode
+from matinee.data.reading.tables import Table
 
 PADDING = " \t\n\xa0\ufeff\0"
 WHOLE = re.compile(r"(-?\d+)(?:[.,]0{1,2})?")
@@ -15,6 +19,13 @@ def tidy_id(given: str, keep_decimals: bool = False) -> str:
         return given
     text = normalize("NFC", given.strip(PADDING)) or given
     return whole[1] if not keep_decimals and (whole := WHOLE.fullmatch(text)) else text
+
+
+def check_ids(ids: list[str], what: str) -> None:
+    """Refuse an id that the next fit would refuse, such as 1.2E+10. Once stored, it would stop every fit."""
+    if not all(map(str.isalnum, ids)):
+        column = pl.Series(what, ids)
+        encode(Table("the request", column.to_frame().lazy()), column, what)
 
 
 class Spelling:

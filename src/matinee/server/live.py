@@ -19,7 +19,7 @@ from matinee.data.reading import update_catalog
 from matinee.errors import MatineeError, NotFoundError
 from matinee.ranking.lists import SOURCES, Request
 from matinee.recommender import Recommender, load
-from matinee.server.ids import WHOLE, Spelling
+from matinee.server.ids import WHOLE, Spelling, check_ids
 from matinee.server.schemas import MAX_COLUMNS, MAX_HISTORY, Feedback
 
 Rows = list[dict[str, Any]]
@@ -113,6 +113,7 @@ class LiveModel:
             event = checked_event(item, one.rating, one.event)
             adds_up = math.isnan(rec.data.feedback.interpret(event)[0])
             records.append(Record(user, item, event.rating, event.event, one.timestamp, one.id, adds_up))
+        check_ids([record.user for record in records], "user")
         return self.store.add(records)
 
     def _known_item(self, rec: Recommender, name: str) -> str:
@@ -128,6 +129,7 @@ class LiveModel:
 
     def put_items(self, rows: Rows) -> None:
         rows = [row | {"item": self._item_id(row["item"])} for row in rows]
+        check_ids([row["item"] for row in rows], "item")
         # Holding the write lock keeps another worker from giving a new column a different type meanwhile.
         with self.store.transaction():
             rec = self.current().rec
