@@ -7,7 +7,7 @@ from matinee.kernels.jit import kernel
 from matinee.kernels.top import finish, offer
 
 Runs = tuple[Ints, Ints]  # The offsets and members of CSR rows.
-RANK_CAP = 4
+RANK_CAP = 4  # The most places that one candidate can cost another.
 TILE = 2048  # Items whose axes stay in cache while every row reads them.
 
 

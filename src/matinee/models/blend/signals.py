@@ -19,6 +19,7 @@ from matinee.models.blend.usage import Usage
 from matinee.stored import Stored
 
 # The weights before any learning. They choose the shortlists that learning ranks, and stand where data is scarce.
+# A model file holds its weights in the order of these views, so changing them changes the format.
 SOURCE_WEIGHTS = {
     "broad regression": {"all": 20.0, "lately": 15.0},
     "sharp regression": {"all": 0.0, "likes": 10.0, "favorites": 20.0},
