@@ -187,6 +187,15 @@ def test_a_wide_catalog_without_times_gets_the_graph_filter_and_survives_saving(
     assert listed["reason"].str.contains("because you").any()
 
 
+def test_items_past_the_map_of_phases_still_count_and_are_listed(monkeypatch):
+    monkeypatch.setattr("matinee.models.blend.usage.PHASE_ITEMS", 20)
+    rec = matinee.fit(matinee.read(ratings()))
+    history = [item for item in rec.data.items.ids[20:] if int(item) % 4 == 1][:3]
+    listed = rec.recommend(history=history, n=8, why=True)["item"]
+    assert (listed.cast(int) % 4 == 1).sum() >= 6
+    assert listed.is_in(rec.data.items.ids[20:].to_list()).any()
+
+
 def test_parts_that_do_not_fit_together_are_unsound():
     scorer = toy().scorer
     assert scorer.is_sound()

@@ -28,7 +28,7 @@ LINKS, LINK_CELLS = 200, 1 << 23  # The most links from an item, and from all of
 LINK_SHRINK = 1.0
 REACH, GAP_MEMORY = 24, 6  # How many steps ahead an entry looks, and over how many a pair's weight falls to 1/e.
 PHASES = 24  # Axes of the map on which items that are chosen at about the same time lie together.
-PHASE_LINKS = 80  # From each item, to draw that map by.
+PHASE_ITEMS, PHASE_LINKS = 40_000, 80  # The most items on that map, and links from each to draw it by.
 BANDS = {"broad tastes": slice(0, 16), "tastes": slice(16, 64), "niches": slice(64, 256)}
 TASTE_CELLS, TASTE_WORK = 12_000_000, 400_000_000  # The most for eigenvectors times items, and times entries.
 PEER_ENTRIES = 15_000_000  # The longest log that a model keeps a searchable copy of.
@@ -185,7 +185,7 @@ def _followers(chosen: Histories, currency: Floats, k: int) -> "csr_array":
 
 def _phases(followers: "csr_array") -> Floats:
     """Unit vectors from the leading eigenvectors of nearness in time."""
-    strongest = leading_links(followers, PHASE_LINKS)
+    strongest = leading_links(followers, PHASE_LINKS)[:PHASE_ITEMS, :PHASE_ITEMS]
     nearness = strongest + strongest.T
     if not nearness.nnz:
         return np.zeros((nearness.shape[0], 0), np.float32)
