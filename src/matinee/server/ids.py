@@ -22,7 +22,7 @@ def tidy_id(given: str, keep_decimals: bool = False) -> str:
 
 
 def check_ids(ids: list[str], what: str) -> None:
-    """Refuse an id that the next fit would refuse, such as 1.2E+10. Once stored, it would stop every fit."""
+    """Refuse an id that would be refused in a file, such as 1.2E+10, which a spreadsheet has rounded."""
     if not all(map(str.isalnum, ids)):
         column = pl.Series(what, ids)
         encode(Table("the request", column.to_frame().lazy()), column, what)

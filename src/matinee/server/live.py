@@ -134,9 +134,6 @@ class LiveModel:
         with self.store.transaction():
             rec = self.current().rec
             columns = {name for row in rows for name in row} - {"item", *rec.data.items.kinds}
-            for name in columns:
-                if name == "*" or (name.startswith("^") and name.endswith("$")):  # Polars takes it for a pattern.
-                    raise MatineeError(f'a column cannot be called "{name}"; choose another name')
             if columns and len(columns) + len(rec.data.items.kinds) > MAX_COLUMNS:
                 raise MatineeError(f"the catalog would have more than {MAX_COLUMNS} columns")
             changed = rec.with_catalog(update_catalog(rec.data.items, rows))

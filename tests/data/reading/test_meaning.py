@@ -1,5 +1,7 @@
 """What values, events and times are taken to mean."""
 
+import subprocess
+import sys
 from contextlib import closing
 from datetime import datetime
 
@@ -300,3 +302,13 @@ def test_a_refit_on_counts_keeps_what_was_disliked_or_skipped(tmp_path, write):
     orders = write("user,item,quantity\na,much,9\na,once,1\na,returned,1\na,returned,-1\n")
     strengths = dict(matinee.read([orders, path]).to_frame()["item", "strength"].rows())
     assert strengths == {"much": -1, "once": 0, "new": -1, "other": -1}
+
+
+def test_stored_ids_are_taken_as_they_are_and_a_store_in_use_keeps_its_locks(tmp_path):
+    with closing(EventStore(path := tmp_path / "events.sqlite")) as store:
+        store.add([Record("NULL", "NA", event="click"), Record("7", "1", event="click")])
+        assert sorted(matinee.read(path).to_frame()["user", "item"].rows()) == [("7", "1"), ("NULL", "NA")]
+        # Were the locks gone, another process would take itself for the last user, and remove the write-ahead log.
+        visit = "import sqlite3, sys; db = sqlite3.connect(sys.argv[1]); db.execute('PRAGMA table_list'); db.close()"
+        subprocess.run([sys.executable, "-c", visit, path], check=True)
+        assert store.add([Record("7", "2", event="click")]) == 1

@@ -19,6 +19,7 @@ MAX_UNPACKED = 16 << 30
 MAX_EXPANSION = 200  # Real tables expand 3 to 30 times.
 ALWAYS_UNPACKED = 128 << 20  # Up to this size, any expansion is harmless.
 MAGIC_SIZE = 16
+SQLITE = b"SQLite format 3\0"
 
 PathLike = str | os.PathLike[str]
 
@@ -57,6 +58,9 @@ class File:
         return PurePath(self.name).name.lower().removesuffix(".gz")
 
     def magic(self) -> bytes:
+        # Closing a database that is in use, as a plain file, would drop the locks that this process holds on it.
+        if self.path and Path(f"{self.path.resolve()}-wal").exists():
+            return SQLITE
         with _reading(self.name), self.opener() as stream:
             return stream.read(MAGIC_SIZE)
 

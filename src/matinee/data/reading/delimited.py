@@ -11,7 +11,7 @@ from itertools import chain, islice
 import polars as pl
 
 from matinee.data.reading.layout import UNIT, Layout, find_layout, records
-from matinee.data.reading.tables import HEAD_ROWS, WHOLE_ID, Hints, Table, numbered
+from matinee.data.reading.tables import HEAD_ROWS, WHOLE_ID, Hints, Table, is_pattern, numbered
 from matinee.errors import MatineeError
 
 MAX_LINE = 16 << 20
@@ -44,9 +44,10 @@ def open_delimited(name: str, text: bytes, names: list[str], *, headed: bool = F
 
 def _distinct(header: list[str]) -> list[str]:
     """Number the columns that have no name, that repeat one, or whose name Polars would take for a pattern."""
-    names, taken = [], {"*"}
+    names: list[str] = []
+    taken: set[str] = set()
     for number, name in enumerate(header, 1):
-        is_odd = name in taken or (name.startswith("^") and name.endswith("$"))
+        is_odd = name in taken or is_pattern(name)
         names.append(f"{name} (column {number})" if is_odd else name or f"column {number}")
         taken |= {names[-1]}
     return names

@@ -15,7 +15,7 @@ from matinee.data.reading.delimited import check_line_lengths, open_delimited
 from matinee.data.reading.tables import Table, first_line, listed, numbered
 from matinee.errors import MatineeError
 
-PARQUET, SQLITE, ARROW = b"PAR1", b"SQLite format 3\0", b"ARROW1"
+PARQUET, ARROW = b"PAR1", b"ARROW1"
 SPREADSHEETS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 

@@ -92,6 +92,12 @@ def encode(table: Table, values: pl.Series, what: str) -> Coded:
     return _cleaned(table, coded, what)
 
 
+def verbatim(ids: pl.Series) -> Coded:
+    """Code ids that are already clean, and in which a word such as NA is a name."""
+    distinct = ids.unique().sort()
+    return Coded(distinct.search_sorted(ids).to_numpy(), np.arange(len(distinct)), distinct)
+
+
 def as_text(table: Table, values: pl.Series, what: str) -> pl.Series:
     try:
         return values.cast(pl.String)

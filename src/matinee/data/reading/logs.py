@@ -13,11 +13,10 @@ from matinee.data.catalog import Catalog
 from matinee.data.event_store import StoredEvents, read_events
 from matinee.data.feedback import Feedback
 from matinee.data.log import Log
-from matinee.data.reading.archives import File
+from matinee.data.reading.archives import SQLITE, File
 from matinee.data.reading.catalogs import read_catalog
 from matinee.data.reading.columns import Columns
-from matinee.data.reading.formats import SQLITE
-from matinee.data.reading.ids import Coded, encode
+from matinee.data.reading.ids import Coded, verbatim
 from matinee.data.reading.meaning import entries, find_meaning, live_entries
 from matinee.data.reading.options import Options
 from matinee.data.reading.pivot import unpivot
@@ -79,7 +78,7 @@ def _store_path(one: Unopened) -> Path | None:
 
 def _read_live(name: str, store: StoredEvents) -> Rows:
     table, rows = Table(name, store.rows.lazy()), store.rows
-    user, item = encode(table, rows["user"], "user"), encode(table, rows["item"], "item")
+    user, item = verbatim(rows["user"]), verbatim(rows["item"])
     keep, skipped = sift(columns := Columns("user", "item", "rating", "event", "timestamp"), user, item, rows, [])
     ratings, times = rows["rating"].cast(pl.Float32), rows["timestamp"]
     events = rows["event"] if rows["event"].count() else None

@@ -35,6 +35,11 @@ def blanked(values: pl.Series, where: pl.Series) -> pl.Series:
     return pl.select(pl.when(~where.fill_null(False)).then(values)).to_series().rename(values.name)
 
 
+def is_pattern(name: str) -> bool:
+    """Whether Polars would take a column's name for a pattern."""
+    return name == "*" or (name.startswith("^") and name.endswith("$"))
+
+
 def numbered(width: int) -> list[str]:
     """The names of columns that have none: "1", "2" and so on."""
     return [str(number) for number in range(1, width + 1)]

@@ -9,7 +9,7 @@ import polars as pl
 
 from matinee.data.catalog import Catalog, ColumnKind, as_id
 from matinee.data.reading.attributes import tidy_lists, typed, years_in
-from matinee.data.reading.tables import Table, shown
+from matinee.data.reading.tables import Table, is_pattern, shown
 from matinee.errors import MatineeError
 
 WANTED = {"number": "a number", "list": "a list of words", "vector": "a list of {width} numbers"}
@@ -36,6 +36,8 @@ def update_catalog(catalog: Catalog, rows: list[dict[str, Any]]) -> Catalog:
         for name in (name for name in row if name != "item"):
             if not name.strip() or name == "id":
                 raise MatineeError(f'row {number}: a column cannot be called "{name}"; the id goes in "item"')
+            if is_pattern(name):
+                raise MatineeError(f'row {number}: a column cannot be called "{name}"; choose another name')
             changes.setdefault(name, {})[position] = row[name]
 
     table = pl.concat([catalog.table, Catalog.of(list(added)).table], how="diagonal", rechunk=True)
