@@ -42,12 +42,12 @@ class Baseline(Predictor):
 
         def sums(chunk: slice) -> Floats:
             part = histories[chunk]
-            left = part.values - self.mean - np.repeat(self.user_bias(part), part.lengths) * has_user_bias
+            left = part.values - self.mean - (np.repeat(self.user_bias(part), part.lengths) if has_user_bias else 0)
             rated = ~np.isnan(left)
             return np.stack([np.bincount(part.items, column, size) for column in (np.where(rated, left, 0), rated)])
 
         size = histories.n_items
-        return sum(parallel.stream(sums, parallel.balanced(histories.indptr, 1 << 20)), np.zeros((2, size)))
+        return sum(parallel.stream(sums, parallel.balanced(histories.indptr, max(1 << 17, 4 * size))), np.zeros((2, size)))
 
     def user_bias(self, histories: Histories) -> Floats:
         left = histories.values - self.mean - self.item_bias[histories.items]
