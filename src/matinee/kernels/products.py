@@ -23,15 +23,26 @@ def add_sparse(
 
 @kernel
 def add_dense(table: Floats, indptr: Ints, items: Ints, profile: Floats, weights: Floats) -> None:
-    """The same for dense weights, which may cover only the first items."""
+    """The same for dense weights, which may cover only the first items.
+
+    The time goes into fetching their rows, so four are read side by side.
+    """
+    sources, scales = np.zeros(4, np.uint32), np.zeros(4, np.float32)
     for row in range(len(table)):
-        line = table[row]
+        line, waiting = table[row], 0
         for at in range(indptr[row], indptr[row + 1]):
-            scale = profile[at]
-            if scale != 0 and items[at] < len(weights):
-                source = weights[items[at]]
-                for item in range(len(source)):
-                    line[item] += scale * source[item]
+            if profile[at] != 0 and items[at] < len(weights):
+                sources[waiting], scales[waiting] = items[at], profile[at]
+                waiting += 1
+            if waiting == 4:
+                a, b, c, d = weights[sources[0]], weights[sources[1]], weights[sources[2]], weights[sources[3]]
+                p, q, r, s, waiting = scales[0], scales[1], scales[2], scales[3], 0
+                for item in range(len(a)):
+                    line[item] += p * a[item] + q * b[item] + r * c[item] + s * d[item]
+        for last in range(waiting):
+            a, p = weights[sources[last]], scales[last]
+            for item in range(len(a)):
+                line[item] += p * a[item]
 
 
 @kernel
