@@ -108,7 +108,8 @@ def funk_matinee(shape, epochs, clock):
     import polars as pl
 
     *train, (users, items, ratings) = held_out(shape)
-    rec = fitted(clock, train.pop(), "FunkSVD", {"factors": 100, "epochs": epochs})
+    settings = {"factors": 100, "epochs": epochs, "l2": 0.02, "learning_rate": 0.005}  # The peer's defaults.
+    rec = fitted(clock, train.pop(), "FunkSVD", settings)
     clock.remark = rmse(rec.predict(pl.DataFrame({"user": users, "item": items}))["prediction"].to_numpy(), ratings)
 
 
