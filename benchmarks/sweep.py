@@ -16,7 +16,7 @@ from matinee.models import MODELS
 
 def questions(rec, folder):
     users, items = rec.data.users.ids[:2000].to_list(), rec.data.items.ids.to_list()
-    few = {item: 5 for item in items[100:103]}
+    few = dict.fromkeys(items[100:103], 5)
     many = {item: 1 + at % 5 for at, item in enumerate(items[:10_000])}
     pairs = [(user, items[at % len(items)]) for at, user in enumerate(users * 50)]
     return {

@@ -47,7 +47,8 @@ class Baseline(Predictor):
             return np.stack([np.bincount(part.items, column, size) for column in (np.where(rated, left, 0), rated)])
 
         size = histories.n_items
-        return sum(parallel.stream(sums, parallel.balanced(histories.indptr, max(1 << 17, 4 * size))), np.zeros((2, size)))
+        chunks = parallel.balanced(histories.indptr, max(1 << 17, 4 * size))
+        return sum(parallel.stream(sums, chunks), np.zeros((2, size)))
 
     def user_bias(self, histories: Histories) -> Floats:
         left = histories.values - self.mean - self.item_bias[histories.items]

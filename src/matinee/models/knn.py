@@ -27,9 +27,7 @@ SPREAD_PRIOR = 3.0  # A spread is estimated as if there were this many more rati
 
 @dataclass(frozen=True)
 class KNN(Model):
-    similarity: Name = setting(
-        "cosine", search=("cosine", "jaccard", "pearson"), help="How two vectors are compared."
-    )
+    similarity: Name = setting("cosine", search=("cosine", "jaccard", "pearson"), help="How two vectors are compared.")
     missing: float | Literal["skip"] = setting(
         0.0, low=-1e6, high=1e6, help="What a missing rating counts as; skip compares shared ratings only."
     )
