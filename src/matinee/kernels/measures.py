@@ -3,21 +3,20 @@
 import numpy as np
 
 from matinee.arrays import Floats, Ints
-from matinee.kernels.jit import kernel
+from matinee.kernels.jit import inline, kernel
 from matinee.kernels.pairs import GAP, ONE, OVERLAP, SHARED, XX, XY, YY, X, Y
 
 COSINE, PEARSON, JACCARD, MANHATTAN, EUCLIDEAN = range(5)
 FLAT = 1e-5  # A variance under this share of the sum of squares is rounding error.
 
 
-@kernel
-def over_all(
-    measure: int, shrink: float, offsets: Ints, others: Ints, sums: Floats, own_terms: Floats, terms: Floats
-) -> Floats:
-    """Similarities over every place. What a pair does not share comes from each vector's offset and scale."""
-    values, damping, zero = np.empty(len(others), np.float32), np.float32(shrink), np.float32(0)
-    for row in range(len(own_terms)):
-        own_offset, own_scale = own_terms[row, 0], own_terms[row, 1]
+@inline
+def _fill(
+    values: Floats, measure: int, shrink: float, offsets: Ints, others: Ints, sums: Floats, own: Floats, terms: Floats
+) -> None:
+    damping, zero = np.float32(shrink), np.float32(0)
+    for row in range(len(own)):
+        own_offset, own_scale = own[row, 0], own[row, 1]
         for pair in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
             other, shared = np.uint32(others[pair]), sums[pair, SHARED]
             offset, scale = terms[other, 0], terms[other, 1]
@@ -32,6 +31,18 @@ def over_all(
             else:
                 value = ONE / (ONE + np.sqrt(max(own_offset + offset - sums[pair, XY] - sums[pair, XY], zero)))
             values[pair] = value * shared / (shared + damping) if shrink else value
+
+
+@kernel
+def over_all(
+    measure: int, shrink: float, offsets: Ints, others: Ints, sums: Floats, own_terms: Floats, terms: Floats
+) -> Floats:
+    """Similarities over every place. What a pair does not share comes from each vector's offset and scale."""
+    values = np.empty(len(others), np.float32)
+    if measure == COSINE:  # With the default measure as a constant, the loop is compiled without the others.
+        _fill(values, COSINE, shrink, offsets, others, sums, own_terms, terms)
+    else:
+        _fill(values, measure, shrink, offsets, others, sums, own_terms, terms)
     return values
 
 

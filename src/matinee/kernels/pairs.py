@@ -54,18 +54,20 @@ def sum_pairs(
     offsets, others, sums = np.zeros(rows + 1, np.int64), np.empty(room, np.int32), np.empty((room, width), np.float32)
     running, further = np.zeros(size * NARROW, np.float32), np.zeros((size * (width == WIDE), WIDE), np.float32)
     member_lines, y_lines = members.view(np.float32).reshape(1, -1), ys.reshape(1, -1)
+    start_lines = starts.view(np.float32).reshape(1, -1)  # Even where a place starts is far away in memory.
 
     for row in range(rows):
         found = np.uint64(offsets[row])
         for at in range(indptr[row], indptr[row + 1]):
+            prefetch(start_lines, 0, places[min(at + 3 * AHEAD, len(places) - 1)] * (starts.itemsize // 4))
             _fetch(member_lines, y_lines, starts[places[min(at + AHEAD, len(places) - 1)]])
             x, start, stop = xs[at], np.uint64(starts[places[at]]), np.uint64(starts[places[at] + 1])
             for link in range(start, stop):
-                cell = np.uint32(members[link]) * STRIDE
-                others[found] = members[link]
-                found += np.uint64(running[cell + NEXT] == 0)  # Kept only on the first touch, with no branch.
-                running[cell] += x * ys[link]
-                running[cell + NEXT] += ONE
+                member, term = members[link], x * ys[link]
+                cell = np.uint32(member) * STRIDE
+                products, shared = running[cell], running[cell + NEXT]
+                running[cell], running[cell + NEXT], others[found] = products + term, shared + ONE, member
+                found += np.uint64(shared == 0)  # Kept only on the first touch, with no branch.
             if width == WIDE:
                 for link in range(start, stop):
                     _add_further(further, members[link], x, ys[link])
