@@ -34,7 +34,7 @@ def fit(data: Dataset, model: Model | str | None = None) -> "Recommender":
     if not isinstance(data, Dataset):
         raise MatineeError(f"fit takes the result of matinee.read(...), not a {type(data).__name__}")
     model, data = as_model(model), replace(data, unmerged=None)
-    with parallel.serial_blas():
+    with parallel.serial_blas():  # The recommender gets its own copy, without the tables that fitting caches on `data`.
         return Recommender(model, replace(data), model.fit(data), Popular().fit(data))
 
 

@@ -54,7 +54,7 @@ def history_of(data: Dataset, user: Any, entries: list[Entry]) -> Histories:
     joined: dict[str, Any] = {"times": None} | {
         name: np.concatenate([before[name], column], dtype=COLUMNS[name]) for name, column in added.items()
     }
-    rows = replace(stored, indptr=np.array([0, size + len(entries)]), as_trained=False, **joined)
+    rows = replace(stored, indptr=np.array([0, size + len(entries)]), **joined)
     return rows.where(merge_in_place(rows))
 
 

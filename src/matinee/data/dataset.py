@@ -72,7 +72,6 @@ class Dataset(Stored):
             indptr=np.concatenate([[0], histories.indptr[1:][listed]]),
             n_items=len(item_order),
             rows=np.arange(listed.sum(), dtype=np.int32),
-            as_trained=True,
         )
         is_whole = len(histories.items) == len(log) and log.min_item_ratings == log.min_user_ratings == 0
         users, items = log.users.take(user_order[listed]), log.items.take(item_order)

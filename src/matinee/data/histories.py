@@ -34,7 +34,6 @@ class Histories(Stored):
     seen: Mask | None = None  # False for impressions; None if there are none.
     times: Ints | None = None  # Seconds since 1970.
     rows: Ints | None = None  # Each history's user in the training data, or -1.
-    as_trained: bool = False  # Whether the histories that have a row are exactly as they were in training.
 
     @classmethod
     def empty(cls, count: int, n_items: int, feedback: Feedback) -> "Histories":
@@ -96,12 +95,11 @@ class Histories(Stored):
             return self._with(indptr - indptr[0], lambda column: column[indptr[0] : indptr[-1]], rows=rows)
         return self.spans(self.indptr[which], self.indptr[which + 1], rows=rows)
 
-    def spans(self, starts: Ints, stops: Ints, **changes: Any) -> "Histories":
+    def spans(self, starts: Ints, stops: Ints, rows: Ints | None = None) -> "Histories":
         """One history for each run of entries, such as a user's history up to some point."""
         indptr = np.concatenate([[0], np.cumsum(stops - starts)])
         entries = np.repeat(starts - indptr[:-1], stops - starts) + np.arange(indptr[-1])
-        changes = changes or {"rows": None, "as_trained": False}
-        return self._with(indptr, lambda column: column[entries], **changes)
+        return self._with(indptr, lambda column: column[entries], rows=rows)
 
     def where(self, keep: Mask) -> "Histories":
         """The same histories with only the marked entries."""
@@ -110,7 +108,7 @@ class Histories(Stored):
         filled = self.lengths > 0
         counts = np.zeros(len(self) + 1, np.int64)
         counts[1:][filled] = np.add.reduceat(keep, self.indptr[:-1][filled], dtype=np.int32)
-        return self._with(np.cumsum(counts), lambda column: column[keep], as_trained=False)
+        return self._with(np.cumsum(counts), lambda column: column[keep])
 
     def _with(self, indptr: Ints, pick: Callable[[NDArray[Any]], NDArray[Any]], **changes: Any) -> "Histories":
         columns: dict[str, Any] = {name: pick(column) for name, column in self.columns().items()}

@@ -111,7 +111,7 @@ class Scorer(Stored, ABC):
         """What the score of each item (a row) loses without each entry of one history (a column)."""
         size = len(history.items)
         losses = np.zeros((len(items), size), np.float32)
-        whole = self.score(replace(history, as_trained=False))[0, items]
+        whole = self.score(history)[0, items]
         for entry in np.flatnonzero(history.welcome)[-EXPLAINED_ENTRIES:]:
             losses[:, entry] = whole - self.score(history.where(np.arange(size) != entry))[0, items]
         return losses

@@ -32,7 +32,7 @@ class Round(NamedTuple):
 
 def rounds(histories: Histories, is_timed: bool) -> Iterator[tuple[Round, Ints]]:
     """Each round, the earliest first, and for each of its items, the position in the log."""
-    log = replace(histories[parallel.balanced(histories.indptr, MOST_ENTRIES)[0]], rows=None, as_trained=False)
+    log = replace(histories[parallel.balanced(histories.indptr, MOST_ENTRIES)[0]], rows=None)
     # Where likes are rare, as when most entries are unrated, whatever was not disliked is worth finding.
     is_wanted = log.liked if 5 * log.liked.sum() >= log.welcome.sum() else log.welcome
     # One moment cannot tell what lasts from what was merely the news of its day.
