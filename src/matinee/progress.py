@@ -47,8 +47,10 @@ def listening(listener: Listener) -> Iterator[None]:
         _listener.reset(token)
 
 
-def track(steps: Iterable[T], label: str, total: int | None = None) -> Iterable[T]:
-    """Pass `steps` through, counting them as they finish."""
+def track(steps: Iterable[T], label: str | None, total: int | None = None) -> Iterable[T]:
+    """Pass `steps` through, counting them as they finish if they have a label."""
+    if label is None:
+        return steps
     return _listener.get().track(steps, label, len(steps) if isinstance(steps, Sized) else total)
 
 

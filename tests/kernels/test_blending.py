@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from matinee.data.feedback import Feedback
 from matinee.data.histories import Histories
 from matinee.kernels import blending, likeness, merging
-from matinee.kernels.matching import parts
+from matinee.kernels.sparse import Sparse
 from matinee.kernels.top import Top
 from matinee.models.blend import sources
 
@@ -42,10 +42,9 @@ def test_followers_are_the_decayed_counts_of_what_came_soon_after(rows, rng):
     following = [(row[at], row[at + 1 : at + 4]) for row in rows for at in range(len(row))]
     for weight, (item, later) in zip(weights, following, strict=True):
         expected[item, later] += weight * decay[: len(later)] * lift[later]
-    top, reach = Top.blank(ITEMS, 4), np.array([len(later) for _, later in following], np.uint8)
-    blending.best_followers(merging.group(log.items, ITEMS), log.items, reach, weights, decay, lift, *top)
-    assert_allclose(np.maximum(top.scores, 0), -np.sort(-expected)[:, :4], rtol=1e-5)
-    assert_allclose(np.take_along_axis(expected, top.items, 1)[top.items >= 0], top.scores[top.items >= 0], rtol=1e-5)
+    reach = np.array([len(later) for _, later in following], np.uint8)
+    found = blending.sum_followers(merging.group(log.items, ITEMS), log.items, reach, weights, decay, lift)
+    assert_allclose(Sparse(*found).matrix(ITEMS).toarray(), expected, rtol=1e-5)
 
 
 @given(logs, logs)
@@ -64,7 +63,7 @@ def test_peers_vote_by_what_they_share_unless_they_have_nothing_to_add(rows, ask
 def test_borrowing_mixes_scores(rng):
     table, shares = rng.random((2, 8), np.float32), sparse(rng, 3, 5)
     expected = np.hstack([table[:, :5], table[:, 5:] * (1 - shares.sum(axis=1)) + table[:, :5] @ shares.T])
-    blending.borrow(table, *parts(shares))
+    blending.borrow(table, *Sparse.of(shares))
     assert_allclose(table, expected, atol=1e-5)
 
 
@@ -93,7 +92,7 @@ def test_likeness_follows_its_formula_and_the_search_finds_its_best(rng):
     tastes = np.pad(links.toarray(), (0, 3))
     expected = fame * (tastes * (likeness.BASE + squares) + likeness.ALONE * squares) / likeness.WHOLE
 
-    table, arrays = np.empty((12, 12), np.float32), (parts(links.tocsr()), parts(features), emphasis, fame)
+    table, arrays = np.empty((12, 12), np.float32), (Sparse.of(links.tocsr()), Sparse.of(features), emphasis, fame)
     likeness.fill_likeness(table, queries, *arrays)
     assert_allclose(table, np.where(expected > 0, expected, -np.inf), rtol=1e-4)
 

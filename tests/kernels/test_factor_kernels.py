@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from scipy.optimize import nnls
 
 from matinee.kernels import least_squares, nonnegative, sgd
+from matinee.kernels.sparse import Sparse
 from matinee.kernels.tiles import Tiles
 from matinee.kernels.vectors import LANES, padded
-from matinee.models.shards import Entries
 
 seeds, ranks = st.integers(0, 999), st.sampled_from([1, 5, 16, 17, 40])
 ROWS, COLUMNS = 6, 23
@@ -29,7 +29,7 @@ def problem(seed, rank):
     """Signed weights with rows of every length from empty up, and two tables."""
     rng = np.random.default_rng(seed)
     weights = rng.normal(1, 1, (ROWS, COLUMNS)) * (rng.random((ROWS, COLUMNS)) < np.linspace(0, 0.9, ROWS)[:, None])
-    entries = Entries.of(sp.csr_array(weights, dtype=np.float32))
+    entries = Sparse.of(sp.csr_array(weights, dtype=np.float32))
     return weights, entries, table(rng.normal(size=(ROWS, rank))), table(rng.normal(size=(COLUMNS, rank)))
 
 
@@ -62,7 +62,7 @@ def test_one_step_and_the_whole_solution(seed, rank):
     spectrum, ridges = table(np.arange(rank)[None]), np.arange(2, 2 + ROWS, dtype=np.float32)
     stepped = x.copy()
     least_squares.descend(stepped, *entries, y, spectrum, ridges)
-    solved = least_squares.solve(*entries, entries.weights, y, spectrum, ridges)
+    solved = least_squares.solve(*entries, entries.values, y, spectrum, ridges)
     for row, w in enumerate(weights):
         diagonal = spectrum[0] + ridges[row]
         system = y.T * abs(w) @ y + np.diag(diagonal)
@@ -125,7 +125,7 @@ def test_top_is_the_head_of_a_full_sort(seed, rank, known, unknown, n, blank):
     expected[skipped | ~allowed] = -np.inf
     best = np.argsort(-expected, axis=1, kind="stable")[:, :n]
     scores = np.take_along_axis(expected, best, 1)
-    top = tiles.top(x, best.shape[1], allowed, *Entries.of(sp.csr_array(skipped))[:2])
+    top = tiles.top(x, best.shape[1], allowed, *Sparse.of(sp.csr_array(skipped))[:2])
     assert np.array_equal(top.items, np.where(scores > -np.inf, best, -1))
     assert np.array_equal(top.scores, scores)
 

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_array, random_array
 
+from matinee.kernels.bands import BAND
 from matinee.models import cooccurrence
 from matinee.models.cooccurrence import Pairs, top_cooccurrences
 
@@ -13,15 +14,17 @@ def counts(users, items, density):
 
 
 @pytest.mark.parametrize("threads", ["1", "3"])
-@pytest.mark.parametrize("shape", [(300, 80, 0.2), (100, 400, 0.02)], ids=["dense", "wide"])
-def test_the_top_equals_that_of_the_whole_table(shape, threads, monkeypatch):
+@pytest.mark.parametrize("shape", [(300, 150, 0.2), (100, 400, 0.02)], ids=["dense", "wide"])
+@pytest.mark.parametrize("head", [0, BAND, None])
+def test_the_top_equals_that_of_the_whole_table(head, shape, threads, monkeypatch):
+    monkeypatch.setattr(cooccurrence, "_dense_head", lambda rows, _: len(rows.indptr) - 1 if head is None else head)
     monkeypatch.setattr(cooccurrence, "BLOCK_PAIRS", 200)
     monkeypatch.setenv("MATINEE_THREADS", threads)
     matrix = counts(*shape)
     source, target = 2.0 ** np.random.default_rng(1).integers(-2, 2, (2, shape[1]))
     table = source[:, None] * (matrix.T @ matrix).toarray() * target
     np.fill_diagonal(table, 0)
-    links = top_cooccurrences(matrix, 5, source, target)
+    links = top_cooccurrences(matrix.T.tocsr(), 5, source, target)
     for item, line in enumerate(table):
         best = [other for other in np.argsort(-line, kind="stable")[:5] if line[other] > 0]
         span = slice(*links.indptr[item : item + 2])
@@ -39,7 +42,7 @@ def test_the_sums_of_shares_of_the_users_add_up():
 
 def test_the_last_cells_of_a_huge_matrix_do_not_overflow():
     places = np.array([[49_999, 49_999], [49_998, 49_999]], np.int32)
-    links = top_cooccurrences(csr_array((np.array([2, 3], np.float32), tuple(places)), (50_000, 50_000)), 2)
+    links = top_cooccurrences(csr_array((np.array([2, 3], np.float32), tuple(places[::-1])), (50_000, 50_000)), 2)
     assert (links.nnz, links[49_998, 49_999], links[49_999, 49_998]) == (2, 6, 6)
 
 

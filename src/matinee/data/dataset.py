@@ -14,6 +14,7 @@ from matinee.data.histories import Histories
 from matinee.data.log import Log
 from matinee.errors import MatineeError
 from matinee.kernels import parallel
+from matinee.kernels.sparse import transposed
 from matinee.stored import Stored
 
 if TYPE_CHECKING:
@@ -95,7 +96,7 @@ class Dataset(Stored):
     @cached_property
     def fans(self) -> "csr_array":
         """Items by users: `welcomed` turned over."""
-        return self.welcomed.T.tocsr()
+        return transposed(self.welcomed)
 
     @property
     def log(self) -> Log:

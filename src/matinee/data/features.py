@@ -17,7 +17,8 @@ from matinee.arrays import Floats, Ints
 from matinee.data.catalog import Catalog, ColumnKind
 from matinee.data.histories import Histories
 from matinee.kernels import parallel
-from matinee.kernels.matching import add_matches, parts
+from matinee.kernels.matching import add_matches
+from matinee.kernels.sparse import Sparse
 from matinee.stored import Stored
 
 if TYPE_CHECKING:
@@ -194,13 +195,15 @@ class Features(Stored):
 
     def add_matches(self, table: Floats, histories: Histories, profile: Floats) -> None:
         """`table += profile @ matrix @ matrix.T`, for one float32 weight an entry. `table` may hold only the head."""
-        add_matches(table, (histories.indptr, histories.items, profile), parts(self.matrix), parts(self.postings))
+        add_matches(
+            table, Sparse(histories.indptr, histories.items, profile), Sparse.of(self.matrix), Sparse.of(self.postings)
+        )
 
     def likeness(self, rows: Ints) -> Floats:
         """The share of each given row's description that every row matches, or -inf where it matches nothing."""
         table, count = np.zeros((len(rows), self.matrix.shape[0]), np.float32), len(rows)
-        alone = np.arange(count + 1), rows.astype(np.int32), np.ones(count, np.float32)
-        add_matches(table, alone, parts(self.matrix), parts(self.postings))
+        alone = Sparse(np.arange(count + 1), rows.astype(np.int32), np.ones(count, np.float32))
+        add_matches(table, alone, Sparse.of(self.matrix), Sparse.of(self.postings))
         own = np.maximum(table[np.arange(count), rows], np.float32(1e-30))
         return np.where(table > 0, np.minimum(table / own[:, None], 1), np.float32(-np.inf))
 

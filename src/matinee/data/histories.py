@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from matinee.arrays import Floats, Ints, Mask
 from matinee.data.feedback import Feedback
+from matinee.kernels.sparse import Sparse
 from matinee.stored import Stored
 
 if TYPE_CHECKING:
@@ -81,10 +82,11 @@ class Histories(Stored):
 
         It owns its indices, because SciPy sorts them in place.
         """
-        from scipy.sparse import csr_array
+        return Sparse(self.indptr, self.items.copy(), weights.astype(np.float32)).matrix(self.n_items)
 
-        indptr = self.indptr.astype(np.int32 if len(self.items) < 2**31 else np.int64)
-        return csr_array((weights.astype(np.float32), self.items.copy(), indptr), (len(self), self.n_items))
+    def by_item(self, weights: Floats) -> "csr_array":
+        """`matrix` turned over, with sorted rows."""
+        return Sparse(self.indptr, self.items, weights).turned(self.n_items).matrix(len(self))
 
     def __getitem__(self, which: slice | Ints) -> "Histories":
         """Some of the histories. A slice shares their memory."""

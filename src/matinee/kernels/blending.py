@@ -5,8 +5,10 @@ import numpy as np
 from matinee.arrays import Floats, Ints
 from matinee.kernels.jit import kernel
 from matinee.kernels.top import finish, offer
+from matinee.kernels.vectors import LANES, prefetch_entry
 
 Runs = tuple[Ints, Ints]  # The offsets and members of CSR rows.
+AHEAD = 12  # Places between a prefetch and its use.
 RANK_CAP = 4  # The most places that one candidate can cost another.
 TILE = 2048  # Items whose axes stay in cache while every row reads them.
 
@@ -39,32 +41,38 @@ def add_products(table: Floats, tastes: Floats, axes: Floats) -> None:
 
 
 @kernel
-def best_followers(
-    places: Runs, entries: Ints, reach: Ints, weights: Floats, decay: Floats, lift: Floats, items: Ints, scores: Floats
-) -> None:
-    """List, for each item, what most often comes soon after it.
+def sum_followers(
+    places: Runs, entries: Ints, reach: Ints, weights: Floats, decay: Floats, lift: Floats
+) -> tuple[Ints, Ints, Floats]:
+    """A CSR row for each item, of how often each other comes soon after it.
 
     The item stands at its run of `places` in `entries`. The one at place p adds `weights[p] * decay[gap]` to each of
     the next `reach[p]` entries, and an item's total is multiplied by its `lift`. Weights are positive.
     """
-    starts, spots = places
-    totals, met = np.zeros(len(lift), np.float32), np.empty(len(lift) + 1, np.int32)
-    for row in range(len(items)):
-        count = 0
+    (starts, spots), room = places, 1
+    for row in range(len(starts) - 1):
+        room += min(len(decay) * (starts[row + 1] - starts[row]), len(lift))
+    offsets, met, sums = np.zeros(len(starts), np.int64), np.empty(room, np.int32), np.empty(room, np.float32)
+    totals = np.zeros(len(lift), np.float32)
+    for row in range(len(starts) - 1):
+        count = np.uint64(offsets[row])
         for at in range(starts[row], starts[row + 1]):
-            place = spots[at]
+            place, later = spots[at], spots[min(at + AHEAD, len(spots) - 1)]
+            prefetch_entry(weights, later)
+            prefetch_entry(reach, later)
+            for step in range(1, len(decay) + LANES, LANES):
+                prefetch_entry(entries, later + step)
             weight, following = weights[place], entries[place + 1 : place + 1 + reach[place]]
             for gap in range(len(following)):
                 item = np.uint32(following[gap])
-                met[count] = item
-                count += totals[item] == 0
-                totals[item] += weight * decay[gap]
-        best_items, best_scores = items[row], scores[row]
-        for other in met[:count]:
-            score, totals[other] = totals[other] * lift[other], 0
-            if score >= best_scores[0]:
-                offer(best_items, best_scores, other, score)
-        finish(best_items, best_scores)
+                total, met[count] = totals[item], item
+                count += np.uint64(total == 0)
+                totals[item] = total + weight * decay[gap]
+        for pair in range(np.uint64(offsets[row]), count):
+            other = np.uint32(met[pair])
+            sums[pair], totals[other] = totals[other] * lift[other], 0
+        offsets[row + 1] = count
+    return offsets, met, sums
 
 
 @kernel

@@ -7,7 +7,7 @@ import numpy as np
 
 from matinee.arrays import Floats, Ints
 from matinee.kernels.jit import kernel
-from matinee.kernels.matching import Sparse
+from matinee.kernels.sparse import Sparse
 from matinee.kernels.vectors import LANES, load, padded, store, total, zeros
 
 BATCH = 96  # Partners gathered at once: few enough to stay in the first-level cache.

@@ -10,7 +10,7 @@ import numpy as np
 
 from matinee.arrays import Floats, Ints, Mask
 from matinee.kernels.jit import inline, kernel
-from matinee.kernels.matching import Sparse
+from matinee.kernels.sparse import Sparse
 from matinee.kernels.top import finish, offer
 
 BASE = np.float32(0.9)  # What shared fans count for between items that have nothing else in common.

@@ -1,21 +1,10 @@
 """Matching histories to items through their features, with nothing held in items squared."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
-from matinee.arrays import Floats, Ints
+from matinee.arrays import Floats
 from matinee.kernels.jit import kernel
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
-
-Sparse = tuple[Ints, Ints, Floats]  # The offsets, columns and values of a CSR array.
-
-
-def parts(matrix: "csr_array", rows: slice | None = None) -> Sparse:
-    """A CSR array, or a run of its rows, as kernels take it."""
-    return matrix.indptr if rows is None else matrix.indptr[rows.start : rows.stop + 1], matrix.indices, matrix.data
+from matinee.kernels.sparse import Sparse
 
 
 @kernel

@@ -88,8 +88,7 @@ def stream(task: Callable[[T], R], chunks: Sequence[T]) -> Iterator[R]:
 
 def run(task: Callable[[T], R], chunks: Sequence[T], label: str | None = None) -> list[R]:
     """`task(chunk)` for every chunk. A label shows the work as progress."""
-    results = stream(task, chunks)
-    return list(progress.track(results, label, len(chunks)) if label else results)
+    return list(progress.track(stream(task, chunks), label, len(chunks)))
 
 
 def blocks(length: int, size: int) -> list[slice]:

@@ -26,6 +26,10 @@ class Top(NamedTuple):
     def blank(cls, rows: int, n: int) -> "Top":
         return cls(np.full((rows, n), -1, np.int32), np.full((rows, n), -np.inf, np.float32))
 
+    def rows(self, run: slice) -> "Top":
+        """Some of the lists, on the same memory."""
+        return Top(self.items[run], self.scores[run])
+
     @classmethod
     def stack(cls, parts: list["Top"]) -> "Top":
         if len(parts) == 1:
@@ -105,3 +109,16 @@ def take_in_order(
             if skipped_by[ranked[at]] != row:
                 items[row, filled], scores[row, filled] = ranked[at], ranked_scores[at]
                 filled += 1
+
+
+@kernel
+def close_gaps(items: Ints, scores: Floats, rows: int) -> Ints:
+    """Move the entries of so many flattened lists to the front, and return where each list then starts."""
+    indptr, filled = np.zeros(rows + 1, np.int64), np.uint64(0)
+    for row in range(rows):
+        for at in range(np.uint64(row * (len(items) // rows)), np.uint64((row + 1) * (len(items) // rows))):
+            item = items[filled] = items[at]
+            scores[filled] = scores[at]
+            filled += np.uint64(item >= 0)
+        indptr[row + 1] = filled
+    return indptr

@@ -85,16 +85,30 @@ def store(_, table, row, at, vector):
     return (types.void(table, types.intp, types.intp, _vector), emit) if _is_table(table) else None
 
 
+def _emit_prefetch(builder, address):
+    read, keep_close, data = _INT(0), _INT(3), _INT(1)
+    byte = builder.bitcast(address, ir.IntType(8).as_pointer())
+    _call(builder, "llvm.prefetch.p0", ir.VoidType(), byte, read, keep_close, data)
+
+
 @intrinsic
 def prefetch(_, table, row, at):
     """Start fetching a vector that will soon be loaded."""
 
     def emit(context, builder, signature, args):
-        byte = builder.bitcast(_address(context, builder, signature, args), ir.IntType(8).as_pointer())
-        read, keep_close, data = _INT(0), _INT(3), _INT(1)
-        _call(builder, "llvm.prefetch.p0", ir.VoidType(), byte, read, keep_close, data)
+        _emit_prefetch(builder, _address(context, builder, signature, args))
 
     return (types.void(table, types.intp, types.intp), emit) if _is_table(table) else None
+
+
+@intrinsic
+def prefetch_entry(_, array, at):
+    """The same for `array[at]` and its cache line, in a flat array of any type. Past the end it does no harm."""
+
+    def emit(context, builder, signature, args):
+        _emit_prefetch(builder, builder.gep(context.make_array(array)(context, builder, args[0]).data, [args[1]]))
+
+    return types.void(array, types.intp), emit
 
 
 @intrinsic
@@ -105,6 +119,26 @@ def total(_, vector):
         return _call(builder, f"llvm.vector.reduce.fadd.v{LANES}f32", _FLOAT, _FLOAT(-0.0), args[0], fastmath=_FAST)
 
     return types.float32(_vector), emit
+
+
+@intrinsic
+def magnitude(_, vector):
+    def emit(context, builder, signature, args):
+        return _call(builder, f"llvm.fabs.v{LANES}f32", _VECTOR, args[0])
+
+    return _vector(_vector), emit
+
+
+@intrinsic
+def marks(_, vector):
+    """1 in each lane that has any bit set, as -0 has, and 0 in the others."""
+
+    def emit(context, builder, signature, args):
+        bits = builder.bitcast(args[0], ir.VectorType(_INT, LANES))
+        is_set = builder.icmp_unsigned("!=", bits, ir.Constant(bits.type, None))
+        return builder.select(is_set, ir.Constant(_VECTOR, [1.0] * LANES), ir.Constant(_VECTOR, None))
+
+    return _vector(_vector), emit
 
 
 def _define(instruction, *operations):

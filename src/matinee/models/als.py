@@ -11,11 +11,12 @@ from matinee.data.histories import Histories
 from matinee.errors import MatineeError
 from matinee.kernels import parallel
 from matinee.kernels.least_squares import TINY, add_curvatures, add_gradients, descend, solve
+from matinee.kernels.sparse import Sparse
 from matinee.kernels.vectors import padded
 from matinee.models.base import Model
 from matinee.models.factors import CellFactors, is_table, random_table, rated_counts
 from matinee.models.settings import Range, log_range, setting
-from matinee.models.shards import ITEM_BLOCK, Entries, Shard, shards
+from matinee.models.shards import ITEM_BLOCK, Shard, shards
 
 
 @dataclass(frozen=True)
@@ -100,7 +101,7 @@ class ALSFactors(CellFactors):
             shard.add_to_items(add_gradients, gradients, self.factors)
         return gram, gradients
 
-    def step_users(self, turn: Floats, vectors: Floats, entries: Entries) -> None:
+    def step_users(self, turn: Floats, vectors: Floats, entries: Sparse) -> None:
         vectors[:] = vectors @ turn
         descend(vectors, *entries, self.factors, self.spectrum, self.model.ridges(np.diff(entries.indptr)))
 

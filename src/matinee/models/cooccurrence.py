@@ -12,16 +12,19 @@ import numpy as np
 from matinee import progress
 from matinee.arrays import Floats, Ints, Mask
 from matinee.kernels import parallel
-from matinee.kernels.matching import parts
-from matinee.kernels.pairs import NARROW, XY, finish_all, offer_back, offer_pairs, sum_earlier_pairs, sum_pairs
-from matinee.kernels.top import Top
+from matinee.kernels.bands import BAND, WINDOW, band_pairs, offer_both_ways, sum_band
+from matinee.kernels.best import keep_best
+from matinee.kernels.pairs import NARROW, XY, count_terms, sum_pairs
+from matinee.kernels.sparse import Sparse
+from matinee.kernels.top import Top, close_gaps
 from matinee.models import memory
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-TINY = np.finfo(np.float32).tiny  # Only positive values are kept.
-BLOCK_PAIRS = 1 << 18
+BLOCK_PAIRS = 1 << 19
+# Beside one term of a sparse sum, the cost of a pair; and in a band, of an entry, an item, and an item in a window.
+PAIR_COST, ENTRY_COST, ITEM_COST, WINDOW_COST = 2, 2, 32, 4
 
 
 class Pairs(NamedTuple):
@@ -34,23 +37,18 @@ class Pairs(NamedTuple):
     @classmethod
     def of(cls, vectors: "csr_array", rows: slice, index: "csr_array", width: int = NARROW) -> "Pairs":
         """Pair some rows of `vectors` (items by users, say) with the columns of `index` (users by items)."""
-        return cls(*sum_pairs(*parts(vectors, rows), *parts(index), index.shape[1], width))
+        return cls(*sum_pairs(*Sparse.of(vectors).rows(rows), *Sparse.of(index), index.shape[1], width))
 
     def best(self, values: Floats, k: int, own: Ints) -> Top:
         """Each row's `k` highest positive values, leaving out its `own` position."""
-        return _best(self.offsets, self.others, values, k, own, TINY)
+        keep_best(top := Top.blank(len(own), k), Sparse(self.offsets, self.others, values), own)
+        return top
 
 
 def best_of(rows: "csr_array", k: int, own: Ints, allowed: Mask) -> Top:
     """Each row's `k` highest stored values of any sign in the allowed columns, leaving out its `own`."""
-    values = np.where(allowed[rows.indices], rows.data, np.float32(-np.inf))
-    return _best(rows.indptr.astype(np.int64), rows.indices, values, k, own, np.finfo(np.float32).min)
-
-
-def _best(offsets: Ints, others: Ints, values: Floats, k: int, own: Ints, floor: np.float32) -> Top:
-    top = Top.blank(len(own), k)
-    offer_pairs(offsets, others, values, own, *top, np.full(len(own), floor))
-    finish_all(*top)
+    top, values = Top.blank(len(own), k), np.where(allowed[rows.indices], rows.data, np.float32(-np.inf))
+    keep_best(top, Sparse(rows.indptr.astype(np.int64), rows.indices, values), own, np.finfo(np.float32).min)
     return top
 
 
@@ -65,48 +63,56 @@ def nearest(
 ) -> "csr_array":
     """Items by items: each row's `k` highest positive `value * lift[other]`, best first and without the diagonal.
 
-    `by_item` is float32, items by users. `value` is given the pairs of a run of items, and must be symmetric.
+    `by_item` is float32, items by users, with sorted rows. `value` is given the pairs of a run of items, and must be
+    symmetric. Pairs with an item of the dense head are summed once, in bands, and the others row by row.
     """
-    by_user, size = by_item.T.tocsr(), by_item.shape[0]
-    work = _work(by_item, by_user)
-    # On a dense catalog each pair is summed once and offered both ways. On a wide one there is little to sum, and
-    # reaching into the lists of other items would cost more than it saves.
-    listed = int(np.flatnonzero(work).max(initial=0)) + 1  # Items that nobody rated come last, and need no list.
-    earlier = work.sum() > listed * listed
-    cost = (np.arange(size) if earlier else np.minimum(work, size))[:listed] + work[:listed] // 2048 + 1
-    blocks = parallel.balanced(np.concatenate([[0], np.cumsum(cost)]), BLOCK_PAIRS)
-    k = min(k, listed)
+    size, n_users = by_item.shape
+    listed = int(by_item.indptr.searchsorted(by_item.nnz))  # Items that nobody rated come last, and need no list.
+    rated, k = Sparse.of(by_item).rows(slice(0, listed)), max(min(k, listed), 1)
     memory.require(4 * size * k, f"keeping {k:,} neighbors of {size:,} items", "lower the setting neighbors")
-    top, floors = Top.blank(size, k), np.full(size, TINY)
-    own = np.arange(size, dtype=np.int32)
+    top, head = Top.blank(size, k), _dense_head(rated, n_users)
 
-    def search(rows: slice) -> tuple[Ints, Ints, Floats, Ints]:
-        if earlier:
-            pairs = Pairs(*sum_earlier_pairs(*parts(by_item, rows), *parts(by_user), rows.start, width))
-        else:
-            pairs = Pairs.of(by_item, rows, by_user, width)
-        forth = back = value(pairs, rows)
-        if lift is not None:
-            forth, back = forth * lift.take(pairs.others), back * np.repeat(lift[rows], np.diff(pairs.offsets))
-        offer_pairs(pairs.offsets, pairs.others, forth, own[rows], top.items[rows], top.scores[rows], floors[rows])
-        return pairs.offsets, pairs.others, back, own[rows]
+    def sum_from(first: int) -> tuple[int, Ints, Ints, Floats]:
+        rows = slice(first, listed)
+        pairs = Pairs(*band_pairs(sum_band(*rated.rows(rows), n_users, width), first))
+        return first, pairs.offsets, pairs.others, value(pairs, rows)
 
-    searched = parallel.stream(search, blocks)
-    for found in progress.track(searched, label, len(blocks)) if label else searched:
-        if earlier:  # Blocks arrive in order, so no thread is still at work on these lists.
-            offer_back(*found, *top, floors)
-    parallel.run(lambda rows: finish_all(top.items[rows], top.scores[rows]), parallel.blocks(size, 4096))
+    bands, lifts = range(0, head, BAND), np.ones(size, np.float32) if lift is None else lift
+    for found in progress.track(parallel.stream(sum_from, bands), label, len(bands)):
+        offer_both_ways(*found, lifts, *top)
+
+    tail = Sparse(np.maximum(by_item.indptr, by_item.indptr[head]), by_item.indices, by_item.data)
+    index = tail.turned(n_users).matrix(size)
+
+    def search(rows: slice) -> None:
+        pairs = Pairs(*sum_pairs(*tail.rows(rows), *Sparse.of(index), size, width))
+        values = value(pairs, rows) if lift is None else value(pairs, rows) * lift.take(pairs.others)
+        own = np.arange(rows.start, rows.stop, dtype=np.int32)
+        keep_best(top.rows(rows), Sparse(pairs.offsets, pairs.others, values), own)
+
+    work = count_terms(*tail[:2], n_users)[:listed]
+    cost = np.minimum(work, size) + work // 2048 + k
+    parallel.run(search, parallel.balanced(np.append(0, cost.cumsum()), BLOCK_PAIRS), label)
     return as_sparse(top, size)
 
 
+def _dense_head(by_item: Sparse, n_users: int) -> int:
+    """How many of the first items are quicker to sum in bands."""
+    size, firsts = len(by_item.indptr) - 1, np.arange(0, len(by_item.indptr) - 1, BAND)
+    later = (by_item.indptr[-1] - by_item.indptr[firsts]).astype(float)
+    terms = np.add.reduceat(count_terms(*by_item[:2], n_users), firsts) * later / max(by_item.indptr[-1], 1)
+    sparse = terms + PAIR_COST * np.minimum(terms, BAND * (size - firsts))
+    dense = ENTRY_COST * later + (size - firsts) * (ITEM_COST + WINDOW_COST * (n_users // WINDOW))
+    return min(BAND * int(np.append(0, np.cumsum(sparse - dense)).argmax()), size)
+
+
 def top_cooccurrences(
-    matrix: "csr_array", k: int, source: Floats | None = None, target: Floats | None = None, label: str | None = None
+    by_item: "csr_array", k: int, source: Floats | None = None, target: Floats | None = None, label: str | None = None
 ) -> "csr_array":
     """The `k` highest positive entries off the diagonal in each row of diag(source)·XᵀX·diag(target).
 
-    X is `matrix`, users by items. With both scales at 1/‖column‖ this is the cosine.
+    Xᵀ is `by_item`, as `nearest` takes it. With both scales at 1/‖column‖ this is the cosine.
     """
-    by_item = matrix.T.tocsr().astype(np.float32, copy=False)
     lift = None if target is None else target.astype(np.float32)
     links = nearest(by_item, k, lambda pairs, _: pairs.sums[:, XY].copy(), lift=lift, label=label)
     if source is not None:
@@ -121,19 +127,7 @@ def trust(fans: Ints, shrink: float) -> Floats:
 
 
 def as_sparse(top: Top, columns: int) -> "csr_array":
-    """One row for each list, in the list's order."""
-    from scipy.sparse import csr_array
-
-    filled = top.items >= 0
-    indptr = np.concatenate([[0], np.cumsum(filled.sum(axis=1))]).astype(np.int32 if filled.size < 2**31 else np.int64)
-    return csr_array((top.scores[filled], top.items[filled], indptr), (len(filled), columns))
-
-
-def _work(by_item: "csr_array", by_user: "csr_array") -> Ints:
-    """How many terms each item's sums have: the entries of all its users."""
-    lengths, work = np.diff(by_user.indptr), np.zeros(by_item.shape[0], np.int64)
-    for rows in parallel.balanced(by_item.indptr, 1 << 20):
-        indptr = by_item.indptr[rows.start : rows.stop + 1]
-        before = np.concatenate([[0], np.cumsum(lengths[by_item.indices[indptr[0] : indptr[-1]]])])
-        work[rows] = np.diff(before[indptr - indptr[0]])
-    return work
+    """One row for each list, in the list's order. The lists are used up."""
+    items, scores = top.items.reshape(-1), top.scores.reshape(-1)
+    indptr = close_gaps(items, scores, len(top.items))
+    return Sparse(indptr, items[: indptr[-1]], scores[: indptr[-1]]).matrix(columns)

@@ -12,6 +12,7 @@ from matinee.errors import MatineeError
 from matinee.kernels import parallel
 from matinee.kernels.least_squares import solve
 from matinee.kernels.sgd import band_entries, sweep
+from matinee.kernels.sparse import Sparse
 from matinee.kernels.vectors import padded
 from matinee.models.als import ALS, ALSFactors
 from matinee.models.base import Model
@@ -26,7 +27,6 @@ from matinee.models.factors import (
     unit_rows,
 )
 from matinee.models.settings import Range, log_range, setting
-from matinee.models.shards import Entries
 
 START = 0.035  # The reach of the random factors.
 DIVERGED = 1e3  # No factor of standardized ratings has reason to come near this.
@@ -111,11 +111,11 @@ class FunkSVD(Model):
         return factors, biases
 
 
-def _with_blanks(histories: Histories, n_items: int, rng: np.random.Generator) -> Entries:
+def _with_blanks(histories: Histories, n_items: int, rng: np.random.Generator) -> Sparse:
     """1 for each welcome entry and 0 for the others, each followed by a random item at 0."""
     items, values = histories.items.repeat(2), histories.welcome.astype(np.float32).repeat(2)
     items[1::2], values[1::2] = rng.integers(n_items, size=len(histories.items), dtype=np.int32), 0
-    return Entries(2 * histories.indptr, items, values)
+    return Sparse(2 * histories.indptr, items, values)
 
 
 @dataclass(frozen=True, eq=False)

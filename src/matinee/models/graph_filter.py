@@ -8,6 +8,7 @@ from matinee.arrays import Floats, Ints
 from matinee.data.dataset import Dataset
 from matinee.data.histories import Histories
 from matinee.kernels.products import add_dense
+from matinee.kernels.sparse import transposed
 from matinee.models import spectrum
 from matinee.models.base import Model, Scorer
 from matinee.models.cooccurrence import top_cooccurrences, trust
@@ -49,7 +50,9 @@ class GraphFilter(Model):
         target = trusted * relative**self.popularity
 
         edge = spectrum.noise_edge(graph)
-        links = top_cooccurrences(graph, self.neighbors, None, self._sharpen(edge) * target, "Linking items")
+        links = top_cooccurrences(
+            transposed(graph), self.neighbors, None, self._sharpen(edge) * target, "Linking items"
+        )
         values, basis = spectrum.leading(graph, self.factors, edge)
         corrections = (values * (self._sharpen(values) - self._sharpen(edge))).astype(np.float32)
         gains = np.full(len(values), self.smoothing * SMOOTHING_UNIT / edge, np.float32)

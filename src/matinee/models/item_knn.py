@@ -9,8 +9,8 @@ from matinee.arrays import Floats, Ints, Mask
 from matinee.data.dataset import Dataset, item_counts
 from matinee.data.histories import Histories
 from matinee.kernels import parallel
-from matinee.kernels.matching import parts
 from matinee.kernels.pairs import SHARED, XY, Y, sum_chosen_pairs
+from matinee.kernels.sparse import Sparse, transposed
 from matinee.kernels.top import Top
 from matinee.models.base import TABLE_CELLS, Predictor
 from matinee.models.baseline import Baseline
@@ -62,7 +62,7 @@ class ItemKNN(KNN):
 
 def item_vectors(measure: Measure, histories: Histories) -> "csr_array":
     """Items by users, ready to be summed. The histories may be any share of the users."""
-    vectors = measure.ratings(histories).T.tocsr()
+    vectors = measure.ratings(histories, by_item=True)
     measure.shift(vectors, measure.place_means(vectors))
     return vectors
 
@@ -87,7 +87,7 @@ class ItemNeighbors(LinearScorer, Predictor):
 
     def predict(self, histories: Histories, owners: Ints, items: Ints, times: Ints | None) -> dict[str, Floats]:
         left, _ = self.evening.residuals(histories)
-        sums = sum_chosen_pairs(owners, *parts(left), items, *parts(self.links), histories.n_items)
+        sums = sum_chosen_pairs(owners, *Sparse.of(left), items, *Sparse.of(self.links), histories.n_items)
         return {"prediction": self.evening.restore(histories, owners, items, *sums.T[[XY, Y, SHARED]])}
 
     def neighbors(self, items: Ints, n: int, allowed: Mask, data: Dataset) -> Top:
@@ -119,7 +119,7 @@ class ItemNeighbors(LinearScorer, Predictor):
         if data not in self._prepared:
             vectors = item_vectors(self.measure, data.histories)
             terms = self.measure.terms(self.measure.totals(vectors), len(data.users))
-            self._prepared[data] = vectors, vectors.T.tocsr(), terms
+            self._prepared[data] = vectors, transposed(vectors), terms
         vectors, index, terms = self._prepared[data]
         return self.measure.compare(vectors[items], terms[items], index, terms)
 

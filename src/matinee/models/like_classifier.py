@@ -12,8 +12,8 @@ from matinee.data.features import Features
 from matinee.data.feedback import Feedback
 from matinee.data.histories import Histories
 from matinee.kernels import parallel
-from matinee.kernels.matching import parts
 from matinee.kernels.products import add_sparse
+from matinee.kernels.sparse import Sparse
 from matinee.models.base import EXPLAINED_ENTRIES, Model, Predictor, Scorer, without_each
 from matinee.models.content import item_features
 from matinee.models.rating_model import Effort, RatingModel
@@ -127,7 +127,7 @@ class LikeChances(Scorer, Predictor):
         for profile, weights in zip(self._profiles(histories), self.weights[COLUMNS:].reshape(2, -1), strict=True):
             weighted = profile.data * weights[self.features.groups[profile.indices]]
             add_sparse(
-                logits, profile.indptr.astype(np.int64), profile.indices, weighted, *parts(self.features.postings)
+                logits, profile.indptr.astype(np.int64), profile.indices, weighted, *Sparse.of(self.features.postings)
             )
         chances: Floats = expit(logits)
         return chances

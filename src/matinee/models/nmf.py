@@ -12,6 +12,7 @@ from matinee.errors import MatineeError
 from matinee.kernels import parallel
 from matinee.kernels.least_squares import add_rows
 from matinee.kernels.nonnegative import descend_each, descend_shared, orders
+from matinee.kernels.sparse import Sparse
 from matinee.kernels.vectors import padded
 from matinee.models.base import Model
 from matinee.models.factors import (
@@ -25,7 +26,7 @@ from matinee.models.factors import (
     ratings_of,
 )
 from matinee.models.settings import log_range, setting
-from matinee.models.shards import ITEM_BLOCK, Entries, shards
+from matinee.models.shards import ITEM_BLOCK, chunks, shards
 
 # Passes over one vector's coordinates. In training, the next epoch carries on where they stop.
 SWEEPS, SKIP_SWEEPS, FOLD_IN_SWEEPS = 3, 4, 300
@@ -92,18 +93,18 @@ class NMF(Model):
         # The first predictions are near the mean.
         vectors, factors = (random_table(len(x), self.factors, rng, even / 2, 1.5 * even) for x in (histories, counts))
 
-        def step(table: Floats, entries: Entries, others: Floats, typical: Floats, chunk: slice) -> None:
+        def step(table: Floats, entries: Sparse, others: Floats, typical: Floats, chunk: slice) -> None:
             self.step_rated(table[chunk], entries.rows(chunk), others, typical, SKIP_SWEEPS)
 
         for _ in progress.track(range(self.epochs), "NMF of ratings"):
             for table, entries, others in ((vectors, by_user, factors), (factors, by_item, vectors)):
-                parallel.run(partial(step, table, entries, others, _mean(table)), entries.chunks())
+                parallel.run(partial(step, table, entries, others, _mean(table)), chunks(entries))
         user, item = _mean(vectors), _mean(factors)
         factors[np.diff(by_item.indptr) == 0] = item
         usual, unknown = floor + spread * (factors @ user), floor + spread * float(item @ user)
         return NMFRatings(factors, counts, usual, unknown, item, spread, floor, user, self)
 
-    def step_rated(self, vectors: Floats, entries: Entries, factors: Floats, typical: Floats, sweeps: int) -> None:
+    def step_rated(self, vectors: Floats, entries: Sparse, factors: Floats, typical: Floats, sweeps: int) -> None:
         """Improve the vectors of users or of items, on their rated cells only."""
         ridges = self.ridges(np.diff(entries.indptr))
         targets = ridges[:, None] * typical
@@ -122,10 +123,10 @@ class NMFFactors(CellFactors):
         kept = histories.where(histories.welcome)  # Any filled cell lifts its item's neighbors, however low it is.
         vectors = padded(len(kept), self.model.factors)
         # One at a time, so that no history's vector depends on its company.
-        self.step(FOLD_IN_SWEEPS, 1, vectors, Entries(kept.indptr, kept.items, _cells(kept)))
+        self.step(FOLD_IN_SWEEPS, 1, vectors, Sparse(kept.indptr, kept.items, _cells(kept)))
         return vectors
 
-    def step(self, sweeps: int, together: int, vectors: Floats, entries: Entries) -> None:
+    def step(self, sweeps: int, together: int, vectors: Floats, entries: Sparse) -> None:
         targets, ridges = padded(*vectors.shape), self.model.ridges(np.diff(entries.indptr))
         add_rows(targets, *entries, self.factors)
         descend_shared(vectors, targets, self._gram, ridges, orders(self.model.factors, sweeps), together)
@@ -168,9 +169,9 @@ def _cells(histories: Histories) -> Floats:
     return np.maximum((strength + 3) / 5 if histories.feedback.kind == "stars" else strength, 0)
 
 
-def _rated_cells(histories: Histories, floor: float, spread: float) -> Entries:
+def _rated_cells(histories: Histories, floor: float, spread: float) -> Sparse:
     rated = histories.where(~np.isnan(histories.values))
-    return Entries(rated.indptr, rated.items, (rated.values - floor) / spread)
+    return Sparse(rated.indptr, rated.items, (rated.values - floor) / spread)
 
 
 def _mean(table: Floats) -> Floats:

@@ -13,13 +13,13 @@ from matinee.data.features import Features
 from matinee.data.histories import Histories
 from matinee.kernels import parallel
 from matinee.kernels.gaussian import misses, recent_means
-from matinee.kernels.matching import Sparse
+from matinee.kernels.sparse import Sparse
 from matinee.models.base import Predictor
 from matinee.models.bayes.beliefs import Beliefs, Evidence
 from matinee.models.bayes.company import Company
 from matinee.models.bayes.gibbs import USER_RATINGS, Side, sample
 from matinee.models.bayes.newcomers import Newcomers
-from matinee.models.bayes.rows import by_item, run_sums
+from matinee.models.bayes.rows import run_sums
 from matinee.models.factors import Moments, is_table
 from matinee.stored import Stored
 
@@ -93,7 +93,7 @@ class RatingModel(Predictor):
         fame, people = np.log(counts, dtype=np.float32), Features.fit(data.users)
         audiences = np.column_stack([audiences, (fame - fame.mean()) / max(fame.std(), 1)])
         users = Side(ratings, company.of(histories), people, effort.size, rng.spawn(1)[0])
-        found = sample(users, Side(by_item(ratings, len(counts)), audiences, features, effort.size, rng), effort.sweeps)
+        found = sample(users, Side(ratings.turned(len(counts)), audiences, features, effort.size, rng), effort.sweeps)
 
         stranger, attributes = found.dense_weights[-1:], None
         if people.width:  # A visitor, who has no attributes, is taken to have the usual ones.
@@ -106,7 +106,7 @@ class RatingModel(Predictor):
         )
 
     def _sharpened(self, histories: Histories) -> "RatingModel":
-        ratings = by_item(_standardized(histories, self.mean, self.spread)[0], len(self.items))
+        ratings = _standardized(histories, self.mean, self.spread)[0].turned(len(self.items))
         users = Evidence(self.users(histories), np.full(len(histories), self.noise, np.float32))
         return replace(self, items=users.update(self.items, ratings))
 
@@ -177,9 +177,10 @@ class RatingModel(Predictor):
 def _standardized(histories: Histories, mean: float, spread: float) -> tuple[Sparse, Histories]:
     """The rated entries: as standardized ratings, and as they were."""
     rated = histories.where(~np.isnan(histories.values))
-    return (rated.indptr, rated.items, ((rated.values - mean) / spread).astype(np.float32, copy=False)), rated
+    return Sparse(rated.indptr, rated.items, ((rated.values - mean) / spread).astype(np.float32, copy=False)), rated
 
 
 def _moods(rated: Histories, surprises: Floats, owners: Ints, times: Ints) -> Floats:
     assert rated.times is not None
-    return recent_means((rated.indptr, rated.times, surprises), owners, times, MOOD_SPANS, MOOD_REACH, MOOD_SHRINK)
+    by_time = Sparse(rated.indptr, rated.times, surprises)
+    return recent_means(by_time, owners, times, MOOD_SPANS, MOOD_REACH, MOOD_SHRINK)

@@ -1,17 +1,15 @@
 """The entries of a run of users, laid out for training factors."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from matinee.arrays import Floats, Ints
+from matinee.arrays import Floats
 from matinee.data.histories import Histories
 from matinee.kernels import parallel
+from matinee.kernels.sparse import Sparse
 from matinee.kernels.vectors import padded
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 SHARD_ENTRIES = 1 << 21  # Few enough for a shard's vectors to stay in cache while the items read them.
 CHUNK_ENTRIES = 1 << 17
@@ -19,52 +17,31 @@ ITEM_BLOCK = 2048
 ROW_COST = 8  # A row costs about as much as this many entries.
 
 
-class Entries(NamedTuple):
-    """Sparse rows, as the kernels take them."""
-
-    indptr: Ints
-    columns: Ints
-    weights: Floats
-
-    @classmethod
-    def of(cls, matrix: "csr_array") -> Self:
-        return cls(matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32, copy=False), matrix.data)
-
-    def rows(self, chunk: slice) -> "Entries":
-        return Entries(self.indptr[chunk.start : chunk.stop + 1], self.columns, self.weights)
-
-    def chunks(self) -> list[slice]:
-        return parallel.balanced(self.indptr + ROW_COST * np.arange(len(self.indptr)), CHUNK_ENTRIES)
-
-    def turned(self, n_columns: int) -> "Entries":
-        """The same entries, column by column."""
-        from scipy.sparse import csr_array
-
-        indptr = self.indptr.astype(np.int32)  # Or SciPy would widen the columns too.
-        return Entries.of(csr_array((self.weights, self.columns, indptr), (len(indptr) - 1, n_columns)).tocsc())
+def chunks(entries: Sparse) -> list[slice]:
+    return entries.runs(ROW_COST, CHUNK_ENTRIES)
 
 
 class Shard(NamedTuple):
     """Some users' entries, both ways round, and those users' vectors. Sums for the items add up over shards."""
 
-    by_user: Entries
-    by_item: Entries
+    by_user: Sparse
+    by_item: Sparse
     vectors: Floats
 
     @classmethod
     def of(cls, histories: Histories, weights: Floats, n_items: int, factors: int) -> Self:
         """`n_items` may leave out the unrated items that end the catalog."""
-        by_user = Entries(histories.indptr, histories.items, weights)
+        by_user = Sparse(histories.indptr, histories.items, weights)
         return cls(by_user, by_user.turned(n_items), padded(len(histories), factors))
 
-    def update_users(self, update: Callable[[Floats, Entries], None]) -> Floats:
+    def update_users(self, update: Callable[[Floats, Sparse], None]) -> Floats:
         """Run `update` on all cores over runs of the vectors and their entries. Returns their new Gram matrix."""
 
         def run(chunk: slice) -> Floats:
             update(vectors := self.vectors[chunk], self.by_user.rows(chunk))
             return vectors.T @ vectors
 
-        return sum(parallel.stream(run, self.by_user.chunks()), np.zeros((self.vectors.shape[1],) * 2))
+        return sum(parallel.stream(run, chunks(self.by_user)), np.zeros((self.vectors.shape[1],) * 2))
 
     def add_to_items(self, kernel: Callable[..., None], *tables: Floats) -> None:
         """Run `kernel(*tables, *entries, vectors)` on all cores over runs of items. Tables have one row an item."""
@@ -72,7 +49,7 @@ class Shard(NamedTuple):
         def run(chunk: slice) -> None:
             kernel(*(table[chunk] for table in tables), *self.by_item.rows(chunk), self.vectors)
 
-        parallel.run(run, self.by_item.chunks())
+        parallel.run(run, chunks(self.by_item))
 
 
 def shards(histories: Histories, weigh: Callable[[Histories], Floats], n_items: int, factors: int) -> list[Shard]:

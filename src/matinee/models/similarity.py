@@ -54,13 +54,13 @@ class Measure(Stored):
         is_plain_cosine = CODES[self.name] == measures.COSINE and not self.fill
         return self.shrink > 0 or self.skips or self.name == "jaccard" or is_plain_cosine
 
-    def ratings(self, histories: Histories) -> "csr_array":
-        """Histories by items: the ratings, or strengths, that are compared. Impressions are left out."""
+    def ratings(self, histories: Histories, *, by_item: bool = False) -> "csr_array":
+        """Histories by items, or the reverse: the ratings or strengths to compare. Impressions are left out."""
         if histories.seen is not None:
             histories = histories.where(histories.seen)
         if self.skips:
             histories = histories.where(~np.isnan(histories.values))
-        matrix, feedback = histories.matrix(histories.values), histories.feedback
+        matrix, feedback = (histories.by_item if by_item else histories.matrix)(histories.values), histories.feedback
         floor = min(feedback.low, 0)
         matrix.data[np.isnan(matrix.data)] = floor + UNRATED_SHARE * (feedback.high - floor)
         return matrix

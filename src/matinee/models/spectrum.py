@@ -7,6 +7,7 @@ import numpy as np
 from matinee import progress
 from matinee.arrays import Floats
 from matinee.kernels import parallel
+from matinee.kernels.sparse import transposed
 from matinee.models import memory
 
 if TYPE_CHECKING:
@@ -41,7 +42,7 @@ def _iterate(matrix: "csr_array", count: int, floor: float) -> tuple[Floats, Flo
     """Subspace iteration with a Chebyshev filter (Zhou and Saad 2007), from a fixed random start."""
     size, width = matrix.shape[1], min(count + count // 8 + 16, matrix.shape[1])
     memory.require(2 * size * width, f"{count} eigenvectors of {size:,} items", "lower the setting factors")
-    turned, middle = matrix.T.tocsr(), np.float32(floor / 3)
+    turned, middle = transposed(matrix), np.float32(floor / 3)
     basis = np.random.default_rng(0).standard_normal((size, width), np.float32)
     columns, rows = parallel.blocks(width, COLUMNS), parallel.blocks(size, ROWS)
 

@@ -7,9 +7,9 @@ from matinee.arrays import Floats, Ints
 from matinee.data.dataset import Dataset, item_counts
 from matinee.data.histories import Histories
 from matinee.kernels import parallel
-from matinee.kernels.matching import parts
 from matinee.kernels.pairs import SHARED, XY, X, sum_chosen_pairs
 from matinee.kernels.products import add_sparse
+from matinee.kernels.sparse import Sparse, transposed
 from matinee.kernels.top import Top
 from matinee.models.base import TABLE_CELLS, Predictor, Scorer
 from matinee.models.baseline import Baseline
@@ -38,12 +38,12 @@ class UserKNN(KNN):
         item_means = measure.place_means(vectors)
         measure.shift(vectors, item_means)
         terms = measure.terms(measure.totals(vectors), histories.n_items)
-        vectors = vectors.T.tocsr()
+        vectors = transposed(vectors)
 
         evening = self.evening(Baseline.fit(histories), data.feedback)
         trusted = trust(item_counts(histories, welcome=True), self.shrink)
         chunks = parallel.balanced(histories.indptr)
-        residuals = vstack(parallel.run(lambda chunk: evening.residuals(histories[chunk])[0], chunks)).T.tocsr()
+        residuals = transposed(vstack(parallel.run(lambda chunk: evening.residuals(histories[chunk])[0], chunks)))
         votes = np.concatenate(parallel.run(lambda chunk: evening.weights(histories[chunk]), chunks))
         votes *= trusted[histories.items]
         k = min(self.neighbors, len(histories))
@@ -69,12 +69,12 @@ class UserNeighbors(Scorer, Predictor):
         # Whoever rated a film is like its other raters, so a dislike left in would bring the films of its fans.
         near = self._nearest(histories.where(histories.welcome))
         table = np.zeros((len(histories), histories.n_items), np.float32)
-        add_sparse(table, near.indptr.astype(np.int64), near.indices, near.data, *parts(self.votes))
+        add_sparse(table, near.indptr.astype(np.int64), near.indices, near.data, *Sparse.of(self.votes))
         return table
 
     def predict(self, histories: Histories, owners: Ints, items: Ints, times: Ints | None) -> dict[str, Floats]:
         near = self._nearest(histories)
-        sums = sum_chosen_pairs(owners, *parts(near), items, *parts(self.residuals), near.shape[1])
+        sums = sum_chosen_pairs(owners, *Sparse.of(near), items, *Sparse.of(self.residuals), near.shape[1])
         return {"prediction": self.evening.restore(histories, owners, items, *sums.T[[XY, X, SHARED]])}
 
     def user_similarity(self, history: Histories, data: Dataset) -> Floats:

@@ -8,9 +8,9 @@ import numpy as np
 from matinee.arrays import Floats
 from matinee.kernels import parallel
 from matinee.kernels.gaussian import draw_vectors
-from matinee.kernels.matching import Sparse
+from matinee.kernels.sparse import Sparse
 from matinee.kernels.vectors import LANES
-from matinee.models.bayes.rows import padded_copy, row_blocks, rows_of, sum_rows
+from matinee.models.bayes.rows import padded_copy, row_blocks, sum_rows
 from matinee.models.factors import is_table
 from matinee.stored import Stored
 
@@ -60,7 +60,7 @@ class Evidence:
 
         def solve(block: slice) -> None:
             no_shocks = np.zeros_like(means[block])
-            draw_vectors(rows_of(ratings, block), *self.partners, means[block], variances[block], no_shocks)
+            draw_vectors(ratings.rows(block), *self.partners, means[block], variances[block], no_shocks)
 
-        parallel.run(solve, row_blocks(ratings[0]))
+        parallel.run(solve, row_blocks(ratings))
         return Beliefs(means, variances)

@@ -14,11 +14,11 @@ from matinee.arrays import Floats
 from matinee.data.features import Features
 from matinee.kernels import parallel
 from matinee.kernels.gaussian import draw_vectors, draw_weights, misses
-from matinee.kernels.matching import Sparse, parts
+from matinee.kernels.sparse import Sparse
 from matinee.kernels.vectors import padded
 from matinee.models.bayes.beliefs import Beliefs, Partners
 from matinee.models.bayes.company import thin_svd
-from matinee.models.bayes.rows import row_blocks, rows_of, run_sums
+from matinee.models.bayes.rows import row_blocks, run_sums
 
 # Variances start here, in standardized ratings, and are drawn once the vectors have had some sweeps to form.
 # They start high because a variance shrinks in a few sweeps but takes hundreds to grow.
@@ -32,11 +32,11 @@ class Side:
     """The state of the users or of the items. Their `dense` features form one group, and each sparse column one."""
 
     def __init__(self, ratings: Sparse, dense: Floats, sparse: Features, size: int, rng: np.random.Generator) -> None:
-        self.ratings, self.size, self.rng, self.counts = ratings, size, rng, np.diff(ratings[0])
-        self.blocks = [(block, rng.spawn(1)[0]) for block in row_blocks(ratings[0])]
+        self.ratings, self.size, self.rng, self.counts = ratings, size, rng, np.diff(ratings.indptr)
+        self.blocks = [(block, rng.spawn(1)[0]) for block in row_blocks(ratings)]
         self.units, self.sizes, self.basis = thin_svd(np.column_stack([dense, np.ones(len(dense), np.float32)]))
         self.shared, postings = sparse.shared_among(len(dense))
-        self.postings, self.masses = parts(postings), run_sums(postings.indptr, postings.data**2)[:, None]
+        self.postings, self.masses = Sparse.of(postings), run_sums(postings.indptr, postings.data**2)[:, None]
         self.groups = sparse.groups[self.shared]
 
         self.priors, self.means, self.variances = (padded(len(dense), size) for _ in range(3))
@@ -54,14 +54,14 @@ class Side:
 
         def draw(task: tuple[slice, np.random.Generator]) -> Floats:
             block, rng = task
-            ratings, noises = rows_of(self.ratings, block), self.noises[block, None]
+            ratings, noises = self.ratings.rows(block), self.noises[block, None]
             means, variances, draws = self.means[block], self.variances[block], self.draws[block]
             # The kernel knows only the partners' noise, so it works in units of the row's own.
             means[:], variances[:] = self.priors[block], self.spread / noises
             draws[:] = rng.standard_normal(draws.shape, np.float32) * np.sqrt(noises)
             draw_vectors(ratings, *partners, means, variances, draws)
             variances *= noises
-            return run_sums(ratings[0], misses(ratings, *partners, draws) ** 2)
+            return run_sums(ratings.indptr, misses(ratings, *partners, draws) ** 2)
 
         return np.concatenate(parallel.run(draw, self.blocks))
 

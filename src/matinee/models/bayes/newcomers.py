@@ -7,6 +7,7 @@ import numpy as np
 from matinee.arrays import Floats, Ints
 from matinee.data.features import Features
 from matinee.kernels.gaussian import draw_weights
+from matinee.kernels.sparse import Sparse
 from matinee.models.bayes.beliefs import Beliefs
 from matinee.stored import Stored
 
@@ -33,7 +34,7 @@ class Newcomers(Stored):
         variances = shares @ ((items.means - center) ** 2 + items.variances)
 
         chosen, postings = features.shared_among(len(items))
-        entries = postings.indptr, postings.indices, postings.data * np.sqrt(support)[postings.indices]
+        entries = Sparse(postings.indptr, postings.indices, postings.data * np.sqrt(support)[postings.indices])
         residuals = (items.means - center) * np.sqrt(support)[:, None]
         weights, no_shocks = np.zeros((2, len(chosen), center.shape[1]), np.float32)
         is_word = (features.names["kind"] == "text").to_numpy()[chosen, None]

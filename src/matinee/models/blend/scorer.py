@@ -12,7 +12,7 @@ from matinee.data.dataset import Dataset
 from matinee.data.histories import Histories
 from matinee.kernels.blending import borrow
 from matinee.kernels.likeness import fill_likeness, most_alike
-from matinee.kernels.matching import Sparse, parts
+from matinee.kernels.sparse import Sparse
 from matinee.kernels.top import Top
 from matinee.models.base import Predictor, Scorer
 from matinee.models.blend import reasons, views
@@ -54,7 +54,7 @@ class BlendScorer(Scorer, Predictor):
         if self.audiences is not None and histories.rows is not None:
             self.audiences.add_to(table, histories.rows, AUDIENCE_STRIDES * self._stride / (1 + chosen.lengths))
         if self.kin.nnz:
-            borrow(table, *parts(self.kin))
+            borrow(table, *Sparse.of(self.kin))
         return table
 
     def contributions(self, history: Histories, items: Ints) -> Floats:
@@ -129,8 +129,8 @@ class BlendScorer(Scorer, Predictor):
         fans = np.pad(signals.usage.fans, (0, self.kin.shape[0])) + 1
         fame = ((fans / fans[0]) ** FAME_POWER).astype(np.float32)
         return (
-            parts(signals.usage.neighbors),
-            parts(features.matrix),
+            Sparse.of(signals.usage.neighbors),
+            Sparse.of(features.matrix),
             np.array(emphasis, np.float32)[features.groups],
             fame,
         )

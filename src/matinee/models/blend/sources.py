@@ -11,10 +11,9 @@ from matinee.data.catalog import Catalog
 from matinee.data.dataset import Dataset
 from matinee.data.features import Features
 from matinee.data.histories import Histories
-from matinee.kernels import merging
 from matinee.kernels.blending import add_peer_votes, add_products
-from matinee.kernels.matching import parts
 from matinee.kernels.products import add_dense, add_sparse
+from matinee.kernels.sparse import NO_VALUES, Sparse
 from matinee.models.graph_filter import GraphFilter, GraphScorer
 from matinee.models.linear import is_sound_csr
 from matinee.stored import Stored
@@ -41,7 +40,7 @@ class Links(Stored):
     table: "csr_array"
 
     def add_to(self, table: Floats, histories: Histories, profile: Floats) -> None:
-        add_sparse(table, histories.indptr, histories.items, profile, *parts(self.table))
+        add_sparse(table, histories.indptr, histories.items, profile, *Sparse.of(self.table))
 
     def between(self, sources: Ints, targets: Ints) -> Floats:
         rows, columns = sources < self.table.shape[0], targets < self.table.shape[1]
@@ -141,9 +140,9 @@ class Peers(Stored):
 
     @classmethod
     def fit(cls, histories: Histories) -> "Peers":
-        starts, places = merging.group(histories.items, histories.n_items)
+        starts, users, _ = Sparse(histories.indptr, histories.items, NO_VALUES).turned(histories.n_items)
         chosen = Histories(histories.indptr, histories.items, histories.n_items, histories.feedback)
-        return cls(chosen, Histories(starts, histories.owners[places], len(histories), histories.feedback))
+        return cls(chosen, Histories(starts, users, len(histories), histories.feedback))
 
     @cached_property
     def _scales(self) -> tuple[Floats, Floats, Floats]:

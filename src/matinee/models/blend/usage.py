@@ -9,7 +9,9 @@ from matinee.arrays import Floats, Ints
 from matinee.data.dataset import Dataset, item_counts
 from matinee.data.histories import Histories
 from matinee.kernels import merging, parallel
-from matinee.kernels.blending import best_followers
+from matinee.kernels.best import keep_best
+from matinee.kernels.blending import sum_followers
+from matinee.kernels.sparse import Sparse
 from matinee.kernels.top import Top
 from matinee.models import spectrum
 from matinee.models.blend.priors import ERA_MEMORY, TICKS, Clock, item_priors
@@ -151,11 +153,11 @@ def _regressions(histories: Histories, head: int) -> dict[str, Weights]:
 def _neighbors(chosen: Histories, k: int) -> "csr_array":
     """The cosine between sets of fans, shrunk, or two films that share one fan would look identical."""
     weights = _lightness(chosen, 0.35)
-    matrix = chosen.matrix(weights)
+    by_item = chosen.by_item(weights)
     squares = np.full(chosen.n_items, LINK_SHRINK, np.float32)
     np.add.at(squares, chosen.items, np.square(weights, out=weights))
     scale = squares**-0.5
-    return top_cooccurrences(matrix, k, scale, scale, "Linking items")
+    return top_cooccurrences(by_item, k, scale, scale, "Linking items")
 
 
 def _followers(chosen: Histories, currency: Floats, k: int) -> "csr_array":
@@ -176,9 +178,10 @@ def _followers(chosen: Histories, currency: Floats, k: int) -> "csr_array":
 
     def search(rows: slice) -> None:
         own = starts[rows.start : rows.stop + 1], places
-        best_followers(own, chosen.items, reach, currency, decay, lift, top.items[rows], top.scores[rows])
+        sums = Sparse(*sum_followers(own, chosen.items, reach, currency, decay, lift))
+        keep_best(top.rows(rows), sums, np.arange(rows.start, rows.stop, dtype=np.int32))
 
-    parallel.run(search, parallel.balanced(starts + 8 * np.arange(size + 1), 1 << 16), "Following histories")
+    parallel.run(search, parallel.balanced(starts + 8 * np.arange(size + 1), 1 << 15), "Following histories")
     top.scores[:] *= lift[:, None]
     return as_sparse(top, size)
 
