@@ -17,7 +17,7 @@ from matinee.data.catalog import Catalog, as_id
 from matinee.data.dataset import Dataset
 from matinee.errors import MatineeError, NotFoundError
 from matinee.kernels import parallel
-from matinee.kernels.top import Top
+from matinee.kernels.top import Top, select
 from matinee.models.base import Model, Predictor, Scorer, as_model
 from matinee.models.baseline import Baseline
 from matinee.models.popular import Popular, Popularity
@@ -155,12 +155,11 @@ class Recommender(Stored):
         if person.rows is None and history is None:
             raise NotFoundError(f'there is no user "{user}" in the model')
         likeness = self.scorer.user_similarity(person, self.data)
-        if person.rows is not None:
-            likeness[person.rows] = -np.inf
-        best = np.argsort(-likeness, kind="stable")[:n]
-        scores = likeness[best := best[np.isfinite(likeness[best])]]
-        users = self.data.users.ids.gather(best).alias("user")
-        return pl.DataFrame([users, *self._measures(scores)])
+        own, top = np.zeros(0, np.int32) if person.rows is None else person.rows, Top.blank(1, n)
+        select(likeness[None], np.ones(len(likeness), np.bool_), np.array([0, len(own)]), own, *top)
+        listed = top.items >= 0
+        users = self.data.users.ids.gather(top.items[listed]).alias("user")
+        return pl.DataFrame([users, *self._measures(top.scores[listed])])
 
     def predict(self, pairs: Any, **columns: Any) -> pl.DataFrame:
         """Add `prediction` to a frame, file or list of `user`, `item` and perhaps `timestamp`, keeping its order."""

@@ -53,7 +53,7 @@ def test_a_band_has_the_same_sums_with_each_later_vector(size, first, spacing, w
 @given(TABLES)
 def test_terms_are_counted_as_they_are_summed(table):
     filled = (~np.isnan(table)).astype(int)
-    assert list(count_terms(*stored(table)[:2], table.shape[1])) == list((filled @ filled.T).sum(axis=1))
+    assert list(count_terms(*stored(table)[:2], stored(table.T).indptr)) == list((filled @ filled.T).sum(axis=1))
 
 
 @given(TABLES)

@@ -3,6 +3,7 @@ import pytest
 from scipy.sparse import csr_array, random_array
 
 from matinee.kernels.bands import BAND
+from matinee.kernels.sparse import Sparse
 from matinee.models import cooccurrence
 from matinee.models.cooccurrence import Pairs, top_cooccurrences
 
@@ -33,7 +34,7 @@ def test_the_top_equals_that_of_the_whole_table(head, shape, threads, monkeypatc
 
 def test_the_sums_of_shares_of_the_users_add_up():
     def table(users):
-        offsets, others, sums = Pairs.of(users.T.tocsr(), slice(0, 30), users, 8)
+        offsets, others, sums = Pairs.of(Sparse.of(users.T.tocsr()), users, 8)
         return np.stack([csr_array((column, others, offsets), (30, 30)).toarray() for column in sums.T])
 
     matrix = counts(100, 30, 0.2)

@@ -96,7 +96,6 @@ def test_without_histories_similar_goes_by_the_stored_neighbors():
     rec = matinee.fit(DATA, ItemKNN(neighbors=3))
     bare = replace(DATA, histories=Histories.empty(len(DATA.users), len(DATA.items), DATA.feedback))
     assert_frame_equal(replace(rec, data=bare).similar(1, 10), rec.similar(1, 3))
-    assert np.isfinite(rec.scorer.similarity(np.array([1], np.int32), bare)).sum() == 3
 
 
 @BOTH

@@ -54,9 +54,12 @@ def expected(vectors, name, missing):
 def test_measures_match_independent_ones(name, missing, shrink):
     settings = {"similarity": name, "missing": missing, "shrink": shrink, "neighbors": 6, "normalize": "z-score"}
     items, users = ItemKNN(**settings).fit(DATA), UserKNN(**settings).fit(DATA)
-    of_items = items.similarity(np.arange(len(DATA.items), dtype=np.int32), DATA)
+    size = len(DATA.items)
+    top = items.neighbors(np.arange(size, dtype=np.int32), size, np.ones(size, bool), DATA)
+    of_items = np.full((size, size + 1), -np.inf)
+    np.put_along_axis(of_items, *top, axis=1)
     of_users = np.stack([users.user_similarity(DATA.histories[row : row + 1], DATA) for row in range(len(STARS))])
-    for found, vectors in ((of_users, STARS), (of_items, STARS.T)):
+    for found, vectors in ((of_users, STARS), (of_items[:, :size], STARS.T)):
         table, shared = expected(vectors, name, missing)
         table = np.nan_to_num(table) * (shared / (shared + shrink) if shrink else 1)
         np.fill_diagonal(table, 0)

@@ -5,12 +5,12 @@ import numpy as np
 from matinee.arrays import Floats, Ints
 from matinee.kernels.jit import kernel
 from matinee.kernels.top import finish, offer
-from matinee.kernels.vectors import LANES, prefetch_entry
+from matinee.kernels.vectors import LANES, load, prefetch_entry, store
 
 Runs = tuple[Ints, Ints]  # The offsets and members of CSR rows.
 AHEAD = 12  # Places between a prefetch and its use.
 RANK_CAP = 4  # The most places that one candidate can cost another.
-TILE = 2048  # Items whose axes stay in cache while every row reads them.
+TILE = 256  # Items whose axes stay in cache while every row reads them.
 
 
 @kernel
@@ -19,25 +19,22 @@ def add_products(table: Floats, tastes: Floats, axes: Floats) -> None:
 
     Unlike BLAS, this adds in place, starts no threads, and rounds a row alike whatever rows stand beside it.
     """
-    fours = len(axes) - len(axes) % 4
-    for first in range(0, axes.shape[1], TILE):
-        stop = min(first + TILE, axes.shape[1])
+    whole = axes.shape[1] - axes.shape[1] % (4 * LANES)
+    for first in range(0, whole, TILE):
         for row in range(len(table)):
-            line, taste = table[row, first:stop], tastes[row]
-            for k in range(0, fours, 4):
-                a, b, c, d = (
-                    axes[k, first:stop],
-                    axes[k + 1, first:stop],
-                    axes[k + 2, first:stop],
-                    axes[k + 3, first:stop],
-                )
-                p, q, r, s = taste[k], taste[k + 1], taste[k + 2], taste[k + 3]
-                for at in range(len(line)):
-                    line[at] += p * a[at] + q * b[at] + r * c[at] + s * d[at]
-            for k in range(fours, len(axes)):
-                a, p = axes[k, first:stop], taste[k]
-                for at in range(len(line)):
-                    line[at] += p * a[at]
+            for at in range(first, min(first + TILE, whole), 4 * LANES):
+                a, b = load(table, row, at), load(table, row, at + LANES)
+                c, d = load(table, row, at + 2 * LANES), load(table, row, at + 3 * LANES)
+                for axis in range(len(axes)):
+                    x = tastes[row, axis]
+                    a, b = a + load(axes, axis, at) * x, b + load(axes, axis, at + LANES) * x
+                    c, d = c + load(axes, axis, at + 2 * LANES) * x, d + load(axes, axis, at + 3 * LANES) * x
+                for part, sums in enumerate((a, b, c, d)):
+                    store(table, row, at + part * LANES, sums)
+    for row in range(len(table)):
+        for axis in range(len(axes)):
+            for at in range(np.uint64(whole), np.uint64(axes.shape[1])):
+                table[row, at] += tastes[row, axis] * axes[axis, at]
 
 
 @kernel
@@ -103,6 +100,8 @@ def add_peer_votes(
             peers[slot], votes[slot] = -1, 0
         for peer in met[:count]:
             mass, shared[peer] = shared[peer], 0
+            if mass * mass < 5 * votes[0]:  # Too little at any length, which is far away in memory.
+                continue
             vote = mass * mass / np.float32(starts[peer + 1] - starts[peer] + 5)
             if vote >= votes[0] and mass < np.float32(0.9999) * masses[peer]:
                 offer(peers, votes, peer, vote)

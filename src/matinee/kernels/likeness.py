@@ -42,28 +42,11 @@ def _likeness(wanted: Floats, other: int, taste: np.float32, features: Sparse, f
 
 
 @kernel
-def fill_likeness(
-    table: Floats, queries: Ints, links: Sparse, features: Sparse, emphasis: Floats, fame: Floats
-) -> None:
-    """Each query's likeness to every item, or -inf where there is none. `links` may cover only the first items."""
-    (firsts, linked, tastes), wanted = links, np.zeros(len(emphasis), np.float32)
-    for row, item in enumerate(queries):
-        _describe(wanted, item, features, emphasis)
-        for other in range(len(fame)):
-            table[row, other] = _likeness(wanted, other, np.float32(0), features, fame)
-        if item < len(firsts) - 1:
-            for at in range(firsts[item], firsts[item + 1]):
-                table[row, linked[at]] = _likeness(wanted, linked[at], tastes[at], features, fame)
-        for at in range(features[0][item], features[0][item + 1]):
-            wanted[features[1][at]] = 0
-
-
-@kernel
 def most_alike(
     items: Ints, scores: Floats, allowed: Mask,
     queries: Ints, links: Sparse, features: Sparse, emphasis: Floats, fame: Floats,
 ) -> None:  # fmt: skip
-    """The best of `fill_likeness`'s rows. As `fame` never rises along the catalog, the search can stop early."""
+    """Each query's likest items. `links` may cover only the first items, and `fame` never rises along the catalog."""
     (firsts, linked, tastes), wanted = links, np.zeros(len(emphasis), np.float32)
     tried_by = np.full(len(fame), -1, np.int32)
     for row, item in enumerate(queries):

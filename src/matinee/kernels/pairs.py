@@ -33,14 +33,12 @@ def _add_further(sums: Floats, pair: int, x: float, y: float) -> None:
 
 
 @kernel
-def count_terms(indptr: Ints, places: Ints, n_places: int) -> Ints:
-    """How many terms the sums of each CSR row with all of those rows have."""
-    sizes, terms = np.zeros(n_places, np.int32), np.zeros(len(indptr) - 1, np.int64)
-    for place in places[indptr[0] : indptr[-1]]:
-        sizes[np.uint32(place)] += 1
+def count_terms(indptr: Ints, places: Ints, starts: Ints) -> Ints:
+    """How many terms each row's sums have in `sum_pairs`."""
+    terms = np.zeros(len(indptr) - 1, np.int64)
     for row in range(len(terms)):
         for place in places[indptr[row] : indptr[row + 1]]:
-            terms[row] += sizes[np.uint32(place)]
+            terms[row] += starts[np.uint32(place) + NEXT] - starts[np.uint32(place)]
     return terms
 
 
@@ -53,11 +51,8 @@ def sum_pairs(
     The `size` vectors y come by place, as CSR too. The cost follows the pairs that exist, however large `size` is.
     """
     rows, room = len(indptr) - 1, 1
-    for row in range(rows):
-        work = 0
-        for at in range(indptr[row], indptr[row + 1]):
-            work += starts[places[at] + 1] - starts[places[at]]
-        room += min(work, size)
+    for terms in count_terms(indptr, places, starts):
+        room += min(terms, size)
     offsets, others, sums = np.zeros(rows + 1, np.int64), np.empty(room, np.int32), np.empty((room, width), np.float32)
     running, further = np.zeros(size * NARROW, np.float32), np.zeros((size * (width == WIDE), WIDE), np.float32)
 

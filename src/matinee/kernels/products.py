@@ -5,6 +5,9 @@ import numpy as np
 from matinee.arrays import Floats, Ints, Mask
 from matinee.kernels.jit import kernel
 from matinee.kernels.top import finish, offer
+from matinee.kernels.vectors import LANES, load, padded, prefetch, store, zeros
+
+AHEAD = np.uint64(16)  # Entries between a prefetch and its use.
 
 
 @kernel
@@ -84,3 +87,23 @@ def top_sparse(
         for at in range(skip_indptr[row], skip_indptr[row + 1]):
             line[skipped[at]] = 0
         finish(best_items, best_scores)
+
+
+@kernel
+def gram_times(indptr: Ints, columns: Ints, values: Floats, table: Floats) -> Floats:
+    """XᵀX @ `table`, for a CSR array X and a table of two vectors a row. Each row of X is read once for both steps."""
+    product = padded(len(table), 2 * LANES)
+    for row in range(len(indptr) - 1):
+        first = second = zeros()
+        for at in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
+            column, later = columns[at], columns[min(at + AHEAD, np.uint64(len(columns) - 1))]
+            for lane in (0, LANES):
+                prefetch(table, later, lane)
+                prefetch(product, later, lane)
+            first += load(table, column, 0) * values[at]
+            second += load(table, column, LANES) * values[at]
+        for at in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
+            column = columns[at]
+            store(product, column, 0, load(product, column, 0) + first * values[at])
+            store(product, column, LANES, load(product, column, LANES) + second * values[at])
+    return product

@@ -37,7 +37,9 @@ class Sparse(NamedTuple):
         indptr = self.indptr.astype(np.int64, copy=False)
         size = int(indptr[-1] - indptr[0])
         runs = parallel.balanced(indptr, max(size // parallel.thread_count() + 1, 8 * n_columns, 1 << 18))
-        counts = parallel.run(lambda run: _count(self.columns[indptr[run.start] : indptr[run.stop]], n_columns), runs)
+        counts = parallel.run(
+            lambda run: count_columns(self.columns[indptr[run.start] : indptr[run.stop]], n_columns), runs
+        )
         starts = np.concatenate([[0], np.sum(counts, axis=0).cumsum()])
         cursors = np.cumsum([starts[:-1], *counts[:-1]], axis=0)  # Each run writes after the runs before it.
         turned = Sparse(starts, np.empty(size, np.int32), np.empty(size * (len(self.values) > 0), np.float32))
@@ -63,7 +65,7 @@ def transposed(matrix: "csr_array") -> "csr_array":
 
 
 @kernel
-def _count(columns: Ints, size: int) -> Ints:
+def count_columns(columns: Ints, size: int) -> Ints:
     counts = np.zeros(size, np.int64)
     for column in columns:
         counts[np.uint32(column)] += 1

@@ -1,7 +1,7 @@
 """The contract of a model: settings whose `fit` returns a scorer of histories."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
@@ -15,10 +15,11 @@ from matinee.errors import MatineeError
 from matinee.kernels import parallel
 from matinee.kernels.top import Top, select
 from matinee.models import DEFAULT, MODELS, model_class
+from matinee.models.cooccurrence import closest_by_fans
 from matinee.models.settings import settings_of
 from matinee.stored import Stored
 
-TABLE_CELLS = 1 << 21  # Scores held at once by one thread.
+TABLE_CELLS = 1 << 21  # Scores held at once by one thread, unless too few rows would share each pass over the items.
 EXPLAINED_ENTRIES = 200  # How many of the latest entries are tried as causes when each costs a scoring.
 LONE = 0.1  # What is left of the score of an item that only one person has.
 
@@ -82,6 +83,15 @@ def lone_discount(counts: Floats | Ints) -> Floats:
     return np.where(counts == 1, np.float32(LONE), np.float32(1))
 
 
+def best_in_tables(likeness: Callable[[Ints], Floats], items: Ints, n: int, allowed: Mask) -> Top:
+    """`Scorer.neighbors`, from new tables of how like some items every item is, with -inf where nothing is known."""
+    top = Top.blank(len(items), n)
+    for block in parallel.blocks(len(items), max(1, TABLE_CELLS // len(allowed))):
+        table = likeness(items[block])
+        select(table, allowed, np.arange(len(table) + 1), items[block], *top.rows(block))
+    return top
+
+
 class Scorer(Stored, ABC):
     """A fitted model: a frozen dataclass of arrays. Only `score` is required; override the rest to be faster or wiser.
 
@@ -101,10 +111,11 @@ class Scorer(Stored, ABC):
     def top(self, histories: Histories, n: int, allowed: Mask, skip: Histories) -> Top:
         """Each history's `n` best allowed items, leaving out the same row of `skip`."""
         top = Top.blank(len(histories), n)
-        for block in parallel.blocks(len(histories), max(1, TABLE_CELLS // histories.n_items)):
+        fitting = TABLE_CELLS / histories.n_items
+        for block in parallel.blocks(len(histories), int(max(fitting, min(4 * fitting, 32), 1))):
             table = self.score(histories if block.stop - block.start == len(histories) else histories[block])
             indptr = skip.indptr[block.start : block.stop + 1]
-            select(table, allowed, indptr, skip.items, top.items[block], top.scores[block])
+            select(table, allowed, indptr, skip.items, *top.rows(block))
         return top
 
     def contributions(self, history: Histories, items: Ints) -> Floats:
@@ -120,22 +131,9 @@ class Scorer(Stored, ABC):
         """For each item, any true reason beyond the entries that raised it, such as "trending"."""
         return [None] * len(items)
 
-    def similarity(self, items: Ints, data: Dataset) -> Floats:
-        """A new float32 table of how like each of `items` every item is, with -inf where nothing is known.
-
-        Unless a model knows better, this is the cosine between the sets of users who welcomed them.
-        """
-        fans, shared = data.fans, (data.fans[items] @ data.welcomed).toarray()
-        norms = np.sqrt(np.maximum(np.diff(fans.indptr), 1), dtype=np.float32)
-        return np.where(shared > 0, shared / norms / norms[items, None], -np.inf).astype(np.float32)
-
     def neighbors(self, items: Ints, n: int, allowed: Mask, data: Dataset) -> Top:
         """The `n` allowed items most like each of `items`, itself left out. Lists may run short."""
-        top = Top.blank(len(items), n)
-        for block in parallel.blocks(len(items), max(1, TABLE_CELLS // len(allowed))):
-            table = self.similarity(items[block], data)
-            select(table, allowed, np.arange(len(table) + 1), items[block], top.items[block], top.scores[block])
-        return top
+        return closest_by_fans(items, n, allowed, data)
 
     def self_similarity(self) -> float:
         """The similarity of an item to itself."""

@@ -2,13 +2,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from matinee.arrays import Floats, Ints
+from matinee.arrays import Floats, Ints, Mask
 from matinee.data.catalog import Catalog
 from matinee.data.dataset import Dataset, item_counts
 from matinee.data.features import Features
 from matinee.data.histories import Histories
 from matinee.errors import MatineeError
-from matinee.models.base import Model, Scorer
+from matinee.kernels.top import Top
+from matinee.models.base import Model, Scorer, best_in_tables
 from matinee.models.settings import Range, log_range, setting
 
 
@@ -78,8 +79,8 @@ class ContentScorer(Scorer):
     def remarks(self, history: Histories, items: Ints, data: Dataset) -> list[str | None]:
         return self.features.in_common(history.items, self.profile(history), items)
 
-    def similarity(self, items: Ints, data: Dataset) -> Floats:
-        return self.features.likeness(items)
+    def neighbors(self, items: Ints, n: int, allowed: Mask, data: Dataset) -> Top:
+        return best_in_tables(self.features.likeness, items, n, allowed)
 
     def with_catalog(self, items: Catalog) -> "ContentScorer":
         fame = np.pad(self.fame, (0, len(items) - len(self.fame)), constant_values=1)

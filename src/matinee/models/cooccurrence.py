@@ -11,11 +11,12 @@ import numpy as np
 
 from matinee import progress
 from matinee.arrays import Floats, Ints, Mask
+from matinee.data.dataset import Dataset
 from matinee.kernels import parallel
 from matinee.kernels.bands import BAND, WINDOW, band_pairs, offer_both_ways, sum_band
 from matinee.kernels.best import keep_best
 from matinee.kernels.pairs import NARROW, XY, count_terms, sum_pairs
-from matinee.kernels.sparse import Sparse
+from matinee.kernels.sparse import Sparse, count_columns
 from matinee.kernels.top import Top, close_gaps
 from matinee.models import memory
 
@@ -35,14 +36,17 @@ class Pairs(NamedTuple):
     sums: Floats  # The columns are named in `kernels.pairs`.
 
     @classmethod
-    def of(cls, vectors: "csr_array", rows: slice, index: "csr_array", width: int = NARROW) -> "Pairs":
-        """Pair some rows of `vectors` (items by users, say) with the columns of `index` (users by items)."""
-        return cls(*sum_pairs(*Sparse.of(vectors).rows(rows), *Sparse.of(index), index.shape[1], width))
+    def of(cls, vectors: Sparse, index: "csr_array", width: int = NARROW) -> "Pairs":
+        """Pair the rows of `vectors` (items by users, say) with the columns of `index` (users by items)."""
+        return cls(*sum_pairs(*vectors, *Sparse.of(index), index.shape[1], width))
 
     def best(self, values: Floats, k: int, own: Ints) -> Top:
         """Each row's `k` highest positive values, leaving out its `own` position."""
         keep_best(top := Top.blank(len(own), k), Sparse(self.offsets, self.others, values), own)
         return top
+
+
+Value = Callable[[Pairs, slice], Floats]  # From the pairs of a run of rows to a number for each.
 
 
 def best_of(rows: "csr_array", k: int, own: Ints, allowed: Mask) -> Top:
@@ -52,10 +56,45 @@ def best_of(rows: "csr_array", k: int, own: Ints, allowed: Mask) -> Top:
     return top
 
 
+def pair_runs(terms: Ints, size: int, row_cost: int = 1) -> list[slice]:
+    """Runs of rows that are quick to sum and small to hold, given each row's terms with `size` others."""
+    return parallel.balanced(np.append(0, np.cumsum(np.minimum(terms, size) + terms // 2048 + row_cost)), BLOCK_PAIRS)
+
+
+def keep_best_pairs(
+    top: Top,
+    vectors: Sparse,
+    index: "csr_array",
+    value: Value,
+    own: Ints,
+    width: int = NARROW,
+    label: str | None = None,
+) -> None:
+    """Merge into each row's list the highest positive values of its pairs with the columns of `index`."""
+
+    def search(rows: slice) -> None:
+        pairs = Pairs.of(vectors.rows(rows), index, width)
+        keep_best(top.rows(rows), Sparse(pairs.offsets, pairs.others, value(pairs, rows)), own[rows])
+
+    parallel.run(search, pair_runs(count_terms(*vectors[:2], index.indptr), index.shape[1], top.items.shape[1]), label)
+
+
+def closest_by_fans(items: Ints, n: int, allowed: Mask, data: Dataset) -> Top:
+    """Each item's neighbors by the cosine between the sets of users who welcomed them."""
+    top, scales = Top.blank(len(items), n), np.maximum(np.diff(data.fans.indptr), 1).astype(np.float32) ** -0.5
+    lift: Floats = scales * allowed
+
+    def cosines(pairs: Pairs, _: slice) -> Floats:
+        return pairs.sums[:, XY] * lift.take(pairs.others)
+
+    keep_best_pairs(top, Sparse.of(data.fans[items]), data.welcomed, cosines, items)
+    return Top(top.items, top.scores * scales[items, None])
+
+
 def nearest(
     by_item: "csr_array",
     k: int,
-    value: Callable[[Pairs, slice], Floats],
+    value: Value,
     *,
     width: int = NARROW,
     lift: Floats | None = None,
@@ -63,8 +102,8 @@ def nearest(
 ) -> "csr_array":
     """Items by items: each row's `k` highest positive `value * lift[other]`, best first and without the diagonal.
 
-    `by_item` is float32, items by users, with sorted rows. `value` is given the pairs of a run of items, and must be
-    symmetric. Pairs with an item of the dense head are summed once, in bands, and the others row by row.
+    `by_item` is float32, items by users, with sorted rows. `value` must be symmetric.
+    Pairs with an item of the dense head are summed once, in bands, and the others row by row.
     """
     size, n_users = by_item.shape
     listed = int(by_item.indptr.searchsorted(by_item.nnz))  # Items that nobody rated come last, and need no list.
@@ -81,18 +120,11 @@ def nearest(
     for found in progress.track(parallel.stream(sum_from, bands), label, len(bands)):
         offer_both_ways(*found, lifts, *top)
 
-    tail = Sparse(np.maximum(by_item.indptr, by_item.indptr[head]), by_item.indices, by_item.data)
-    index = tail.turned(n_users).matrix(size)
+    def lifted(pairs: Pairs, rows: slice) -> Floats:
+        return value(pairs, rows) if lift is None else value(pairs, rows) * lift.take(pairs.others)
 
-    def search(rows: slice) -> None:
-        pairs = Pairs(*sum_pairs(*tail.rows(rows), *Sparse.of(index), size, width))
-        values = value(pairs, rows) if lift is None else value(pairs, rows) * lift.take(pairs.others)
-        own = np.arange(rows.start, rows.stop, dtype=np.int32)
-        keep_best(top.rows(rows), Sparse(pairs.offsets, pairs.others, values), own)
-
-    work = count_terms(*tail[:2], n_users)[:listed]
-    cost = np.minimum(work, size) + work // 2048 + k
-    parallel.run(search, parallel.balanced(np.append(0, cost.cumsum()), BLOCK_PAIRS), label)
+    tail = Sparse(np.maximum(rated.indptr, rated.indptr[head]), rated.columns, rated.values)
+    keep_best_pairs(top, tail, tail.turned(n_users).matrix(size), lifted, np.arange(size, dtype=np.int32), width, label)
     return as_sparse(top, size)
 
 
@@ -100,7 +132,8 @@ def _dense_head(by_item: Sparse, n_users: int) -> int:
     """How many of the first items are quicker to sum in bands."""
     size, firsts = len(by_item.indptr) - 1, np.arange(0, len(by_item.indptr) - 1, BAND)
     later = (by_item.indptr[-1] - by_item.indptr[firsts]).astype(float)
-    terms = np.add.reduceat(count_terms(*by_item[:2], n_users), firsts) * later / max(by_item.indptr[-1], 1)
+    starts = np.append(0, count_columns(by_item.columns, n_users).cumsum()).astype(by_item.indptr.dtype)
+    terms = np.add.reduceat(count_terms(*by_item[:2], starts), firsts) * later / max(by_item.indptr[-1], 1)
     sparse = terms + PAIR_COST * np.minimum(terms, BAND * (size - firsts))
     dense = ENTRY_COST * later + (size - firsts) * (ITEM_COST + WINDOW_COST * (n_users // WINDOW))
     return min(BAND * int(np.append(0, np.cumsum(sparse - dense)).argmax()), size)

@@ -5,16 +5,17 @@ from typing import TYPE_CHECKING, Literal, Self
 import numpy as np
 
 from matinee import progress
-from matinee.arrays import Floats, Ints
+from matinee.arrays import Floats, Ints, Mask
 from matinee.data.dataset import Dataset
 from matinee.data.histories import Histories
 from matinee.errors import MatineeError
 from matinee.kernels import parallel
 from matinee.kernels.gram import add_gram, both_ways, invert
 from matinee.kernels.pairs import XY
+from matinee.kernels.sparse import Sparse
 from matinee.kernels.top import Top
 from matinee.models import memory
-from matinee.models.base import Model, lone_discount
+from matinee.models.base import Model, best_in_tables, lone_discount
 from matinee.models.cooccurrence import Pairs, as_sparse
 from matinee.models.linear import LinearScorer, Weights
 from matinee.models.settings import Range, log_range, setting
@@ -115,7 +116,7 @@ class EASE(Model):
         by_item, closeness = by_user[:, self.head :].T.tocsr(), self.closeness(squares)
 
         def search(run: slice) -> Top:
-            return self.tail_best(closeness, Pairs.of(by_item, run, by_user), run)
+            return self.tail_best(closeness, Pairs.of(Sparse.of(by_item).rows(run), by_user), run)
 
         runs = parallel.blocks(by_item.shape[0], TAIL_BLOCK)
         return self.tail_links(closeness, Top.stack(parallel.run(search, runs, "Linking the tail")))
@@ -172,12 +173,14 @@ class EASEScorer(LinearScorer):
     def profile(self, histories: Histories) -> Floats:
         return _liking(histories)
 
-    def similarity(self, items: Ints, data: Dataset) -> Floats:
+    def neighbors(self, items: Ints, n: int, allowed: Mask, data: Dataset) -> Top:
+        def weights(some: Ints) -> Floats:
+            table = self.weights.between(some, np.arange(len(allowed)))
+            return np.where(table > 0, table, np.float32(-np.inf))
+
         if len(data.histories.items):
-            return super().similarity(items, data)
-        # A model trained on a cluster has no histories, and only its weights to go by.
-        weights = self.weights.between(items, np.arange(len(data.items)))
-        return np.where(weights > 0, weights, np.float32(-np.inf))
+            return super().neighbors(items, n, allowed, data)
+        return best_in_tables(weights, items, n, allowed)  # A model trained on a cluster has nothing else to go by.
 
 
 def _liking(histories: Histories) -> Floats:

@@ -109,11 +109,8 @@ class FactorScorer(Scorer):
         losses[:, tried] = self._rows(self.factors, items) @ (vectors[0] - vectors[1:]).T
         return losses
 
-    def similarity(self, items: Ints, data: Dataset) -> Floats:
-        """The cosine of the factors, shrunk for rare items: one fan gives an item that fan's direction exactly."""
-        return self._likeness.score(self._rows(self._directions, items), len(data.items))
-
     def neighbors(self, items: Ints, n: int, allowed: Mask, data: Dataset) -> Top:
+        """By the cosine of the factors, shrunk for rare items: one fan gives an item that fan's direction exactly."""
         return self._likeness.top(self._rows(self._directions, items), n, allowed, np.arange(len(items) + 1), items)
 
     def user_similarity(self, history: Histories, data: Dataset) -> Floats:

@@ -7,6 +7,7 @@ import numpy as np
 from matinee.arrays import Floats, Ints
 from matinee.data.dataset import Dataset
 from matinee.data.histories import Histories
+from matinee.kernels import parallel
 from matinee.kernels.products import add_dense
 from matinee.kernels.sparse import transposed
 from matinee.models import spectrum
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 SMOOTHING_UNIT = 0.02  # Over the noise edge, which falls as data gets denser and eigenvectors get more reliable.
 USER_POWER = -0.35
 SHRINK = 2.0
+SCRATCH_CELLS = 1 << 17
 
 
 @dataclass(frozen=True)
@@ -93,13 +95,11 @@ class LowRank(Stored):
     source: Floats
     target: Floats
 
-    def times(self, histories: Histories, profile: Floats) -> Floats:
-        """`profile @ weights`, as a new table."""
+    def tastes(self, histories: Histories, profile: Floats) -> Floats:
+        """`profile @ weights`, but for the last two factors."""
         tastes = np.zeros((len(histories), len(self.gains)), np.float32)
         add_dense(tastes, histories.indptr, histories.items, profile * self.source[histories.items], self.basis)
-        table: Floats = (tastes * self.gains) @ self.basis.T
-        table *= self.target
-        return table
+        return tastes * self.gains
 
     def between(self, sources: Ints, targets: Ints) -> Floats:
         """The weight from each source (a row) to each target (a column)."""
@@ -113,7 +113,7 @@ class LowRank(Stored):
 
 @dataclass(frozen=True, eq=False)
 class GraphScorer(Scorer):
-    """The sum of three linear terms, each of which takes `profile` and can be used alone."""
+    """The sum of three linear terms, of which the last two have one basis."""
 
     local: Weights
     sharp: LowRank
@@ -123,23 +123,31 @@ class GraphScorer(Scorer):
         """A like counts 1, a lukewarm rating less, and a dislike or an impression nothing."""
         return np.minimum((1 + histories.strength) / 2, 1) * histories.welcome
 
-    def score(self, histories: Histories) -> Floats:
-        profile = self.profile(histories)
-        table = self.smooth.times(histories, profile)
-        table += self.sharp.times(histories, profile)
+    def add_to(self, table: Floats, histories: Histories, profile: Floats) -> None:
+        """`table += profile @ weights`, where `table` may have further items."""
         self.local.add_to(table, histories, profile)
+        terms, basis = (self.sharp, self.smooth), self.smooth.basis
+        tastes = np.concatenate([term.tastes(histories, profile) for term in terms])
+        for items in parallel.blocks(len(basis), max(1024, SCRATCH_CELLS // max(len(tastes), 1))):
+            for term, spread in zip(terms, np.split(tastes @ basis[items].T, 2), strict=True):
+                table[:, items] += np.multiply(spread, term.target[items], out=spread)
+
+    def between(self, sources: Ints, targets: Ints) -> Floats:
+        weights: Floats = np.sum([term.between(sources, targets) for term in (self.local, self.sharp, self.smooth)], 0)
+        return weights
+
+    def score(self, histories: Histories) -> Floats:
+        self.add_to(
+            table := np.zeros((len(histories), histories.n_items), np.float32), histories, self.profile(histories)
+        )
         return table
 
     def contributions(self, history: Histories, items: Ints) -> Floats:
-        weights = np.sum([term.between(history.items, items) for term in (self.local, self.sharp, self.smooth)], axis=0)
-        shares: Floats = weights.T * self.profile(history)
-        return shares
+        return self.between(history.items, items).T * self.profile(history)
 
     def facts(self) -> dict[str, Any]:
         return {"eigenvectors": len(self.smooth.gains)}
 
     def is_sound(self) -> bool:
-        return self.local.sparse is not None and self.local.sparse.shape == (
-            len(self.sharp.basis),
-            len(self.smooth.basis),
-        )
+        size, links = len(self.smooth.basis), self.local.sparse
+        return links is not None and links.shape == (size, size) and self.sharp.basis.shape == self.smooth.basis.shape

@@ -100,13 +100,6 @@ class ItemNeighbors(LinearScorer, Predictor):
                 top.items[rows], top.scores[rows] = best_of(self._compare(items[rows], data), n, items[rows], allowed)
         return top
 
-    def similarity(self, items: Ints, data: Dataset) -> Floats:
-        # A model trained on a cluster has no histories, and only its stored neighbors to go by.
-        known = (self._compare(items, data) if len(data.histories.items) else self.links[items]).tocoo()
-        table = np.full(known.shape, -np.inf, np.float32)
-        table[known.coords] = known.data
-        return table
-
     def distance(self, similarities: Floats) -> Floats | None:
         return self.measure.distance(similarities)
 

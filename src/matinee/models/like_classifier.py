@@ -14,7 +14,8 @@ from matinee.data.histories import Histories
 from matinee.kernels import parallel
 from matinee.kernels.products import add_sparse
 from matinee.kernels.sparse import Sparse
-from matinee.models.base import EXPLAINED_ENTRIES, Model, Predictor, Scorer, without_each
+from matinee.kernels.top import Top
+from matinee.models.base import EXPLAINED_ENTRIES, Model, Predictor, Scorer, best_in_tables, without_each
 from matinee.models.content import item_features
 from matinee.models.rating_model import Effort, RatingModel
 from matinee.models.settings import log_range, setting
@@ -148,8 +149,8 @@ class LikeChances(Scorer, Predictor):
         losses[:, tried] = ((expit(logits[0]) - expit(logits[1:])) * (drops > drops[:, -1:]))[:, :-1].T
         return losses
 
-    def similarity(self, items: Ints, data: Dataset) -> Floats:
-        return self.features.likeness(items)
+    def neighbors(self, items: Ints, n: int, allowed: Mask, data: Dataset) -> Top:
+        return best_in_tables(self.features.likeness, items, n, allowed)
 
     def with_catalog(self, items: Catalog) -> "LikeChances":
         return replace(self, verdicts=self.verdicts.with_catalog(items))

@@ -9,6 +9,7 @@ from matinee.arrays import Floats, Mask
 from matinee.data.histories import Histories
 from matinee.kernels import measures, parallel
 from matinee.kernels.pairs import NARROW, WIDE
+from matinee.kernels.sparse import Sparse
 from matinee.models.cooccurrence import Pairs
 from matinee.stored import Stored
 
@@ -123,7 +124,7 @@ class Measure(Stored):
         from scipy.sparse import csr_array
 
         shape = vectors.shape[0], index.shape[1]
-        pairs = Pairs.of(vectors, slice(0, shape[0]), index, self.width)
+        pairs = Pairs.of(Sparse.of(vectors), index, self.width)
         if not self.needs_overlap:
             pairs = _with_unshared(pairs, own_terms[:, 1] >= 0, terms[:, 1] >= 0)
         return csr_array((self.between(pairs, own_terms, terms), pairs.others, pairs.offsets.astype(np.int32)), shape)

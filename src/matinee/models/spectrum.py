@@ -7,7 +7,9 @@ import numpy as np
 from matinee import progress
 from matinee.arrays import Floats
 from matinee.kernels import parallel
-from matinee.kernels.sparse import transposed
+from matinee.kernels.products import gram_times
+from matinee.kernels.sparse import Sparse
+from matinee.kernels.vectors import LANES, padded
 from matinee.models import memory
 
 if TYPE_CHECKING:
@@ -15,7 +17,7 @@ if TYPE_CHECKING:
 
 ROUNDS = 6
 FIRST_TRY = 96  # On dense data few eigenvalues clear the floor, and each costs much.
-COLUMNS, ROWS = 32, 4096  # The blocks that threads take.
+COLUMNS, ROWS = 2 * LANES, 4096  # The blocks that threads take.
 
 
 def noise_edge(matrix: "csr_array") -> float:
@@ -42,20 +44,31 @@ def _iterate(matrix: "csr_array", count: int, floor: float) -> tuple[Floats, Flo
     """Subspace iteration with a Chebyshev filter (Zhou and Saad 2007), from a fixed random start."""
     size, width = matrix.shape[1], min(count + count // 8 + 16, matrix.shape[1])
     memory.require(2 * size * width, f"{count} eigenvectors of {size:,} items", "lower the setting factors")
-    turned, middle = transposed(matrix), np.float32(floor / 3)
+    middle = np.float32(floor / 3)
     basis = np.random.default_rng(0).standard_normal((size, width), np.float32)
     columns, rows = parallel.blocks(width, COLUMNS), parallel.blocks(size, ROWS)
 
+    def cut(some: slice) -> Floats:
+        block = padded(size, COLUMNS)
+        block[:, : some.stop - some.start] = basis[:, some]
+        return block
+
     def times(block: Floats) -> Floats:
-        product: Floats = turned @ (matrix @ block)
+        return gram_times(*Sparse.of(matrix), block)
+
+    def step(block: Floats) -> Floats:
+        product = times(block)
+        product /= middle
+        product -= block
         return product
 
     def amplify(some: slice) -> None:
         # The quadratic that stays smallest on the eigenvalues from 0 to 2·middle.
-        start = np.ascontiguousarray(basis[:, some])
-        once = times(start) / middle - start
-        twice = 2 * (times(once) / middle - once) - start
-        basis[:, some] = twice / np.linalg.norm(twice, axis=0)
+        once = step(start := cut(some))
+        twice = step(once)
+        twice -= np.multiply(start, 0.5, out=start)
+        twice = twice[:, : some.stop - some.start]
+        np.divide(twice, np.sqrt(np.einsum("if,if->f", twice, twice)), out=basis[:, some])
 
     def gram(some: slice) -> Floats:
         block = basis[some].astype(np.float64)
@@ -69,7 +82,7 @@ def _iterate(matrix: "csr_array", count: int, floor: float) -> tuple[Floats, Flo
         parallel.run(amplify, columns)
         lengths, directions = np.linalg.eigh(sum(parallel.stream(gram, rows), np.zeros((width, width))))
         rotate(directions / np.sqrt(np.maximum(lengths, 1e-12)))
-    projected = np.hstack(parallel.run(lambda some: basis.T @ times(np.ascontiguousarray(basis[:, some])), columns))
+    projected = np.hstack(parallel.run(lambda some: basis.T @ times(cut(some)), columns))[:, :width]
     values, directions = np.linalg.eigh(projected.astype(np.float64))
     rotate(directions[:, ::-1])
     return values[::-1][:count], basis[:, :count]

@@ -11,9 +11,9 @@ from matinee.kernels.pairs import SHARED, XY, X, sum_chosen_pairs
 from matinee.kernels.products import add_sparse
 from matinee.kernels.sparse import Sparse, transposed
 from matinee.kernels.top import Top
-from matinee.models.base import TABLE_CELLS, Predictor, Scorer
+from matinee.models.base import Predictor, Scorer
 from matinee.models.baseline import Baseline
-from matinee.models.cooccurrence import Pairs, as_sparse, trust
+from matinee.models.cooccurrence import Pairs, as_sparse, keep_best_pairs, trust
 from matinee.models.knn import KNN, Evening
 from matinee.models.linear import is_sound_csr
 from matinee.models.similarity import Measure
@@ -82,8 +82,6 @@ class UserNeighbors(Scorer, Predictor):
         known = self.measure.compare(vectors, terms, self.ratings, self.terms)
         line = np.full(len(self.terms), -np.inf, np.float32)
         line[known.indices] = known.data
-        if history.rows is not None and history.rows[0] >= 0:
-            line[history.rows[0]] = -np.inf
         return line
 
     def distance(self, similarities: Floats) -> Floats | None:
@@ -99,10 +97,11 @@ class UserNeighbors(Scorer, Predictor):
         (vectors, terms), n_users = self._vectors(histories), len(self.terms)
         own = np.full(len(histories), -1, np.int32) if histories.rows is None else histories.rows.astype(np.int32)
         top = Top.blank(len(histories), self.k)
-        for rows in parallel.blocks(len(histories), max(1, TABLE_CELLS // n_users)):
-            pairs = Pairs.of(vectors, rows, self.ratings, self.measure.width)
-            similarities = self.measure.between(pairs, terms[rows], self.terms)
-            top.items[rows], top.scores[rows] = pairs.best(similarities, self.k, own[rows])
+
+        def similarities(pairs: Pairs, rows: slice) -> Floats:
+            return self.measure.between(pairs, terms[rows], self.terms)
+
+        keep_best_pairs(top, Sparse.of(vectors), self.ratings, similarities, own, self.measure.width)
         return as_sparse(top, n_users)
 
     def is_sound(self) -> bool:

@@ -4,9 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from matinee.arrays import Floats, Ints
+from matinee.arrays import Floats, Ints, Mask
 from matinee.data.dataset import Dataset
 from matinee.data.histories import Histories
+from matinee.kernels.top import Top
 from matinee.models.base import Predictor, Scorer
 
 
@@ -35,11 +36,13 @@ class Widened(Scorer, Predictor):
             table[np.ix_(rows, columns)] = self.scorer.contributions(self._narrowed(history), items[rows])
         return table
 
-    def similarity(self, items: Ints, data: Dataset) -> Floats:
-        table = np.full((len(items), len(data.items)), -np.inf, np.float32)
+    def neighbors(self, items: Ints, n: int, allowed: Mask, data: Dataset) -> Top:
+        top = Top.blank(len(items), n)
         if (rows := items < self._known).any():
-            table[rows, : self._known] = self.scorer.similarity(items[rows], self.fitted_on)
-        return table
+            top.items[rows], top.scores[rows] = self.scorer.neighbors(
+                items[rows], n, allowed[: self._known], self.fitted_on
+            )
+        return top
 
     def self_similarity(self) -> float:
         return self.scorer.self_similarity()

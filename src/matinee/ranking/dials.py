@@ -1,40 +1,65 @@
-"""Trading a little accuracy for lists that are less obvious or less alike."""
+"""Trading a little accuracy for lists that are less obvious or less alike.
 
-from collections.abc import Callable
+Candidates come as one row a list, with items of -1 and scores of -inf where a row runs short.
+"""
 
 import numpy as np
 
-from matinee.arrays import Floats, Ints
+from matinee.arrays import Floats, Ints, Mask
+from matinee.data.dataset import Dataset
+from matinee.kernels.membership import look_up
+from matinee.models.base import Scorer
 
 # The share of a dial's term when it is turned up fully, so that relevance always has a say.
 MOST_NOVELTY, MOST_DIVERSITY = 0.5, 0.75
+LOOKALIKES = 300
+# By place among an item's neighbors, which means the same for every model.
+LIKENESS = 1 - np.log1p(np.arange(LOOKALIKES, dtype=np.float32) / 3) / np.log1p(LOOKALIKES / 3, dtype=np.float32)
 
 
-def _from_0_to_1(values: Floats) -> Floats:
-    known = values[np.isfinite(values)]
-    low, high = (known.min(), known.max()) if len(known) else (0, 0)
-    return np.clip((values - low) / ((high - low) or 1), 0, 1)
+class Lookalikes:
+    """How like an item another is, from 1 for its closest neighbor down to 0. Neighbors are found once and kept."""
+
+    def __init__(self, scorer: Scorer, data: Dataset) -> None:
+        self.scorer, self.data = scorer, data
+        self.neighbors = np.zeros((len(data.items), min(LOOKALIKES, len(data.items))), np.int32)
+        self.is_found = np.zeros(len(data.items), np.bool_)
+
+    def likeness(self, items: Ints, candidates: Ints) -> Floats:
+        """That of each row of `candidates` to the row's item."""
+        if len(new := np.unique(items[~self.is_found[items]])):
+            anything = np.ones_like(self.is_found)
+            self.neighbors[new] = self.scorer.neighbors(new, self.neighbors.shape[1], anything, self.data).items
+            self.is_found[new] = True
+        return look_up(self.neighbors[items], LIKENESS, candidates, len(self.is_found))
 
 
-def with_novelty(scores: Floats, popularity: Floats, novelty: float) -> Floats:
+def _from_0_to_1(values: Floats, is_listed: Mask) -> Floats:
+    low = values.min(axis=1, where=is_listed, initial=np.inf, keepdims=True)
+    span = values.max(axis=1, where=is_listed, initial=-np.inf, keepdims=True) - low
+    above: Floats = np.subtract(values, low, where=is_listed, out=np.zeros(values.shape))
+    return above / np.where(span > 0, span, 1)
+
+
+def with_novelty(items: Ints, scores: Floats, popularity: Floats, novelty: float) -> Floats:
     """Mix the candidates' scores with how little known they are."""
-    share = MOST_NOVELTY * novelty
-    return (1 - share) * _from_0_to_1(scores) + share * _from_0_to_1(-np.log1p(popularity))
+    share, is_listed = MOST_NOVELTY * novelty, items >= 0
+    relevance, obscurity = (_from_0_to_1(values, is_listed) for values in (scores, -np.log1p(popularity[items])))
+    return np.where(is_listed, (1 - share) * relevance + share * obscurity, -np.inf)
 
 
-def diversified(merit: Floats, likeness: Callable[[int], Floats], diversity: float, n: int) -> tuple[Ints, Floats]:
-    """Pick `n` candidates by maximal marginal relevance (Carbonell and Goldstein 1998), and give their values.
+def diversified(items: Ints, merit: Floats, lookalikes: Lookalikes, diversity: float, n: int) -> tuple[Ints, Floats]:
+    """Pick `n` of each row by maximal marginal relevance (Carbonell and Goldstein 1998): their places, and values.
 
-    A candidate's value is its merit less its greatest likeness to any pick so far; `likeness(at)` is that of every
-    candidate to one.
+    A candidate's value is its merit less its greatest likeness to any pick so far.
     """
-    share = MOST_DIVERSITY * diversity
-    order, values = np.empty(n, np.int64), np.empty(n)
-    left, redundancy = np.ones(len(merit), np.bool_), np.zeros(len(merit))
+    share, rows = MOST_DIVERSITY * diversity, np.arange(len(items))
+    places, values = np.empty((len(items), n), np.int64), np.empty((len(items), n), np.float32)
+    left, redundancy = (1 - share) * merit, np.zeros(merit.shape, np.float32)
     for rank in range(n):
-        value = np.where(left, (1 - share) * merit + share * (1 - redundancy), -np.inf)
-        order[rank] = pick = int(value.argmax())
-        values[rank], left[pick] = value[pick], False
+        value = left + share * (1 - redundancy)
+        places[:, rank] = picks = value.argmax(axis=1)
+        values[:, rank], left[rows, picks] = value[rows, picks], -np.inf
         if share and rank < n - 1:
-            redundancy = np.maximum(redundancy, _from_0_to_1(np.where(left, likeness(pick), -np.inf)))
-    return order, values
+            np.maximum(redundancy, lookalikes.likeness(np.maximum(items[rows, picks], 0), items), out=redundancy)
+    return places, values

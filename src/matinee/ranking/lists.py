@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Integral, Real
 from typing import NamedTuple
 
@@ -99,23 +100,14 @@ class Ranker:
         return Lists(items, scores, (~is_personal).view(np.int8))
 
     def _dialed(self, pool: Lists, request: Request) -> Lists:
-        lists = _blank(len(pool.items), request.n)
-        for row, listed in enumerate(pool.items >= 0):
-            if len(items := pool.items[row, listed]):
-                merit = dials.with_novelty(pool.scores[row, listed], self.popularity.scores[items], request.novelty)
-                order, scores = dials.diversified(
-                    merit,
-                    lambda at, items=items: self.scorer.similarity(items[at : at + 1], self.data)[0, items],  # type: ignore[misc]
-                    request.diversity,
-                    min(request.n, len(items)),
-                )
-                for column, values in zip(lists, (items[order], scores, pool.sources[row, order]), strict=True):
-                    column[row, : len(order)] = values
-        return lists
+        merit = dials.with_novelty(pool.items, pool.scores, self.popularity.scores, request.novelty)
+        places, scores = dials.diversified(pool.items, merit, self._lookalikes, request.diversity, request.n)
+        items, sources = (np.take_along_axis(column, places, axis=1) for column in (pool.items, pool.sources))
+        return Lists(np.where(scores > -np.inf, items, np.int32(-1)), scores, sources)
 
-
-def _blank(rows: int, n: int) -> Lists:
-    return Lists(*Top.blank(rows, n), np.zeros((rows, n), np.int8))
+    @cached_property
+    def _lookalikes(self) -> dials.Lookalikes:
+        return dials.Lookalikes(self.scorer, self.data)
 
 
 def _fused(overall: Lists, wanted: list[Lists]) -> Lists:
@@ -125,7 +117,8 @@ def _fused(overall: Lists, wanted: list[Lists]) -> Lists:
     popular only fills the list up.
     """
     rows, depth = overall.items.shape
-    fused, credit = _blank(rows, depth), 1 / (FUSION_OFFSET + np.arange(depth))
+    fused = Lists(*Top.blank(rows, depth), np.zeros((rows, depth), np.int8))
+    credit = 1 / (FUSION_OFFSET + np.arange(depth))
     for row in range(rows):
         items = np.concatenate([one.items[row] for one in (*wanted, overall)])
         sources = np.concatenate([np.full(depth * len(wanted), INTERESTS), overall.sources[row]])

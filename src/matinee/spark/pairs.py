@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from matinee.arrays import Ints
-from matinee.kernels import parallel
+from matinee.kernels.sparse import Sparse
 from matinee.kernels.top import Top
-from matinee.models.cooccurrence import BLOCK_PAIRS, Pairs
+from matinee.models.cooccurrence import Pairs, pair_runs
 from matinee.spark.sums import Sharded, add_up, in_tasks
 
 if TYPE_CHECKING:
@@ -27,8 +27,7 @@ def best_pairs(
 ) -> Top:
     """`best` of the pairs of the items from `first` on, run by run, given users-by-items matrices of `size` columns."""
     count, team_size = len(matrices), TEAM
-    cost = np.minimum(matrices.map(_work).total(8 * size), size)[first:] + 1
-    runs = parallel.balanced(np.concatenate([[0], np.cumsum(cost)]), BLOCK_PAIRS)
+    runs = pair_runs(matrices.map(_terms).total(8 * size)[first:], size)
 
     def team_of(shard: int) -> range:
         return range(start := shard - shard % team_size, min(start + team_size, count))
@@ -41,7 +40,7 @@ def best_pairs(
         del shards
         by_item, team = by_user[:, first:].T.tocsr(), team_of(tasks[0])
         for number in range(team.index(tasks[0]), len(runs), len(team)):
-            yield (number, team.start // team_size), Pairs.of(by_item, runs[number], by_user, width)
+            yield (number, team.start // team_size), Pairs.of(Sparse.of(by_item).rows(runs[number]), by_user, width)
 
     copies = matrices.rdd.flatMap(lambda record: ((task, record) for task in team_of(record[0]))).partitionBy(count)
     summed = add_up(in_tasks(copies, sum_share), len(runs), -(-count // team_size), add_pairs)
@@ -60,7 +59,7 @@ def add_pairs(a: Pairs, b: Pairs) -> Pairs:
     return Pairs(np.searchsorted(keys, rows), keys.astype(np.int32), sums)
 
 
-def _work(by_user: "csr_array") -> Ints:
+def _terms(by_user: "csr_array") -> Ints:
     """How many terms each item's sums have: the entries of all its users."""
     lengths = np.diff(by_user.indptr)
     return np.bincount(by_user.indices, lengths.repeat(lengths), by_user.shape[1])

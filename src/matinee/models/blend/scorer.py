@@ -11,7 +11,7 @@ from matinee.data.catalog import Catalog
 from matinee.data.dataset import Dataset
 from matinee.data.histories import Histories
 from matinee.kernels.blending import borrow
-from matinee.kernels.likeness import fill_likeness, most_alike
+from matinee.kernels.likeness import most_alike
 from matinee.kernels.sparse import Sparse
 from matinee.kernels.top import Top
 from matinee.models.base import Predictor, Scorer
@@ -62,11 +62,6 @@ class BlendScorer(Scorer, Predictor):
 
     def remarks(self, history: Histories, items: Ints, data: Dataset) -> list[str | None]:
         return reasons.remarks(self.signals, self._mix, history, items)
-
-    def similarity(self, items: Ints, data: Dataset) -> Floats:
-        table = np.empty((len(items), self.signals.size), np.float32)
-        fill_likeness(table, items.astype(np.int32), *self._likeness)
-        return table
 
     def neighbors(self, items: Ints, n: int, allowed: Mask, data: Dataset) -> Top:
         top = Top.blank(len(items), n)

@@ -188,9 +188,13 @@ class Signals(Stored):
         table, weighed = np.empty((len(histories), self.size), np.float32), views.weigh(histories)
         cells = candidates + self.size * np.arange(len(histories))[:, None]
         for term in self.terms[: -len(self.priors)]:
-            table.fill(0)
-            self.sources[term.source].add_to(table, histories, weighed[views.VIEWS.index(term.view)])
-            yield table.take(cells)
+            source, profile = self.sources[term.source], weighed[views.VIEWS.index(term.view)]
+            if isinstance(source, Vectors):
+                yield source.at(candidates, histories, profile)
+            else:
+                table.fill(0)
+                source.add_to(table, histories, profile)
+                yield table.take(cells)
         for prior in self.priors:
             yield prior.take(candidates)
 

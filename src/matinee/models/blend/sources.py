@@ -1,5 +1,6 @@
 """The shapes in which a weighted history spreads over the catalog. Each may cover only the first items."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Protocol
@@ -43,10 +44,7 @@ class Links(Stored):
         add_sparse(table, histories.indptr, histories.items, profile, *Sparse.of(self.table))
 
     def between(self, sources: Ints, targets: Ints) -> Floats:
-        rows, columns = sources < self.table.shape[0], targets < self.table.shape[1]
-        table = np.zeros((len(sources), len(targets)), np.float32)
-        table[np.ix_(rows, columns)] = self.table[sources[rows]][:, targets[columns]].toarray()
-        return table
+        return _within(self.table.shape, lambda rows, columns: self.table[rows][:, columns].toarray(), sources, targets)
 
     def is_sound(self) -> bool:
         return is_sound_csr(self.table)
@@ -66,11 +64,20 @@ class Vectors(Stored):
         return np.ascontiguousarray(self.points.T if self.lift is None else self.points.T * self.lift)
 
     def add_to(self, table: Floats, histories: Histories, profile: Floats) -> None:
+        add_products(table, self._tastes(histories, profile), self._axes)
+
+    def at(self, candidates: Ints, histories: Histories, profile: Floats) -> Floats:
+        """What `add_to` would add to each history's row of `candidates`."""
+        products = self.points.take(candidates, axis=0, mode="clip") @ self._tastes(histories, profile)[:, :, None]
+        lift = 1 if self.lift is None else self.lift.take(candidates, mode="clip")
+        return np.where(candidates < len(self.points), products[..., 0] * lift, np.float32(0))
+
+    def _tastes(self, histories: Histories, profile: Floats) -> Floats:
         if self.lift is not None:
             profile = profile / self.lift.take(histories.items, mode="clip")
-        tastes = np.zeros((len(table), self.points.shape[1]), np.float32)
+        tastes = np.zeros((len(histories), self.points.shape[1]), np.float32)
         add_dense(tastes, histories.indptr, histories.items, profile, self.points)
-        add_products(table, tastes, self._axes)
+        return tastes
 
     def between(self, sources: Ints, targets: Ints) -> Floats:
         left, right = (
@@ -105,17 +112,10 @@ class Filtered(Stored):
 
     def add_to(self, table: Floats, histories: Histories, profile: Floats) -> None:
         known = histories.items < self.size
-        histories, profile = histories.where(known), profile[known] * np.float32(self.scale)
-        self.graph.local.add_to(table, histories, profile)
-        for term in (self.graph.sharp, self.graph.smooth):
-            table[:, : self.size] += term.times(histories, profile)
+        self.graph.add_to(table, histories.where(known), profile[known] * np.float32(self.scale))
 
     def between(self, sources: Ints, targets: Ints) -> Floats:
-        terms = self.graph.local, self.graph.sharp, self.graph.smooth
-        rows, columns = sources < self.size, targets < self.size
-        table = np.zeros((len(sources), len(targets)), np.float32)
-        table[np.ix_(rows, columns)] = sum(term.between(sources[rows], targets[columns]) for term in terms)
-        return table * self.scale
+        return _within((self.size, self.size), self.graph.between, sources, targets) * self.scale
 
 
 @dataclass(frozen=True, eq=False)
@@ -169,6 +169,14 @@ def leading_links(table: "csr_array", most: int) -> "csr_array":
     starts = np.append(0, lengths.cumsum()).astype(np.int32)
     kept = np.arange(starts[-1], dtype=np.int32) + (table.indptr - starts)[:-1].repeat(lengths)
     return csr_array((table.data[kept], table.indices[kept], starts), table.shape)
+
+
+def _within(shape: tuple[int, int], between: Callable[[Ints, Ints], Floats], sources: Ints, targets: Ints) -> Floats:
+    """`between`, with zeros for the sources and targets past a table of that shape."""
+    rows, columns = sources < shape[0], targets < shape[1]
+    table = np.zeros((len(sources), len(targets)), np.float32)
+    table[np.ix_(rows, columns)] = between(sources[rows], targets[columns])
+    return table
 
 
 def _runs(histories: Histories) -> tuple[Ints, Ints]:
