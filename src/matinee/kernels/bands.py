@@ -10,7 +10,6 @@ import numpy as np
 from matinee.arrays import Floats, Ints
 from matinee.kernels.jit import inline, kernel
 from matinee.kernels.pairs import GAP, NARROW, OVERLAP, SHARED, WIDE, XX, XY, YY, X, Y
-from matinee.kernels.top import offer
 from matinee.kernels.vectors import LANES, load, magnitude, marks, padded, prefetch_entry, store, zeros
 
 BAND = 4 * LANES
@@ -88,18 +87,3 @@ def band_pairs(table: Floats, first: int) -> tuple[Ints, Ints, Floats]:
             found += np.uint64(shared > 0)
         offsets[row + 1] = found
     return offsets, others[: offsets[-1]], sums[: offsets[-1]]
-
-
-@kernel
-def offer_both_ways(
-    first: int, offsets: Ints, others: Ints, values: Floats, lift: Floats, items: Ints, scores: Floats
-) -> None:
-    """Offer each side of each pair to the other's heap, at its positive value times its own `lift`."""
-    for row in range(first, first + len(offsets) - 1):
-        for pair in range(np.uint64(offsets[row - first]), np.uint64(offsets[row - first + 1])):
-            other = np.uint32(others[pair])
-            forth, back = values[pair] * lift[other], values[pair] * lift[row]
-            if forth >= scores[row, 0] and forth > 0:
-                offer(items[row], scores[row], others[pair], forth)
-            if back >= scores[other, 0] and back > 0:
-                offer(items[other], scores[other], np.int32(row), back)

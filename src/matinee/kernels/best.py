@@ -4,6 +4,8 @@ A heap spends its time on branches that no processor can predict. Here a score a
 that is lower the better they are, so that finding the k-th is counting, and the rest is a sort; both use vectors.
 """
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from matinee.arrays import Floats, Ints
@@ -16,9 +18,22 @@ NOTHING = np.iinfo(np.int64).max
 
 
 def keep_best(top: Top, rows: Sparse, own: Ints, floor: np.float32 = POSITIVE) -> None:
-    """Merge each row's values from `floor` up into its list or heap, leaving out its `own` column. Lists end sorted."""
+    """Merge each row's values from `floor` up into its list, leaving out its `own` column. Lists end sorted."""
     keys = _lowest_keys(top.items, top.scores, *rows, own, floor)
     keys.sort()
+    _unpack(keys, *top)
+
+
+def fill_from_pairs(top: Top, parts: Iterable[tuple[int, Sparse]], lift: Floats) -> None:
+    """Fill blank lists from pairs that each come once, in rows from some first one on, with positive values.
+
+    Each side is offered to the other at the value times its own `lift`. The lists end in no order.
+    """
+    size, k = top.items.shape
+    keys, counts, floors = np.empty((size, k + k // 2 + 8), np.int64), np.zeros(size, np.int64), np.full(size, POSITIVE)
+    for first, rows in parts:
+        _offer_both_ways(first, *rows, lift, keys, counts, floors, k)
+    _cut_all(keys, counts, k)
     _unpack(keys, *top)
 
 
@@ -31,6 +46,11 @@ def _ordered(bits: np.int32) -> np.int32:
 @inline
 def _key(item: np.int32, score: np.float32) -> np.int64:
     return ~np.int64(_ordered(np.float32(score + np.float32(0)).view(np.int32))) << 32 | item  # Adding makes -0 a 0.
+
+
+@inline
+def _score(key: np.int64) -> np.float32:
+    return np.int32(_ordered(np.int32(~key >> 32))).view(np.float32) if key < NOTHING else np.float32(-np.inf)
 
 
 @kernel
@@ -75,9 +95,32 @@ def _lowest_keys(
 
 
 @kernel
-def _unpack(keys: Ints, items: Ints, scores: Floats) -> None:
+def _offer_both_ways(
+    first: int, indptr: Ints, columns: Ints, values: Floats,
+    lift: Floats, keys: Ints, counts: Ints, floors: Floats, k: int,
+) -> None:  # fmt: skip
+    """Append to each row's `keys`. When they fill up, keep the best `k`, whose worst is the row's new floor."""
+    for row in range(first, first + len(indptr) - 1):
+        for at in range(np.uint64(indptr[row - first]), np.uint64(indptr[row - first + 1])):
+            for to, item in ((np.uint32(row), np.uint32(columns[at])), (np.uint32(columns[at]), np.uint32(row))):
+                score = values[at] * lift[item]
+                if score >= floors[to]:
+                    keys[to, np.uint64(counts[to])] = _key(np.int32(item), score)
+                    counts[to] += 1
+                    if counts[to] == keys.shape[1]:
+                        counts[to] = _narrow(keys[to], k, k)
+                        floors[to] = _score(keys[to, :k].max())
+
+
+@kernel
+def _cut_all(keys: Ints, counts: Ints, k: int) -> None:
     for row in range(len(keys)):
-        for at in range(keys.shape[1]):
-            key = keys[row, at]
-            score = np.int32(_ordered(np.int32(~key >> 32))).view(np.float32)
-            items[row, at], scores[row, at] = np.int32(key), score if key < NOTHING else np.float32(-np.inf)
+        for at in range(_narrow(keys[row, : counts[row]], k, k), k):
+            keys[row, at] = NOTHING
+
+
+@kernel
+def _unpack(keys: Ints, items: Ints, scores: Floats) -> None:
+    for row in range(len(items)):
+        for at in range(items.shape[1]):
+            items[row, at], scores[row, at] = np.int32(keys[row, at]), _score(keys[row, at])

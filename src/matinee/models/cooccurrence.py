@@ -13,8 +13,8 @@ from matinee import progress
 from matinee.arrays import Floats, Ints, Mask
 from matinee.data.dataset import Dataset
 from matinee.kernels import parallel
-from matinee.kernels.bands import BAND, WINDOW, band_pairs, offer_both_ways, sum_band
-from matinee.kernels.best import keep_best
+from matinee.kernels.bands import BAND, WINDOW, band_pairs, sum_band
+from matinee.kernels.best import fill_from_pairs, keep_best
 from matinee.kernels.pairs import NARROW, XY, count_terms, sum_pairs
 from matinee.kernels.sparse import Sparse, count_columns
 from matinee.kernels.top import Top, close_gaps
@@ -108,17 +108,17 @@ def nearest(
     size, n_users = by_item.shape
     listed = int(by_item.indptr.searchsorted(by_item.nnz))  # Items that nobody rated come last, and need no list.
     rated, k = Sparse.of(by_item).rows(slice(0, listed)), max(min(k, listed), 1)
-    memory.require(4 * size * k, f"keeping {k:,} neighbors of {size:,} items", "lower the setting neighbors")
+    memory.require(5 * size * k, f"keeping {k:,} neighbors of {size:,} items", "lower the setting neighbors")
     top, head = Top.blank(size, k), _dense_head(rated, n_users)
 
-    def sum_from(first: int) -> tuple[int, Ints, Ints, Floats]:
+    def sum_from(first: int) -> tuple[int, Sparse]:
         rows = slice(first, listed)
         pairs = Pairs(*band_pairs(sum_band(*rated.rows(rows), n_users, width), first))
-        return first, pairs.offsets, pairs.others, value(pairs, rows)
+        return first, Sparse(pairs.offsets, pairs.others, value(pairs, rows))
 
-    bands, lifts = range(0, head, BAND), np.ones(size, np.float32) if lift is None else lift
-    for found in progress.track(parallel.stream(sum_from, bands), label, len(bands)):
-        offer_both_ways(*found, lifts, *top)
+    if bands := range(0, head, BAND):
+        summed = progress.track(parallel.stream(sum_from, bands), label, len(bands))
+        fill_from_pairs(top.rows(slice(listed)), summed, np.ones(size, np.float32) if lift is None else lift)
 
     def lifted(pairs: Pairs, rows: slice) -> Floats:
         return value(pairs, rows) if lift is None else value(pairs, rows) * lift.take(pairs.others)

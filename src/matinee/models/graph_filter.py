@@ -137,9 +137,8 @@ class GraphScorer(Scorer):
         return weights
 
     def score(self, histories: Histories) -> Floats:
-        self.add_to(
-            table := np.zeros((len(histories), histories.n_items), np.float32), histories, self.profile(histories)
-        )
+        table = np.zeros((len(histories), histories.n_items), np.float32)
+        self.add_to(table, histories, self.profile(histories))
         return table
 
     def contributions(self, history: Histories, items: Ints) -> Floats:
