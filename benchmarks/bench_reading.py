@@ -1,7 +1,7 @@
 """From a file to a sparse matrix with its ids mapped.
 
 Matinee also settles the encoding, checks every value, keeps 007 apart from 7, merges repeats and puts each history in
-time order. The peers do none of that, and load only the three columns that they use.
+time order. Two peers do none of that, and load only three columns; the third also merges repeats and orders by time.
 """
 
 import tempfile
@@ -32,6 +32,17 @@ def _pandas(path: Path, **options):
     return sp.csr_array((log["rating"].to_numpy(), (users, items)))
 
 
+def _pandas_in_order(path: Path):
+    import numpy as np
+    import pandas as pd
+
+    log = pd.read_csv(path, engine="pyarrow") if path.suffix == ".csv" else pd.read_parquet(path)
+    (users, _), (items, _) = pd.factorize(log["userId"]), pd.factorize(log["movieId"])
+    order = np.argsort(users << 32 | log["timestamp"].to_numpy(), kind="stable")
+    order = order[~pd.Series((users << 32 | items)[order]).duplicated(keep="last").to_numpy()]
+    return np.bincount(users[order]).cumsum(), items[order], log[["rating", "timestamp"]].take(order)
+
+
 def _matinee(path: Path):
     import matinee
 
@@ -39,13 +50,12 @@ def _matinee(path: Path):
 
 
 def _with_long_ids(folder: Path) -> Path:
-    """The shop log with ids of 40 characters."""
+    """The shop log with ids of 40 characters. Were they all digits, pandas would take them for rounded numbers."""
     import polars as pl
 
     def long(name: str) -> pl.Expr:
-        return pl.format("{}{}", *(pl.col(name).hash(seed).cast(pl.String).str.zfill(20) for seed in (1, 2))).alias(
-            name
-        )
+        digits = (pl.col(name).hash(seed).cast(pl.String).str.zfill(20) for seed in (1, 2))
+        return pl.format("x{}{}", *digits).str.head(40).alias(name)
 
     path = folder / "long-ids.csv"
     pl.scan_parquet(generated("shop-10m")).with_columns(long("userId"), long("movieId")).sink_csv(path)
@@ -67,6 +77,7 @@ def job(key: str, title: str, source: str) -> Job:
     peers = {"pandas and SciPy": partial(run, _pandas, source)}
     if source != ".parquet":
         peers["pandas with PyArrow"] = partial(run, partial(_pandas, engine="pyarrow"), source)
+    peers["pandas, merging and ordering too"] = partial(run, _pandas_in_order, source)
     return Job(key, title, partial(run, _matinee, source), peers)
 
 

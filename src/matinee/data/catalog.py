@@ -68,9 +68,12 @@ class Catalog(Stored):
 
     def positions(self, ids: pl.Series) -> Ints:
         """The positions of many ids at once, with -1 for the unknown."""
-        known = pl.int_range(len(self), dtype=pl.Int32, eager=True)
-        found = as_ids(ids).replace_strict(self.ids, known, default=-1, return_dtype=pl.Int32)
-        return found.fill_null(-1).to_numpy(writable=True)
+        if ids.dtype == pl.String and ids.equals(self.ids[: len(ids)]):  # As when reading a log.
+            return np.arange(len(ids), dtype=np.int32)
+        asked, found = as_ids(ids).to_frame("id").with_row_index("row"), np.full(len(ids), -1, np.int32)
+        both = asked.join(self.ids.to_frame().with_row_index("position"), on="id")
+        found[both["row"].to_numpy()] = both["position"].to_numpy()
+        return found
 
     def take(self, positions: Ints) -> "Catalog":
         table = self.table[positions]

@@ -14,7 +14,7 @@ from matinee.data.histories import Histories
 from matinee.data.log import Log
 from matinee.errors import MatineeError
 from matinee.kernels import parallel
-from matinee.kernels.sparse import transposed
+from matinee.kernels.sparse import count_columns, transposed
 from matinee.stored import Stored
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ class Dataset(Stored):
         Without `keep_unrated`, items that no row names leave the catalog. A user with no rows stays only if there
         are attributes to know users by.
         """
-        user_order = np.argsort(log.users.hashes, kind="stable")
+        user_order = np.argsort(log.users.hashes)
         merged = log.histories(user_order)
         netted = net_of_returns(merged)
         histories = _frequent(netted, log.min_item_ratings, log.min_user_ratings)
@@ -141,13 +141,10 @@ def by_popularity(items: Catalog, counts: Ints, fans: Ints) -> Ints:
 
 
 def item_counts(histories: Histories, *, welcome: bool = False) -> Ints:
-    """The entries of each item, or only those seen and not disliked; in chunks, to keep temporaries small."""
-
-    def count(chunk: slice) -> Ints:
-        part = histories[chunk]
-        return np.bincount(part.items[part.welcome] if welcome else part.items, minlength=histories.n_items)
-
-    return sum(parallel.stream(count, parallel.balanced(histories.indptr, 1 << 20)), np.zeros(histories.n_items, int))
+    """The entries of each item, or only those seen and not disliked."""
+    return histories.total(
+        lambda part: count_columns(part.items[part.welcome] if welcome else part.items, part.n_items)
+    )
 
 
 def _frequent(histories: Histories, min_item: int, min_user: int) -> Histories:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from matinee.arrays import Floats, Ints, Mask
 from matinee.data.feedback import Feedback
+from matinee.kernels import parallel
 from matinee.kernels.sparse import Sparse
 from matinee.stored import Stored
 
@@ -87,6 +88,11 @@ class Histories(Stored):
     def by_item(self, weights: Floats) -> "csr_array":
         """`matrix` turned over, with sorted rows."""
         return Sparse(self.indptr, self.items, weights).turned(self.n_items).matrix(len(self))
+
+    def total(self, work: Callable[["Histories"], NDArray[Any]]) -> NDArray[Any]:
+        """The sum of `work` over runs of the histories, on all cores. Runs are short, to keep temporaries in cache."""
+        runs = parallel.balanced(self.indptr, max(1 << 18, 4 * self.n_items))
+        return reduce(np.add, parallel.stream(lambda run: work(self[run]), runs))
 
     def __getitem__(self, which: slice | Ints) -> "Histories":
         """Some of the histories. A slice shares their memory."""

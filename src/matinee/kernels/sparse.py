@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from matinee.arrays import Floats, Ints
+from matinee.arrays import Floats, Ints, Mask
 from matinee.kernels import parallel
 from matinee.kernels.jit import kernel
 
@@ -57,6 +57,13 @@ class Sparse(NamedTuple):
         # With wide offsets, SciPy would widen the columns too.
         indptr = self.indptr.astype(np.int32 if len(self.columns) < 2**31 else np.int64)
         return csr_array((self.values, self.columns, indptr), (len(indptr) - 1, n_columns))
+
+
+def run_sums(indptr: Ints, values: Floats | Mask) -> Floats:
+    """The sum of each run of `values`, whose first is entry `indptr[0]`."""
+    sums, filled = np.zeros(len(indptr) - 1, np.float32), indptr[1:] > indptr[:-1]
+    sums[filled] = np.add.reduceat(values, indptr[:-1][filled] - indptr[0], dtype=np.float32)
+    return sums
 
 
 def transposed(matrix: "csr_array") -> "csr_array":

@@ -8,7 +8,7 @@ import numpy as np
 
 from matinee.arrays import Floats, Ints
 from matinee.data.histories import Histories
-from matinee.kernels import parallel
+from matinee.kernels.sparse import run_sums
 from matinee.models.base import Predictor
 
 # A bias is a mean of residuals, shrunk as if there were this many more of zero (Koren 2010).
@@ -24,7 +24,7 @@ class Baseline(Predictor):
 
     @classmethod
     def fit(cls, histories: Histories) -> "Baseline":
-        return cls.from_sums(lambda sums: sums(histories), histories.n_items)
+        return cls.from_sums(histories.total, histories.n_items)
 
     @classmethod
     def from_sums(cls, total: Callable[[Callable[[Histories], Floats]], Floats], n_items: int) -> "Baseline":
@@ -39,23 +39,19 @@ class Baseline(Predictor):
 
     def _residuals(self, has_user_bias: bool, histories: Histories) -> Floats:
         """For each item, the sum of what the mean and the users' biases leave of its ratings, and their number."""
-
-        def sums(chunk: slice) -> Floats:
-            part = histories[chunk]
-            left = part.values - self.mean - (np.repeat(self.user_bias(part), part.lengths) if has_user_bias else 0)
-            rated = ~np.isnan(left)
-            return np.stack([np.bincount(part.items, column, size) for column in (np.where(rated, left, 0), rated)])
-
-        size = histories.n_items
-        chunks = parallel.balanced(histories.indptr, max(1 << 17, 4 * size))
-        return sum(parallel.stream(sums, chunks), np.zeros((2, size)))
+        left = histories.values - self.mean
+        if has_user_bias:
+            left -= np.repeat(self.user_bias(histories), histories.lengths)
+        rated = ~np.isnan(left)
+        return np.stack(
+            [np.bincount(histories.items, terms, histories.n_items) for terms in (np.where(rated, left, 0), rated)]
+        )
 
     def user_bias(self, histories: Histories) -> Floats:
         left = histories.values - self.mean - self.item_bias[histories.items]
         rated = ~np.isnan(left)
-        owners = histories.owners[rated]
-        totals, counts = (np.bincount(owners, weights, len(histories)) for weights in (left[rated], None))
-        return (totals / (counts + USER_SHRINK)).astype(np.float32)
+        totals, counts = (run_sums(histories.indptr, terms) for terms in (np.where(rated, left, 0), rated))
+        return totals / (counts + USER_SHRINK)
 
     def predict(self, histories: Histories, owners: Ints, items: Ints, times: Ints | None) -> dict[str, Floats]:
         item_bias = np.where(items >= 0, self.item_bias[items], 0)

@@ -52,12 +52,12 @@ class Moments(NamedTuple):
 
     @classmethod
     def of(cls, histories: Histories, value: Callable[[Histories], Floats]) -> "Moments":
-        def sums(run: slice) -> Floats:
-            values = value(histories[run])
+        def sums(part: Histories) -> Floats:
+            values = value(part)
             values = values[~np.isnan(values)].astype(np.float64)
             return np.array([len(values), values.sum(), np.square(values).sum()])
 
-        totals = sum(parallel.stream(sums, parallel.balanced(histories.indptr)), np.zeros(3))
+        totals = histories.total(sums)
         mean, square = (totals[1:] / max(totals[0], 1)).tolist()
         return cls(int(totals[0]), mean, (square - mean**2) ** 0.5 if square - mean**2 > 1e-9 * square else 1.0)
 

@@ -7,7 +7,6 @@ from matinee.arrays import Floats, Ints, Mask
 from matinee.data.catalog import Catalog
 from matinee.data.dataset import Dataset
 from matinee.data.histories import Histories
-from matinee.kernels import parallel
 from matinee.kernels.top import Top, take_in_order
 from matinee.models.base import Model, Scorer
 from matinee.models.settings import log_range, setting
@@ -33,14 +32,13 @@ class Popular(Model):
     def tally(self, histories: Histories, now: int) -> Floats:
         """Each item's count. Tallies of different users add up."""
 
-        def count(chunk: slice) -> Floats:
-            part = histories[chunk]
+        def count(part: Histories) -> Floats:
             weights = part.welcome.astype(np.float64)
             if self.half_life is not None and part.times is not None:
                 weights *= np.exp2((part.times - now) / (DAY * self.half_life))
             return np.bincount(part.items, weights, histories.n_items).astype(np.float64, copy=False)
 
-        return sum(parallel.stream(count, parallel.balanced(histories.indptr, 1 << 20)), np.zeros(histories.n_items))
+        return histories.total(count)
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,13 +13,12 @@ from matinee.data.features import Features
 from matinee.data.histories import Histories
 from matinee.kernels import parallel
 from matinee.kernels.gaussian import misses, recent_means
-from matinee.kernels.sparse import Sparse
+from matinee.kernels.sparse import Sparse, run_sums
 from matinee.models.base import Predictor
 from matinee.models.bayes.beliefs import Beliefs, Evidence
 from matinee.models.bayes.company import Company
 from matinee.models.bayes.gibbs import USER_RATINGS, Side, sample
 from matinee.models.bayes.newcomers import Newcomers
-from matinee.models.bayes.rows import run_sums
 from matinee.models.factors import Moments, is_table
 from matinee.stored import Stored
 

@@ -105,6 +105,6 @@ def _merged(pieces: list[tuple[Any, list[str], pl.DataFrame]], survey: Survey, i
     columns: dict[str, Any] = {column.name: column.to_numpy() for column in rows}
     user = (ids.rank("dense").to_numpy().astype(np.int32) - 1)[columns.pop("user")]
     users = Catalog.of(ids.unique().sort())
-    order = np.argsort(users.hashes, kind="stable")
+    order = np.argsort(users.hashes)
     histories = Log(users, items, user, columns.pop("item"), feedback, **columns).histories(order)
     return People(users.ids.gather(order), net_of_returns(histories))

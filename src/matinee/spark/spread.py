@@ -11,7 +11,7 @@ import polars as pl
 from pyspark.sql import DataFrame
 
 from matinee import progress
-from matinee.arrays import Ints, Mask
+from matinee.arrays import Floats, Ints, Mask
 from matinee.data.catalog import Catalog
 from matinee.data.dataset import Dataset, by_popularity, item_counts
 from matinee.data.feedback import Feedback
@@ -79,9 +79,9 @@ class Spread:
     def map(self, work: Callable[[Histories], R]) -> Sharded[R]:
         return self.people.map(lambda people: work(people.histories))
 
-    def total(self, work: Callable[[Histories], R]) -> R:
+    def total(self, work: Callable[[Histories], Floats]) -> Floats:
         """The sum over all users of a few numbers for each item."""
-        return self.map(work).total(32 * len(self.items))
+        return self.map(lambda histories: histories.total(work)).total(32 * len(self.items))
 
     def without_histories(self) -> Dataset:
         facts = {"ratings": int(self.counts.sum()), "users": self.n_users, "histories": "left on the cluster"}

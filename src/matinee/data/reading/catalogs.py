@@ -21,7 +21,7 @@ ALWAYS = np.iinfo(np.int64).min  # The time of a value that has none.
 
 
 def read_catalog(sources: list[Unopened], logged: Logged, options: Options) -> tuple[Catalog, list[dict[str, Any]]]:
-    """A catalog of every id in the log or the files, and an account of each file. The first file wins a tie."""
+    """A catalog of the log's ids and then the files' others, and an account of each file. The first file wins a tie."""
     catalog, accounts = Catalog.of(logged.ids), []
     for source in sources:
         table = opened(source, [logged.column] * (not logged.column.isdecimal()), spaces=False)
@@ -34,7 +34,7 @@ def read_catalog(sources: list[Unopened], logged: Logged, options: Options) -> t
     for titles in logged.titles:
         catalog = _join(catalog, Catalog(titles.filter(logged.has(titles["id"])), {"title": "text"}))
     catalog = _with_years(catalog) if logged.role == "item" else catalog
-    return replace(catalog, table=catalog.table.sort("id").rechunk()), accounts
+    return replace(catalog, table=catalog.table.rechunk()), accounts
 
 
 def _read_file(table: Table, logged: Logged, options: Options) -> tuple[Catalog, dict[str, Any]]:
@@ -88,7 +88,7 @@ def _one_row_each(rows: pl.DataFrame, kinds: dict[str, ColumnKind], is_log: bool
         else:
             merged.append(column.first())
             losing.append(column.n_unique() > 1)
-    table = rows.group_by("id").agg(merged)
+    table = rows.group_by("id", maintain_order=True).agg(merged)
     table = table.with_columns(tidy_lists(table[name]) for name, kind in kinds.items() if kind == "list")
     lost = rows.group_by("id").agg(pl.any_horizontal(False, *losing).alias("_"))["_"].sum() if losing else 0
     return Catalog(table, kinds), int(lost)
@@ -114,7 +114,7 @@ def _join(catalog: Catalog, other: Catalog) -> Catalog:
             fresh += "_2"
         theirs = theirs.rename({name: fresh})
         kinds.setdefault(fresh, kind)
-    table = catalog.table.join(theirs, on="id", how="full", coalesce=True, suffix="\0")
+    table = catalog.table.join(theirs, on="id", how="full", coalesce=True, suffix="\0", maintain_order="left_right")
     for name in shared:
         later = table.drop_in_place(f"{name}\0")
         table = table.with_columns(pl.coalesce(table[name], later).alias(name))

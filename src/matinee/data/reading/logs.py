@@ -137,7 +137,7 @@ def _times(parts: list[Rows]) -> tuple[Ints | None, int]:
 
 
 def _ids(columns: list[Coded]) -> pl.Series:
-    return pl.concat([coded.ids for coded in columns]).unique()
+    return pl.concat([coded.ids for coded in columns]).unique(maintain_order=True)
 
 
 def _positions(columns: list[Coded], catalog: Catalog) -> Ints:

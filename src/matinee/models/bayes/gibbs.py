@@ -14,11 +14,11 @@ from matinee.arrays import Floats
 from matinee.data.features import Features
 from matinee.kernels import parallel
 from matinee.kernels.gaussian import draw_vectors, draw_weights, misses
-from matinee.kernels.sparse import Sparse
+from matinee.kernels.sparse import Sparse, run_sums
 from matinee.kernels.vectors import padded
 from matinee.models.bayes.beliefs import Beliefs, Partners
 from matinee.models.bayes.company import thin_svd
-from matinee.models.bayes.rows import row_blocks, run_sums
+from matinee.models.bayes.rows import row_blocks
 
 # Variances start here, in standardized ratings, and are drawn once the vectors have had some sweeps to form.
 # They start high because a variance shrinks in a few sweeps but takes hundreds to grow.

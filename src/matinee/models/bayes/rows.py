@@ -30,10 +30,3 @@ def sum_rows(indptr: Ints, columns: Ints, table: Floats) -> Floats:
 
     parallel.run(add, row_blocks(Sparse(indptr, columns, NO_VALUES)))
     return sums
-
-
-def run_sums(indptr: Ints, values: Floats) -> Floats:
-    """The sum of each run of `values`, whose first is entry `indptr[0]`."""
-    sums, filled = np.zeros(len(indptr) - 1, np.float32), indptr[1:] > indptr[:-1]
-    sums[filled] = np.add.reduceat(values, indptr[:-1][filled] - indptr[0])
-    return sums
