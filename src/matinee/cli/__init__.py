@@ -1,5 +1,7 @@
 """The `matinee` command. Each command imports what it needs when it runs, so that `--help` is quick."""
 
+import atexit
+import gc
 import io
 import sys
 from collections.abc import Sequence
@@ -34,6 +36,7 @@ app.add_typer(spark.app, name="spark", rich_help_panel="Ship")
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command. Any failure that is the user's to fix is one line on standard error, and status 2."""
     arguments = sys.argv[1:] if arguments is None else arguments
+    atexit.register(gc.freeze)  # Tearing down Numba's objects would take a fifth of a short command's time.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # Not every console can show every title.
     try:

@@ -36,7 +36,10 @@ def _article_first(name: str) -> str:
 
 def spoken(title: str) -> str:
     """A title as people say it: "Matrix, The (1999)" is "The Matrix"."""
-    name = split_year(title)[0]
+    return _main_name(split_year(title)[0])
+
+
+def _main_name(name: str) -> str:
     return _article_first(BRACKETED.sub("", name) if "(" in name else name)
 
 
@@ -61,7 +64,7 @@ class Titles:
         whole, partial, bare = self.tiers
         for position, (title, listed_year) in enumerate(zip(self.titles, listed, strict=True)):
             name, year = split_year(title)
-            main = spoken(title)
+            main = _main_name(name)
             self.years.append(year or listed_year)
             self.names.append(key := fold(main))
             whole[key].append(position)

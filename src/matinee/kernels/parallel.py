@@ -8,7 +8,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from itertools import pairwise
@@ -67,23 +67,34 @@ class _SerialBlas:
 serial_blas = _SerialBlas()
 
 
+@cache
+def _pool(threads: int, process: int) -> ThreadPoolExecutor:
+    """Kept, since a fit may start thousands of short runs. A forked process has none of its parent's threads."""
+    return ThreadPoolExecutor(threads, "matinee", initializer=setattr, initargs=(_worker, "busy", True))
+
+
 def stream(task: Callable[[T], R], chunks: Sequence[T]) -> Iterator[R]:
     """Yield `task(chunk)` in order, working only a few chunks ahead of the reader."""
     if len(chunks) <= 1 or getattr(_worker, "busy", False):
         yield from map(task, chunks)
         return
     threads = thread_count()
-    pending: deque[Future[R]] = deque()
-    with serial_blas(), ThreadPoolExecutor(threads, initializer=setattr, initargs=(_worker, "busy", True)) as pool:
+    pool, pending = _pool(threads, os.getpid()), deque[Future[R]]()
+
+    def next_result() -> R:
+        pending[0].result()  # It stays pending until it is done, in case the wait is interrupted.
+        return pending.popleft().result()
+
+    with serial_blas():
         try:
             for chunk in chunks:
                 pending.append(pool.submit(task, chunk))
                 if len(pending) > 4 * threads:
-                    yield pending.popleft().result()
+                    yield next_result()
             while pending:
-                yield pending.popleft().result()
+                yield next_result()
         finally:
-            pool.shutdown(cancel_futures=True)  # On Ctrl-C, wait only for the chunks that have started.
+            wait([one for one in pending if not one.cancel()])  # On Ctrl-C, only for the chunks that have started.
 
 
 def run(task: Callable[[T], R], chunks: Sequence[T], label: str | None = None) -> list[R]:
