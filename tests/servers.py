@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-import httpx
+import httpx2
 import pytest
 from starlette.testclient import TestClient
 from support import films, program, ratings
@@ -70,7 +70,7 @@ class Server:
     process: subprocess.Popen
     temporary: Path
     url: str = ""
-    client: httpx.Client | None = None  # It opens a connection for each request, so that every worker gets some.
+    client: httpx2.Client | None = None  # It opens a connection for each request, so that every worker gets some.
 
     def workers(self):
         tasks = Path(f"/proc/{self.process.pid}/task").iterdir()
@@ -95,8 +95,8 @@ def serving(source, *options, token=""):
             wait_for(lambda: "Serving" in log.read_text() or server.process.poll() is not None)
             found = re.search(r"Serving (\S+)", log.read_text())
             assert found, log.read_text()
-            server.url, limits = found[1], httpx.Limits(max_keepalive_connections=0)
-            with httpx.Client(base_url=server.url, timeout=60, limits=limits, trust_env=False) as server.client:
+            server.url, limits = found[1], httpx2.Limits(max_keepalive_connections=0)
+            with httpx2.Client(base_url=server.url, timeout=60, limits=limits, trust_env=False) as server.client:
                 yield server
         finally:
             server.kill()

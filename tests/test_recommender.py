@@ -11,6 +11,7 @@ from support import dataset, films, ratings
 
 import matinee
 from matinee import Event, MatineeError, MatineeWarning, recommender
+from matinee.data.reading import update_catalog
 
 
 @pytest.fixture(scope="module")
@@ -210,3 +211,12 @@ def test_ties_follow_neither_row_order_nor_id_order():
     forward, backward = (matinee.fit(dataset(log), "popular").recommend(n=30)["item"] for log in (rows, rows[::-1]))
     assert forward.equals(backward)
     assert abs(np.corrcoef(forward.cast(int), range(30))[0, 1]) < 0.5
+
+
+def test_changing_an_item_keeps_the_index_of_titles_only_while_it_is_right(rec):
+    before = rec.data.items.title_index
+    restocked = rec.with_catalog(update_catalog(rec.data.items, [{"item": 3, "stock": 0}]))
+    assert restocked.data.items.title_index is before
+    assert restocked.recommend(where="stock=0")["item"].to_list() == ["3"]
+    renamed = restocked.with_catalog(update_catalog(restocked.data.items, [{"item": 3, "title": "Heat"}]))
+    assert renamed.search("heat", 1).select("item", "title").rows() == [("3", "Heat")]

@@ -234,16 +234,10 @@ class Recommender(Stored):
     def predictor(self) -> Predictor:
         return self.scorer if isinstance(self.scorer, Predictor) else self.baseline or Baseline.fit(self.data.histories)
 
-    @cached_property
-    def _labels(self) -> dict[str, list[str | None]]:
-        """As lists, since picking ten from one is several times quicker than a Polars gather."""
-        columns = {"item": self.data.items.ids, "title": self.data.items.titles}
-        return {name: column.to_list() for name, column in columns.items() if column is not None}
-
     def _item_frame(self, items: Ints, *columns: pl.Series) -> pl.DataFrame:
-        picked = items.tolist()
-        labels = [pl.Series(name, [texts[at] for at in picked], pl.String) for name, texts in self._labels.items()]
-        return pl.DataFrame([*labels, *columns])
+        picked, labels = items.tolist(), self.data.items.labels
+        named = [pl.Series(name, [texts[at] for at in picked], pl.String) for name, texts in labels.items()]
+        return pl.DataFrame([*named, *columns])
 
     def _measures(self, similarities: Floats) -> list[pl.Series]:
         distances = self.scorer.distance(similarities)

@@ -2,7 +2,6 @@ import polars as pl
 import pytest
 from support import real
 
-from matinee.data.catalog import Catalog
 from matinee.data.titles import Titles, spoken
 
 NAMES = [
@@ -28,7 +27,7 @@ NAMES = [
 
 
 def index(names):
-    return Titles(Catalog(pl.DataFrame({"id": list(map(str, range(len(names)))), "title": names}), {"title": "text"}))
+    return Titles([name or "" for name in names], [None] * len(names))
 
 
 @pytest.mark.parametrize(

@@ -164,6 +164,15 @@ def test_an_item_added_later_can_be_listed_rated_and_predicted(rec):
 
 
 @pytest.mark.parametrize("name", MODELS)
+def test_columns_that_come_after_the_fit_serve_filters_and_change_no_score(name):
+    rec = matinee.fit(matinee.read(LOG, items=films().drop("title")), name)
+    rows = [{"item": "7", "title": "Dune (2021)", "stock": 3}, {"item": "new", "title": "Heat (1995)"}]
+    changed = rec.with_catalog(update_catalog(rec.data.items, rows))
+    assert_frame_equal(changed.recommend(1, exclude="new").drop("title"), rec.recommend(1), rel_tol=1e-4)
+    assert changed.recommend(history=["Heat"], where="year>2000", why=True)["item"].to_list() == ["7"]
+
+
+@pytest.mark.parametrize("name", MODELS)
 @pytest.mark.parametrize(
     "log",
     [

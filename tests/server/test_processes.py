@@ -10,7 +10,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import httpx
+import httpx2
 import pytest
 from servers import ids, is_listening, metric, recommender, rows, serving, wait_for
 
@@ -32,7 +32,7 @@ def test_kills_during_writes_lose_no_acknowledged_event(model, events):
         for number in numbers:
             try:
                 response = client.post("/v1/feedback", json={"user": f"u{number}", "item": 1, "rating": 4})
-            except httpx.TransportError:
+            except httpx2.TransportError:
                 return
             assert response.status_code == 200
             acknowledged.append(f"u{number}")
@@ -91,7 +91,7 @@ def test_two_workers_share_a_mapping_and_swaps_under_load_fail_no_request(model,
         assert {metric(client, "events_stored_total") for _ in range(8)} == {20}
 
         server.process.kill()  # The parent alone.
-        wait_for(lambda: not is_listening(httpx.URL(server.url).port))
+        wait_for(lambda: not is_listening(httpx2.URL(server.url).port))
 
 
 def test_a_full_disk_a_crash_and_ctrl_c(model, events, rec):
@@ -107,7 +107,7 @@ def test_a_full_disk_a_crash_and_ctrl_c(model, events, rec):
 
         model.write_bytes(b"junk")
         os.kill(worker, signal.SIGKILL)
-        wait_for(lambda: not Path(f"/proc/{worker}").exists() and is_listening(httpx.URL(server.url).port))
+        wait_for(lambda: not Path(f"/proc/{worker}").exists() and is_listening(httpx2.URL(server.url).port))
         assert rows(client, user=5) == rec.recommend(5).to_dicts()
 
         assert list(server.temporary.glob("matinee-*/*"))

@@ -5,7 +5,7 @@ import threading
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
-import httpx
+import httpx2
 import pytest
 from fastapi import FastAPI
 from servers import client_of, ids, local, metric, rows
@@ -61,8 +61,8 @@ def test_requests_that_arrive_together_each_get_their_own_list(model, rec):
     asked = [(user, 1 + user % 7) for user in range(150, 250)]
 
     async def ask_all():
-        transport = httpx.ASGITransport(create_app(model))
-        async with httpx.AsyncClient(transport=transport, base_url="http://localhost") as client:
+        transport = httpx2.ASGITransport(create_app(model))
+        async with httpx2.AsyncClient(transport=transport, base_url="http://localhost") as client:
             return await asyncio.gather(*(client.get(f"/v1/recommendations?user={user}&n={n}") for user, n in asked))
 
     found = [response.json()["items"] for response in asyncio.run(ask_all())]

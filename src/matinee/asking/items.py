@@ -11,7 +11,6 @@ from matinee import progress
 from matinee.arrays import Ints, Mask
 from matinee.data.catalog import Catalog, as_id
 from matinee.data.conditions import Condition
-from matinee.data.titles import Titles
 from matinee.errors import MatineeError, NotFoundError
 
 SHOWN = 5  # Candidates or skipped names in one message.
@@ -39,19 +38,18 @@ class ItemFinder:
         self.everything: Mask = np.ones(len(catalog), np.bool_)
         self._evaluated = lru_cache(128)(self._evaluate)
 
-    @cached_property
-    def titles(self) -> Titles:
-        return Titles(self.catalog)
-
     def label(self, position: int) -> str:
-        item, title = self.catalog.ids[position], self.catalog.titles is not None and self.catalog.titles[position]
-        return f"{title} [id {item}]" if title else f"id {item}"
+        label = self.catalog.label(position)
+        return ("{title} [id {item}]" if label.get("title") else "id {item}").format_map(label)
 
     def candidates(self, name: Any) -> list[int]:
         """The item with this id, or else those that it names as a title. A number is only ever an id."""
         if (position := self.catalog.index.get(as_id(name))) is not None:
             return [position]
-        return self.titles.matches(name) if isinstance(name, str) and self.catalog.titles is not None else []
+        return self.titled(name) if isinstance(name, str) else []
+
+    def titled(self, title: str, year: int | None = None) -> list[int]:
+        return [] if self.catalog.titles is None else self.catalog.title_index.matches(title, year)
 
     @cached_property
     def _imdb_ids(self) -> list[str | None]:
@@ -69,15 +67,15 @@ class ItemFinder:
         if (position := self.catalog.index.get(item or "", self._by_imdb.get(imdb))) is not None:
             return [position]
         title = title or (item if item and not item.isdigit() else None)
-        if title is None or self.catalog.titles is None:
+        if title is None:
             return []
         # Under another IMDb id it is another work, such as the episode or the game of the same name.
-        return [at for at in self.titles.matches(title, year) if not (imdb and self._imdb_ids[at])]
+        return [at for at in self.titled(title, year) if not (imdb and self._imdb_ids[at])]
 
     def other_year(self, title: str | None, year: int | None) -> str:
         """A hint where the catalog has the title a year off, as sources differ on what counts as a release."""
-        for other in (year - 1, year + 1) if title and year and self.catalog.titles is not None else ():
-            if len(found := self.titles.matches(str(title), other)) == 1:
+        for other in (year - 1, year + 1) if title and year else ():
+            if len(found := self.titled(str(title), other)) == 1:
                 return f", though there is {self.label(found[0])}"
         return ""
 
@@ -106,7 +104,7 @@ class ItemFinder:
         return f'no item is called "{name}"' + (f"; did you mean {some_of(near)}?" if near else "")
 
     def search(self, text: str, n: int) -> tuple[Ints, Any]:
-        closeness = self.titles.closeness(text)
+        closeness = self.catalog.title_index.closeness(text)
         found = np.flatnonzero(closeness > 0)
         best = found[np.argsort(-closeness[found], kind="stable")[:n]]
         return best, closeness[best]

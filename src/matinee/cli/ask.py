@@ -23,7 +23,7 @@ def announce(rec: "Recommender", names: list[str]) -> None:
     for name in names if finder.catalog.titles is not None else ():
         if len(found := finder.candidates(name)) == 1:
             is_id = name.strip() in finder.catalog.index
-            others = [finder.label(at) for at in finder.titles.matches(name) if at != found[0]] if is_id else []
+            others = [finder.label(at) for at in finder.titled(name) if at != found[0]] if is_id else []
             clash = f" It is also the title of {'; '.join(others)}: for that, add the year." if others else ""
             say(f'Taking "{name}" as {finder.label(found[0])}.{clash}')
 

@@ -9,6 +9,7 @@ import polars as pl
 from xxhash import xxh3_64_intdigest
 
 from matinee.arrays import Ints
+from matinee.data.titles import Titles
 from matinee.stored import Stored
 
 # Text and categories are String columns, lists List(String), numbers Float64 and vectors Array(Float32).
@@ -65,6 +66,30 @@ class Catalog(Stored):
     def index(self) -> dict[str, int]:
         """The position of each id."""
         return dict(zip(self.ids.to_list(), range(len(self)), strict=True))
+
+    @cached_property
+    def labels(self) -> dict[str, list[str | None]]:
+        """The `item` and any `title` of an answer. Picking ten from a list is quicker than a Polars gather."""
+        columns = {"item": self.ids, "title": self.titles}
+        return {name: column.to_list() for name, column in columns.items() if column is not None}
+
+    def label(self, position: int) -> dict[str, str | None]:
+        return {name: texts[position] for name, texts in self.labels.items()}
+
+    @cached_property
+    def title_index(self) -> Titles:
+        """Of the ids, where there are no titles."""
+        years = self.table["year"].to_list() if self.kinds.get("year") == "number" else [None] * len(self)
+        return Titles((self.ids if self.titles is None else self.titles.fill_null("")).to_list(), years)
+
+    def changed(self, **changes: Any) -> "Catalog":
+        """A copy with other fields. While ids, titles and years stay, it keeps their indexes, which take seconds."""
+        copy, names = replace(self, **changes), pl.col("^(id|title|year)$")
+        if copy.table.select(names).equals(self.table.select(names)):
+            vars(copy).update(
+                {name: vars(self)[name] for name in vars(self).keys() & {"index", "labels", "title_index"}}
+            )
+        return copy
 
     def positions(self, ids: pl.Series) -> Ints:
         """The positions of many ids at once, with -1 for the unknown."""

@@ -187,6 +187,8 @@ class Features(Stored):
 
         old, fingerprints = len(self.fingerprints), _fingerprints(catalog, self.encoders)
         stale = np.concatenate([np.flatnonzero(fingerprints[:old] != self.fingerprints), np.arange(old, len(catalog))])
+        if not len(stale):
+            return self
         rows = catalog.table[stale]
         fresh = _beside([encoder.encode(rows[encoder.name]) for encoder in self.encoders], len(stale))
         source = np.arange(len(catalog), dtype=np.int32)

@@ -11,7 +11,6 @@ import numpy as np
 import polars as pl
 
 from matinee.arrays import Floats, Ints
-from matinee.data.catalog import Catalog
 
 ARTICLES = "the|a|an|le|la|les|l'|un|une|il|lo|i|gli|el|los|las|der|die|das|ein|eine|de|den|det|het|o|os"
 YEAR = re.compile(r"\s*\((\d{4})(?:[-–]\d{0,4})?\)\s*$")
@@ -52,11 +51,10 @@ def fold(name: str) -> str:
 
 
 class Titles:
-    """An index of a catalog's titles, or of its ids where it has none."""
+    """An index of titles, best known first. A year within a title beats the one that is `listed` for it."""
 
-    def __init__(self, catalog: Catalog) -> None:
-        self.titles: list[str] = (catalog.ids if catalog.titles is None else catalog.titles.fill_null("")).to_list()
-        listed = catalog.table["year"].to_list() if catalog.kinds.get("year") == "number" else [None] * len(catalog)
+    def __init__(self, titles: list[str], listed: list[float | None]) -> None:
+        self.titles = titles
         self.years: list[float | None] = []
         self.names: list[str] = []
         # From the best kind of match to the worst: the whole title, a part of it, the title without its article.

@@ -157,7 +157,8 @@ class RatingModel(Predictor):
         return rated, misses(ratings, *self._catalog.partners, (users or self.users(histories)).means)
 
     def with_catalog(self, items: Catalog) -> "RatingModel":
-        return replace(self, features=self.features.with_catalog(items))
+        features = self.features.with_catalog(items)
+        return self if features is self.features else replace(self, features=features)
 
     def is_sound(self) -> bool:
         size, width = self.items.means.shape

@@ -29,8 +29,8 @@ def _because(data: Dataset, history: Histories, lifts: Floats, thumbs: Container
     phrases, last_verb = [], None
     for at in cited:
         item = int(history.items[at])
-        title = data.items.titles is not None and data.items.titles[item]
-        name = spoken(title) if title else data.items.ids[item]
+        label = data.items.label(item)
+        name = spoken(title) if (title := label.get("title")) else str(label["item"])
         rating = np.nan if history.ratings is None else history.ratings[at]
         if np.isnan(rating) or not (history.feedback.is_rated or rating > 0):
             verb = "chose"

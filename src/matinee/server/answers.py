@@ -86,7 +86,7 @@ def prediction(live: LiveModel, ask: schemas.AskPrediction) -> Answer:
 
 
 def matched_history(live: LiveModel, content: bytes) -> Answer:
-    rec = (edition := live.current()).rec
+    rec = live.current().rec
     check_upload(content)
     with progress.listening(notes := _Notes()):
         entries = entries_of(content, rec.finder, rec.data.feedback)
@@ -98,7 +98,8 @@ def matched_history(live: LiveModel, content: bytes) -> Answer:
             return {"rating": float(entry.rating)}
         return {"event": WATCHED} if rec.data.feedback.is_rated else {"rating": float(entry.amount)}
 
-    return {"items": [edition.labels[entry.position] | reaction(entry) for entry in entries], "notes": notes.texts}
+    rows = [rec.data.items.label(entry.position) | reaction(entry) for entry in entries]
+    return {"items": rows, "notes": notes.texts}
 
 
 def info(live: LiveModel) -> Answer:

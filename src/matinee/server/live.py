@@ -40,21 +40,22 @@ class Edition:
 
     def __init__(self, rec: Recommender, items_seq: int) -> None:
         self.rec, self.items_seq = rec, items_seq
-        self.labels = rec.data.items.table.select("id", "^title$").rename({"id": "item"}).to_dicts()
         self.plain_lists([(len(rec.data.users) - 1, 10), (-1, 10)])  # So that no set-up is left for the event loop.
 
     def plain_lists(self, asked: Sequence[tuple[int, int]]) -> list[Rows]:
         """For each training row (or -1) and length, the rows of `Recommender.recommend` with no other option."""
         rows, lengths = zip(*asked, strict=True)
-        rec, labels = self.rec, self.labels
+        rec, labels = self.rec, self.rec.data.items.labels
+        ids, titles = labels["item"], labels.get("title")
         histories = stored_histories(rec.data, np.array(rows, np.int32))
         lists = rec.ranker.rank(histories, Request(max(lengths), rec.finder.everything))
+
+        def row(item: int, score: float, source: int) -> dict[str, Any]:
+            title = {"title": titles[item]} if titles else {}
+            return {"item": ids[item], **title, "score": score, "source": SOURCES[source]}
+
         return [
-            [
-                {**labels[item], "score": score, "source": SOURCES[source]}
-                for item, score, source in zip(items[:n], scores, sources, strict=False)
-                if item >= 0
-            ]
+            [row(*entry) for entry in zip(items[:n], scores, sources, strict=False) if entry[0] >= 0]
             for n, items, scores, sources in zip(lengths, *(column.tolist() for column in lists), strict=True)
         ]
 
@@ -136,11 +137,12 @@ class LiveModel:
             columns = {name for row in rows for name in row} - {"item", *rec.data.items.kinds}
             if columns and len(columns) + len(rec.data.items.kinds) > MAX_COLUMNS:
                 raise MatineeError(f"the catalog would have more than {MAX_COLUMNS} columns")
-            changed = rec.with_catalog(update_catalog(rec.data.items, rows))
-            seq = self.store.put_items(rows)
+            # It makes a list before anything is stored, since a stored change that broke lists would outlast a restart.
+            changed = Edition(rec.with_catalog(update_catalog(rec.data.items, rows)), 0)
+            changed.items_seq = self.store.put_items(rows)
         with self._lock:
-            if seq > self.edition.items_seq:
-                self.edition = Edition(changed, seq)
+            if changed.items_seq > self.edition.items_seq:
+                self.edition = changed
 
 
 def checked_event(item: str, rating: float | None, name: str | None) -> Event:

@@ -61,7 +61,7 @@ def update_catalog(catalog: Catalog, rows: list[dict[str, Any]]) -> Catalog:
             dated = dated.filter(
                 ~((pl.col("column") == name) & pl.col("id").is_in(table["id"][list(values)].implode()))
             )
-    return Catalog(table, kinds, dated)
+    return catalog.changed(table=table, kinds=kinds, dated=dated)
 
 
 def _add_years(changes: dict[str, dict[int, Any]]) -> None:

@@ -73,7 +73,10 @@ class BlendScorer(Scorer, Predictor):
 
     def with_catalog(self, items: Catalog) -> "BlendScorer":
         ratings = self.ratings.with_catalog(items)
-        signals = Signals(self.signals.usage, ratings.features, years_of(items))
+        if ratings is self.ratings:
+            return self
+        # A column that came after the fit has no weights.
+        signals = Signals(self.signals.usage, ratings.features, None if self.signals.years is None else years_of(items))
         return replace(self, signals=signals, kin=kin_of_unrated(signals), ratings=ratings)
 
     def facts(self) -> dict[str, Any]:
