@@ -55,6 +55,14 @@ def test_positions_out_of_range_are_refused_even_under_a_good_checksum(rec, path
         matinee.load(path)
 
 
+@pytest.mark.parametrize(("array", "value"), [("indices", 3), ("indices", -1), ("indptr", -1), ("indptr", 9)])
+def test_links_that_point_outside_are_refused(rec, path, array, value):
+    getattr(rec.scorer.weights.sparse, array)[1] = value
+    rec.save(path)
+    with pytest.raises(MatineeError, match="is damaged"):
+        matinee.load(path)
+
+
 def test_a_reader_survives_a_save_over_its_file(rec, path):
     loaded = matinee.load(path)
     matinee.fit(dataset([("q", "r")]), "popular").save(path)

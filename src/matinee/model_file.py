@@ -119,7 +119,9 @@ def _restore(described: Any, content: mmap.mmap) -> Any:
 
             *arrays, shape = _restore(parts, content)
             matrix = csr_array(tuple(arrays), shape)
-            matrix.check_format()
+            matrix.check_format()  # Kernels check no bounds.
+            if not matrix.nnz and matrix.indptr.any():
+                raise ValueError("an empty array has entries")
             return matrix
         case {"object": [name, held]}:
             if name in MODELS.values():

@@ -11,7 +11,7 @@ import polars as pl
 
 from matinee import model_file, progress
 from matinee.arrays import Floats, Ints
-from matinee.asking.history import GivenHistory, entries_of, history_of, stored_histories
+from matinee.asking.history import GivenHistory, entries_of, history_of
 from matinee.asking.items import ItemFinder, Several, several
 from matinee.data.catalog import Catalog, as_id
 from matinee.data.dataset import Dataset
@@ -117,13 +117,11 @@ class Recommender(Stored):
         if users is None:
             ids = self.data.users.table.select(pl.col("id").sort_by(pl.col("id").str.len_bytes(), "id"))["id"]
         else:
-            ids = pl.Series([as_id(user) for user in several(users, "user")], dtype=pl.String).unique(
-                maintain_order=True
-            )
+            ids = pl.Series(list(dict.fromkeys(map(as_id, several(users, "user")))), dtype=pl.String)
         rows = self.data.users.positions(ids)
 
         def rank(block: slice) -> Top:
-            return Top(*self.ranker.rank(stored_histories(self.data, rows[block]), request)[:2])
+            return Top(*self.ranker.rank(self.data.histories.of_users(rows[block]), request)[:2])
 
         return self._batches(ids.alias("user"), rank, request.n, "Recommending")
 
@@ -170,7 +168,7 @@ class Recommender(Stored):
         rows, owners = np.unique(users, return_inverse=True)
         times = table["timestamp"].to_numpy(writable=True) if "timestamp" in table.columns else None
         items = self.finder.positions(table["item"])
-        predicted = predictions.predict(self.predictor, stored_histories(self.data, rows), owners, items, times)
+        predicted = predictions.predict(self.predictor, self.data.histories.of_users(rows), owners, items, times)
         if unknown := np.count_nonzero((users < 0) | (items < 0)):
             progress.note(f"{unknown:,} of {len(table):,} pairs name a user or an item that the model does not know.")
         return table.drop(list(predicted), strict=False).hstack(pl.DataFrame(predicted))

@@ -7,7 +7,8 @@ import pytest
 
 from matinee import MatineeError
 from matinee.data import event_store
-from matinee.data.event_store import EventStore, Record, StorageError, read_events
+from matinee.data.event_store import EventStore, Record, read_events
+from matinee.errors import StorageError
 
 CLICK = Record("a", "x", event="click", adds_up=True)
 

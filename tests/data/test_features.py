@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from matinee.data.catalog import Catalog
-from matinee.data.features import AXES, Features
+from matinee.data.encoders import AXES
+from matinee.data.features import Features
 from matinee.data.feedback import Feedback
 from matinee.data.histories import Histories
 

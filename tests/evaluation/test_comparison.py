@@ -349,3 +349,9 @@ def test_it_says_which_models_share_a_predictor(data):
 
 def test_test_data_is_described_on_the_training_scale(data):
     assert read_like(data, ratings().filter(pl.col("rating") > 2)).feedback == data.feedback
+
+
+def test_a_random_split_of_a_timed_log_says_what_the_default_model_was_fitted_for(data):
+    assert "--time-column none" in " ".join(repr(matinee.evaluate(data, "blend", split="random")).split())
+    timeless = matinee.read(ratings(), time_column="none")
+    assert "--time-column" not in " ".join(repr(matinee.evaluate(timeless, "blend", split="random")).split())

@@ -5,7 +5,7 @@ from hypothesis.extra.numpy import arrays
 
 from matinee.kernels.best import keep_best
 from matinee.kernels.sparse import Sparse
-from matinee.kernels.top import Top, close_gaps
+from matinee.kernels.top import Top
 
 VALUES = st.sampled_from([-np.inf, np.nan, -0.0, 0.0, 1.0, np.inf]) | st.floats(-4, 4, width=32)
 
@@ -21,7 +21,6 @@ def test_merging_rows_in_any_order_equals_a_stable_sort(line, k, cut, random):
     assert list(top.scores[0]) == [*line[best], *[-np.inf] * (k - len(best))]
 
 
-def test_closing_gaps_keeps_each_list_whole():
-    items, scores = np.int32([4, -1, -1, -1, 2, 3]), np.float32([9, 0, 0, 0, 8, 7])
-    assert list(close_gaps(items, scores, 3)) == [0, 1, 1, 3]
-    assert (list(items[:3]), list(scores[:3])) == ([4, 2, 3], [9, 8, 7])
+def test_lists_become_the_rows_of_a_matrix_in_their_order():
+    matrix = Top(np.int32([[4, -1], [-1, -1], [3, 2]]), np.float32([[9, 0], [0, 0], [8, 7]])).into_matrix(5)
+    assert [list(part) for part in Sparse.of(matrix)] == [[0, 1, 1, 3], [4, 3, 2], [9, 8, 7]]

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy.sparse import csr_array
 
-from matinee.kernels.products import add_dense, add_sparse, top_sparse
+from matinee.kernels.products import add_dense, add_sparse, gram_times, top_sparse
 from matinee.kernels.top import Top, select
 
 VALUES = st.sampled_from([0.0, 0.0, 0.0, -1.0, 0.5, 1.0, 2.0])  # Sums are exact, and often tie or cancel.
@@ -41,3 +41,8 @@ def test_the_sparse_top_equals_selecting_from_the_whole_table(drawn, n, data):
     top_sparse(*rows_of(profiles), links.indptr, links.indices, links.data, allowed, *skip, *found)
     select(table, allowed, *skip, *expected)
     np.testing.assert_array_equal(found, expected)
+
+
+@given(arrays(np.float32, (6, 5), elements=VALUES), arrays(np.float32, (5, 32), elements=VALUES))
+def test_gram_times_is_the_two_products(rows, table):
+    np.testing.assert_array_equal(gram_times(*rows_of(rows), table), rows.T @ rows @ table)

@@ -4,8 +4,9 @@ from scipy.sparse import csr_array, random_array
 
 from matinee.kernels.bands import BAND
 from matinee.kernels.sparse import Sparse
-from matinee.models import cooccurrence
-from matinee.models.cooccurrence import Pairs, top_cooccurrences
+from matinee.models import cooccurrence, pairs
+from matinee.models.cooccurrence import top_cooccurrences
+from matinee.models.pairs import Pairs
 
 
 def counts(users, items, density):
@@ -19,7 +20,7 @@ def counts(users, items, density):
 @pytest.mark.parametrize("head", [0, BAND, None])
 def test_the_top_equals_that_of_the_whole_table(head, shape, threads, monkeypatch):
     monkeypatch.setattr(cooccurrence, "_dense_head", lambda rows, _: len(rows.indptr) - 1 if head is None else head)
-    monkeypatch.setattr(cooccurrence, "BLOCK_PAIRS", 200)
+    monkeypatch.setattr(pairs, "BLOCK_PAIRS", 200)
     monkeypatch.setenv("MATINEE_THREADS", threads)
     matrix = counts(*shape)
     source, target = 2.0 ** np.random.default_rng(1).integers(-2, 2, (2, shape[1]))

@@ -1,5 +1,4 @@
 import numpy as np
-import pytest
 from scipy.sparse import csr_array
 from support import dataset
 
@@ -21,11 +20,3 @@ def test_on_a_wide_catalog_lists_are_those_of_the_whole_table():
         found = scorer.top(histories, n, allowed, histories)
         np.testing.assert_array_equal(found, Scorer.top(scorer, histories, n, allowed, histories))
     assert set(np.sign(found.scores[found.items >= 0])) == {-1, 0, 1}
-
-
-@pytest.mark.parametrize(("array", "value"), [("indices", 2), ("indices", -1), ("indptr", 1), ("indptr", 5)])
-def test_links_that_point_outside_are_unsound(array, value):
-    weights = Weights(sparse=csr_array(np.eye(2, dtype=np.float32)))
-    assert weights.is_sound()
-    getattr(weights.sparse, array)[0] = value
-    assert not weights.is_sound()

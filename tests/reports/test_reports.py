@@ -5,7 +5,7 @@ from support import films, ratings
 
 import matinee
 from matinee.cli import main
-from matinee.data.summary import summarize
+from matinee.data.summary import inspect
 from matinee.reports import write_report
 
 MARKUP = '<b>"A" & </script><img src=x onerror="window.ran=1">'
@@ -70,7 +70,7 @@ def test_a_search(data, opened):
 
 
 def test_a_log(data, opened):
-    page = opened(summarize(data))
+    page = opened(inspect(data))
     assert sum(drawn(page, "Ratings")[0]["y"]) == sum(drawn(page, "By decade")[0]["x"]) == len(ratings())
     assert {"The long tail", "Over time", "By genre"} < set(titles(page))
     assert MARKUP in page.inner_text("table")

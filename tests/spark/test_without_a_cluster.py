@@ -11,7 +11,8 @@ from scipy.sparse import csr_array
 from support import ratings
 
 import matinee
-from matinee.models.cooccurrence import Pairs
+from matinee.kernels.sparse import Sparse
+from matinee.models.pairs import Pairs
 
 pytestmark = pytest.mark.xdist_group("spark")
 pytest.importorskip("pyspark")
@@ -45,7 +46,7 @@ def test_wrong_arguments_are_refused(options, complaint):
 def test_the_pairs_of_two_sets_of_users_add_up(table):
     from matinee.spark.pairs import add_pairs
 
-    halves = [Pairs.of(csr_array(half.T), slice(0, 5), csr_array(half)) for half in (table[:3], table[3:])]
+    halves = [Pairs.of(Sparse.of(csr_array(half.T)), csr_array(half)) for half in (table[:3], table[3:])]
     offsets, others, sums = add_pairs(*halves)
     shared = (table != 0).T.astype(int) @ (table != 0)
     assert np.array_equal(np.diff(offsets), np.count_nonzero(shared, axis=1))

@@ -9,7 +9,6 @@ import numpy as np
 import polars as pl
 
 from matinee import progress
-from matinee.arrays import Ints
 from matinee.asking.items import SHOWN, ItemFinder, several, some_of
 from matinee.data.catalog import as_id
 from matinee.data.dataset import Dataset
@@ -27,13 +26,6 @@ class Entry(NamedTuple):
     amount: float
     seen: bool
     is_thumb: bool = False  # A like or dislike stands in as a rating, which a reason must not quote as one.
-
-
-def stored_histories(data: Dataset, rows: Ints) -> Histories:
-    """The histories of training users, and an empty one for a row of -1."""
-    indptr = data.histories.indptr
-    starts, stops = (np.where(rows >= 0, indptr[at], 0) for at in (rows, rows + 1))
-    return data.histories.spans(starts, stops, rows=rows)
 
 
 def history_of(data: Dataset, user: Any, entries: list[Entry]) -> Histories:

@@ -61,14 +61,8 @@ def demo(
     rec = load(model)
     typed("similar", model, "Heat (1995)", "-n", 5)
     show(rec.similar("Heat (1995)", 5))
-    typed(
-        "recommend",
-        model,
-        *(word for pair in TASTE.items() for word in ("--rate", "{}={}".format(*pair))),
-        "-n",
-        5,
-        "--why",
-    )
+    rates = [word for title, stars in TASTE.items() for word in ("--rate", f"{title}={stars}")]
+    typed("recommend", model, *rates, "-n", 5, "--why")
     show(rec.recommend(history=TASTE, n=5, why=True))
     if serve:
         typed("serve", model)

@@ -1,6 +1,7 @@
 import sys
 from typing import TYPE_CHECKING
 
+import matinee
 from matinee.cli.options import Json, Report, Source, with_source
 from matinee.cli.output import printable, say, show, show_json
 
@@ -16,10 +17,8 @@ MOST_ROWS = 20
 @with_source
 def inspect(source: Source, report: Report = None, as_json: Json = False) -> None:
     """Describe a log before you fit it."""
-    from matinee.data.summary import summarize
-
     source.protect(report)
-    summary = summarize(source.read())
+    summary = matinee.inspect(source.read())
     if as_json:
         show_json(summary.to_dict())
     else:

@@ -90,7 +90,7 @@ class Dataset(Stored):
     @cached_property
     def welcomed(self) -> "csr_array":
         """Users by items: 1 where the item was seen and not disliked."""
-        kept = self.histories.where(self.histories.welcome)
+        kept = self.histories.welcomed()
         return kept.matrix(np.ones(len(kept.items), np.bool_))
 
     @cached_property

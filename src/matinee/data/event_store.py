@@ -21,7 +21,7 @@ import polars as pl
 from xxhash import xxh3_64_hexdigest
 
 from matinee.data.feedback import Event
-from matinee.errors import MatineeError
+from matinee.errors import MatineeError, StorageError
 
 APPLICATION_ID = 0x4D544556  # "MTEV"
 VERSION = 1
@@ -38,10 +38,6 @@ CREATE TABLE erasures (user TEXT PRIMARY KEY, seq INTEGER NOT NULL) WITHOUT ROWI
 CREATE TABLE items (seq INTEGER PRIMARY KEY, item TEXT NOT NULL UNIQUE, fields TEXT NOT NULL)
 """
 ROWS = {"user": pl.String, "item": pl.String, "rating": pl.Float64, "event": pl.String, "timestamp": pl.Int64}
-
-
-class StorageError(MatineeError):
-    """Storage refused, as on a full disk. The request itself was fine and may be tried again."""
 
 
 class Record(NamedTuple):

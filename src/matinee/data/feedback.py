@@ -56,6 +56,16 @@ class Feedback(Stored):
     def is_rated(self) -> bool:
         return self.kind in ("stars", "thumbs")
 
+    @property
+    def floor(self) -> float:
+        """The least that a rating may be. Half a star is welcome even if nobody in the log gave less than one."""
+        return min(self.low, 0)
+
+    @property
+    def scale(self) -> tuple[float, float] | None:
+        """The `scale` under which another log's stars mean what these do."""
+        return (self.low if self.zero_is_unrated else self.floor, self.high) if self.kind == "stars" else None
+
     def strength(self, size: int, ratings: Floats | None, amounts: Floats | None, seen: Mask | None) -> Floats:
         """A pair's rating or verdict decides; without one, its summed counts or event weights do."""
         if amounts is None:
@@ -78,8 +88,7 @@ class Feedback(Stored):
     def _rating_strength(self, ratings: Floats) -> Floats:
         if self.kind == "thumbs":
             return 2 * ratings - 1
-        floor = min(self.low, 0)
-        return (ratings - floor) * 5 / (self.high - floor) - 3  # 4 of 5 is 1, and 2 of 5 is -1.
+        return (ratings - self.floor) * 5 / (self.high - self.floor) - 3  # 4 of 5 is 1, and 2 of 5 is -1.
 
     def interpret(self, event: Event) -> tuple[float, float, bool]:
         """The rating or verdict (or NaN), the amount, and whether the item was seen, for one event."""
@@ -93,8 +102,7 @@ class Feedback(Stored):
                 return np.nan, 0, True
             if self.kind == "thumbs" and rating == -1:
                 return 0, 0, True
-            # Half a star is welcome even if nobody in the log gave less than one.
-            if not min(self.low, 0) <= rating <= self.high:
+            if not self.floor <= rating <= self.high:
                 scale = f"{self.low:g} to {self.high:g}"
                 raise MatineeError(f'the rating {rating:g} for "{event.item}" is outside the scale, {scale}')
             return rating, 0, True

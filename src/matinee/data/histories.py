@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from matinee.arrays import Floats, Ints, Mask
 from matinee.data.feedback import Feedback
 from matinee.kernels import parallel
-from matinee.kernels.sparse import Sparse
+from matinee.kernels.sparse import NO_VALUES, Sparse
 from matinee.stored import Stored
 
 if TYPE_CHECKING:
@@ -78,6 +78,10 @@ class Histories(Stored):
             return self.strength
         return np.full(len(self.items), np.nan, np.float32) if self.ratings is None else self.ratings
 
+    def sparse(self, weights: Floats = NO_VALUES) -> Sparse:
+        """One float32 weight an entry, as kernels take them."""
+        return Sparse(self.indptr, self.items, weights)
+
     def matrix(self, weights: Floats | Mask) -> "csr_array":
         """A histories-by-items array of one weight an entry, with zeros kept and columns in history order.
 
@@ -87,7 +91,7 @@ class Histories(Stored):
 
     def by_item(self, weights: Floats) -> "csr_array":
         """`matrix` turned over, with sorted rows."""
-        return Sparse(self.indptr, self.items, weights).turned(self.n_items).matrix(len(self))
+        return self.sparse(weights).turned(self.n_items).matrix(len(self))
 
     def total(self, work: Callable[["Histories"], NDArray[Any]]) -> NDArray[Any]:
         """The sum of `work` over runs of the histories, on all cores. Runs are short, to keep temporaries in cache."""
@@ -103,6 +107,14 @@ class Histories(Stored):
             return self._with(indptr - indptr[0], lambda column: column[indptr[0] : indptr[-1]], rows=rows)
         return self.spans(self.indptr[which], self.indptr[which + 1], rows=rows)
 
+    def bounds(self, rows: Ints) -> tuple[Ints, Ints]:
+        """Where each row's entries start and stop; a row of -1 has none."""
+        return np.where(rows >= 0, self.indptr[rows], 0), np.where(rows >= 0, self.indptr[rows + 1], 0)
+
+    def of_users(self, rows: Ints) -> "Histories":
+        """The histories of training users, and an empty one for a row of -1."""
+        return self.spans(*self.bounds(rows), rows=rows)
+
     def spans(self, starts: Ints, stops: Ints, rows: Ints | None = None) -> "Histories":
         """One history for each run of entries, such as a user's history up to some point."""
         indptr = np.concatenate([[0], np.cumsum(stops - starts)])
@@ -117,6 +129,12 @@ class Histories(Stored):
         counts = np.zeros(len(self) + 1, np.int64)
         counts[1:][filled] = np.add.reduceat(keep, self.indptr[:-1][filled], dtype=np.int32)
         return self._with(np.cumsum(counts), lambda column: column[keep])
+
+    def welcomed(self) -> "Histories":
+        return self.where(self.welcome)
+
+    def rated(self) -> "Histories":
+        return self.where(~np.isnan(self.values))
 
     def _with(self, indptr: Ints, pick: Callable[[NDArray[Any]], NDArray[Any]], **changes: Any) -> "Histories":
         columns: dict[str, Any] = {name: pick(column) for name, column in self.columns().items()}

@@ -34,12 +34,12 @@ class Log:
     def __len__(self) -> int:
         return len(self.user)
 
-    def _columns(self) -> dict[str, Any]:
+    def columns(self) -> dict[str, Any]:
         return {name: column for name in list(COLUMNS)[1:] if (column := getattr(self, name)) is not None}
 
     def select(self, rows: Mask | Ints) -> "Log":
         """Some of the rows, with the same catalogs."""
-        columns = {name: column[rows] for name, column in self._columns().items()}
+        columns = {name: column[rows] for name, column in self.columns().items()}
         return replace(self, user=self.user[rows], item=self.item[rows], **columns)
 
     def histories(self, user_order: Ints | None = None) -> Histories:
@@ -48,7 +48,7 @@ class Log:
         order = np.arange(len(self.users)) if user_order is None else user_order
         by_user = Histories(starts, rows, len(self), self.feedback)  # Entries are row numbers here.
         indptr = np.concatenate([[0], np.cumsum(by_user.lengths[order])])
-        source = {"items": self.item, **self._columns()}
+        source = {"items": self.item, **self.columns()}
         user_hashes, item_hashes = self.users.hashes, self.items.hashes
 
         def merge(chunk: slice) -> Histories:

@@ -1,8 +1,6 @@
 """What to check in a log before fitting anything on it."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, fields
-from datetime import UTC, datetime
 from itertools import pairwise
 from typing import Any
 
@@ -11,12 +9,11 @@ import polars as pl
 
 from matinee.arrays import Floats, Ints
 from matinee.data.dataset import Dataset
-from matinee.data.reading.account import counted, describe, feedback_in_words, n_unrated
+from matinee.data.oddities import oddities
+from matinee.data.reading.account import describe, n_unrated
 from matinee.data.reading.scales import Tally
-from matinee.data.reading.tables import listed
 
 MOST_BARS = 21
-EARLIEST_CREDIBLE = 315_532_800  # 1980. An earlier time is mostly a zero that stands for "unknown".
 QUANTILES = {"min": 0, "p25": 0.25, "median": 0.5, "p75": 0.75, "p99": 0.99, "max": 1}
 
 
@@ -64,7 +61,7 @@ class Summary:
         return "\n  ".join([f"Summary({sizes}, density {self.density:.2%})", *self.warnings])
 
 
-def summarize(data: Dataset) -> Summary:
+def inspect(data: Dataset) -> Summary:
     """Counts, distributions, the long tail, the time span, genres and decades, and anything suspicious."""
     entries, feedback = data.histories, data.feedback
     size, per_user, per_item = len(entries.items), entries.lengths, data.counts
@@ -109,11 +106,8 @@ def summarize(data: Dataset) -> Summary:
             orient="row",
         ),
         reading=describe(data),
-        warnings=[*_odd_values(data, tally), *_odd_activity(data), *_odd_times(times), *_odd_catalog(data)],
+        warnings=oddities(data, tally),
     )
-
-
-inspect = summarize  # As `matinee.inspect`, after the command.
 
 
 def _spread(counts: Ints) -> dict[str, float]:
@@ -140,7 +134,7 @@ def _distribution(tally: Tally, data: Dataset) -> pl.DataFrame:
     elif len(tally.values) <= MOST_BARS:
         labels = [f"{value:.6g}" for value in tally.values]
     elif feedback.is_rated:
-        counts, edges = np.histogram(tally.values, 10, (min(feedback.low, 0), feedback.high), weights=counts)
+        counts, edges = np.histogram(tally.values, 10, (feedback.floor, feedback.high), weights=counts)
         labels = [f"{low:g} to {high:g}" for low, high in pairwise(edges)]
     else:
         return _doubling(tally.values, "value", "ratings", counts)
@@ -179,55 +173,3 @@ def _items(data: Dataset) -> pl.DataFrame:
 def _grouped(items: pl.DataFrame, key: str) -> pl.DataFrame:
     mean = (pl.col("total").sum() / pl.col("rated").sum()).fill_nan(None)
     return items.drop_nulls(key).group_by(key).agg(items=pl.len(), ratings=pl.col("ratings").sum(), mean_rating=mean)
-
-
-def _odd_values(data: Dataset, tally: Tally) -> Iterator[str]:
-    size, origin = len(data.histories.items), data.origin
-    if data.feedback.kind == "stars" and tally.size >= 10 and (share := tally.counts.max() / tally.size) > 0.5:
-        yield f"One value, {tally.values[tally.counts.argmax()]:g}, makes up {share:.0%} of the ratings."
-    if data.feedback.kind == "thumbs" and len(tally.values) == 1:
-        yield "Every thumb points the same way."
-    if (unrated := n_unrated(data)) > size / 2:
-        yield f"{unrated / size:.0%} of the pairs are seen but not rated."
-    skipped = sum(count for reason, count in origin.get("skipped", {}).items() if reason in ("no_user", "no_item"))
-    if skipped > 0.05 * origin.get("rows", size):
-        yield f"{skipped / origin['rows']:.0%} of the rows lack a user or an item."
-    if data.feedback.kind == "stars" and data.histories.amounts is None and origin.get("merged", 0) > 0.2 * size:
-        merged = counted(origin["merged"], "row")
-        yield f"{merged} repeat a pair, which is rare for {feedback_in_words(data.feedback)}; are these counts?"
-
-
-def _odd_activity(data: Dataset) -> Iterator[str]:
-    lengths, size = data.histories.lengths, len(data.histories.items)
-    for role, counts in (("users", lengths[lengths > 0]), ("items", data.counts[data.counts > 0])):
-        if (once := (counts == 1).mean()) > 0.5:
-            yield f"{once:.0%} of the {role} have a single rating, which tells little about what goes together."
-    if len(lengths) >= 50 and lengths.max() > 0.1 * size:
-        user = data.users.ids[int(lengths.argmax())]
-        yield f'User "{user}" has {lengths.max() / size:.0%} of the ratings; is it a robot, or a stand-in for guests?'
-
-
-def _odd_times(times: Ints | None) -> Iterator[str]:
-    if times is None:
-        return
-    if times.min() == times.max():
-        yield "Every rating has the same time, so their order is unknown."
-    elif (early := int((times < EARLIEST_CREDIBLE).sum())) > 0:
-        yield f"Times before 1980 on {counted(early, 'rating')}: do they stand for unknown, or need --time-format?"
-    if (late := int((times > datetime.now(UTC).timestamp() + 86_400).sum())) > 0:
-        yield f"Times in the future on {counted(late, 'rating')}."
-
-
-def _odd_catalog(data: Dataset) -> Iterator[str]:
-    items, is_rated = data.items, data.counts > 0
-    if not items.kinds:
-        return
-    if len(unrated := items.ids.filter(~is_rated)):
-        yield f"No rating matches {counted(len(unrated), 'catalog id')}: {listed(unrated.sort().to_list(), 3)}."
-    is_bare = items.table.select(pl.all_horizontal(pl.exclude("id").is_null())).to_series()
-    if len(bare := items.ids.filter(is_bare & pl.Series(is_rated))):
-        yield f"The catalog says nothing of {counted(len(bare), 'rated item')}: {listed(bare.to_list(), 3)}."
-    if items.titles is not None:
-        titled = items.table.drop_nulls("title").select("title", pl.col("^year$"))
-        if len(shared := titled.filter(titled.is_duplicated())["title"].unique().sort()):
-            yield f"Several items go by each of {counted(len(shared), 'title')}: {listed(shared.to_list(), 3)}."

@@ -9,8 +9,8 @@ import numpy as np
 
 from matinee.data.dataset import Dataset
 from matinee.data.log import Log
-from matinee.data.splits import Fold, Split, check_whole, held_out, training_data
-from matinee.errors import MatineeError
+from matinee.data.splits import Fold, Split, held_out, training_data
+from matinee.errors import MatineeError, check_whole
 from matinee.evaluation.metrics import METRICS, Metric, length_in, metric_named
 from matinee.ranking.lists import Request
 
@@ -89,9 +89,7 @@ def read_like(data: Dataset, test: Any, **options: Any) -> Dataset:
 
     feedback = data.feedback
     options = {"weight": feedback.weights} | options
-    meaning: dict[str, Any] = {"feedback": None if feedback.kind == "pairs" else feedback.kind}
-    if feedback.kind == "stars":
-        meaning["scale"] = (feedback.low if feedback.zero_is_unrated else min(feedback.low, 0), feedback.high)
+    meaning: dict[str, Any] = {"feedback": None if feedback.kind == "pairs" else feedback.kind, "scale": feedback.scale}
     try:
         found = read(test, **(meaning | options))
     except MatineeError:
@@ -109,7 +107,7 @@ def _on_scale_of(data: Dataset, test: Dataset) -> Log:
     log, scale = test.log, data.feedback
     if not (scale.is_rated and log.feedback.is_rated) or log.ratings is None:
         return log
-    outside = log.ratings[(log.ratings < min(scale.low, 0)) | (log.ratings > scale.high)]
+    outside = log.ratings[(log.ratings < scale.floor) | (log.ratings > scale.high)]
     if len(outside):
         span = f"{scale.low:g} to {scale.high:g}"
         raise MatineeError(f"the test rating {outside[0]:g} is outside the training scale, {span}; use the same scale")

@@ -17,10 +17,8 @@ def grid_axes(start: Model, grid: Grid) -> dict[str, list[Any]]:
     """The grid's values, checked and in their declared types."""
     axes = {}
     for key, given in grid.items():
-        name, values = (
-            key.replace("-", "_"),
-            given if isinstance(given, Iterable) and not isinstance(given, str) else [given],
-        )
+        name = key.replace("-", "_")
+        values = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
         axes[name] = list(dict.fromkeys(getattr(start.with_settings({name: value}), name) for value in values))
         if not axes[name]:
             raise MatineeError(f"the grid has no value for {name}")

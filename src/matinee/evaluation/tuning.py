@@ -14,8 +14,7 @@ import polars as pl
 from matinee import progress
 from matinee.data.dataset import Dataset
 from matinee.data.log import Log
-from matinee.data.splits import check_whole
-from matinee.errors import MatineeError
+from matinee.errors import MatineeError, check_whole
 from matinee.evaluation import layout, wording
 from matinee.evaluation.comparison import check_answerable, compare, reason
 from matinee.evaluation.entrants import as_text, changed

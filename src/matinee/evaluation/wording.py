@@ -8,6 +8,7 @@ from matinee.evaluation.entrants import as_text
 from matinee.evaluation.estimates import FEWEST_USERS, Estimate
 from matinee.evaluation.layout import Grid, Headline, Part
 from matinee.evaluation.metrics import METRICS
+from matinee.words import all_of, counted
 
 if TYPE_CHECKING:
     from matinee.evaluation.results import Evaluation
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 BASELINE, TUNED, UNTUNED = "popular", "tuned", "untuned"
 FASTER = 3  # How many times sooner a tied model must fit for that to be worth saying.
 SHOWN_TRIALS = 5
+AT_RANDOM = ("random", "k-fold", "leave-one-out")
 
 
 def evaluation_parts(result: "Evaluation", by: Sequence[str] = (), *, brief: bool = False) -> list[Part]:
@@ -29,13 +31,13 @@ def verdict(result: "Evaluation") -> str:
     (best, *rest), title, found = result.ranking, result.title(result.metric), result.deciding
     leads = {name: lead for name in rest if (lead := result.difference(best, name))}
     ties = [name for name, lead in leads.items() if not lead.is_clear]
-    people = _count(found[best].users, _subject(result))
+    people = counted(found[best].users, _subject(result))
     if not leads:
         return f"Only {best} was measured, so there is nothing to choose between."
     if found[best].users < FEWEST_USERS:
         return f"This data cannot tell which model to ship, with only {people} to test on."
     if best == BASELINE:
-        others = f"It cannot be told apart from {_listed(ties)}." if ties else "Every other model is clearly behind."
+        others = f"It cannot be told apart from {all_of(ties)}." if ties else "Every other model is clearly behind."
         return f"Ship {BASELINE}: no model beats plain popularity on {title}. {others}"
     if BASELINE in ties:
         return (
@@ -44,7 +46,7 @@ def verdict(result: "Evaluation") -> str:
         )
     opening = f"Ship {best}. Its {title} is {_relative(found[best], found[BASELINE])} plain popularity's"
     if ties:
-        return f"{opening}, though {people} are too few to tell it from {_listed(ties)}.{_quicker(result, ties)}"
+        return f"{opening}, though {people} are too few to tell it from {all_of(ties)}.{_quicker(result, ties)}"
     return f"{opening}, and its lead {'on every other model ' * (len(leads) > 1)}is clear."
 
 
@@ -68,12 +70,12 @@ def method(result: "Evaluation") -> str:
     plan, title = result.plan, result.title(result.metric)
     how = plan.describe() if plan.split else "Tested on the separate test data, less any pair that training had too."
     each = {name: round(count / result.facts["folds"]) for name, count in result.facts.items()}
-    sizes = f"Training had {_count(each['training_ratings'], 'rating')} and {_count(each['items'], 'item')}"
-    basis = f"{title} rests on {_count(result.deciding[result.ranking[0]].users, _subject(result))}"
+    sizes = f"Training had {counted(each['training_ratings'], 'rating')} and {counted(each['items'], 'item')}"
+    basis = f"{title} rests on {counted(result.deciding[result.ranking[0]].users, _subject(result))}"
     if plan.sample and each.get("users", 0) > plan.sample and _subject(result) == "user":
         basis += f", from a sample of {plan.sample:,} of the {each['users']:,} users with test ratings"
     dials = [f"{name} {value:g}" for name, value in (("diversity", plan.diversity), ("novelty", plan.novelty)) if value]
-    dialed = f" All lists but popularity's were made with {_listed(dials)}." if dials else ""
+    dialed = f" All lists but popularity's were made with {all_of(dials)}." if dials else ""
     return f"{how} {sizes}; {basis}.{dialed}"
 
 
@@ -105,13 +107,19 @@ def sliced(result: "Evaluation", by: str) -> Grid:
 def notes(result: "Evaluation", *, brief: bool = False) -> list[str]:
     facts, said = result.facts, ["± is a 95% interval, and ~ marks a difference that could be chance."]
     if (chance := result.chance) is not None and (not brief or result.metric.table == "neighbors"):
-        items = _count(result.estimates["genre-precision"][BASELINE].users, "item")
+        items = counted(result.estimates["genre-precision"][BASELINE].users, "item")
         items = "a sample of " * (facts["items"] > facts["folds"] * (result.plan.probes or math.inf)) + items
         said.append(f"{result.title(METRICS['genre-precision'])} is over {items}; by chance it would be {chance:.3f}.")
     if "ratings" in result.answers[BASELINE].tables and (not brief or result.metric.table == "ratings"):
         said.append(_shared_predictor(result))
     if result.metric.table == "neighbors":
         said.append(f"The similar items of {BASELINE} are those with the most alike audiences.")
+    has_blend = any(model.name == "blend" for model in result.models.values())
+    if has_blend and facts["timed"] and result.plan.split in AT_RANDOM and result.metric.table == "likes":
+        said.append(
+            "This split asks for likes from anywhere in a history, but given times, blend learns what comes next. "
+            "To fit it for this task, read the log with --time-column none."
+        )
     if unknown := facts.get("likes_of_unknown_items"):
         said.append(f"{unknown:,} of {facts['likes']:,} likes were of items that training lacked, and count as misses.")
     if cold := facts.get("pairs_without_history"):
@@ -122,7 +130,7 @@ def notes(result: "Evaluation", *, brief: bool = False) -> list[str]:
 def _shared_predictor(result: "Evaluation") -> str:
     predicted = {name: result.answers[name].tables["ratings"]["prediction"] for name in result.ranking}
     alike = [name for name, column in predicted.items() if column.equals(predicted[BASELINE])]
-    return f"For {_listed(alike)}, a predicted rating is the mean plus the item's and the user's bias."
+    return f"For {all_of(alike)}, a predicted rating is the mean plus the item's and the user's bias."
 
 
 def tuning_parts(result: "Tuning") -> list[Part]:
@@ -135,7 +143,7 @@ def tuning_parts(result: "Tuning") -> list[Part]:
 def search(result: "Tuning") -> str:
     failed = sum(trial.score is None for trial in result.trials)
     ending = (f", of which {failed:,} failed" if failed else "") + (", then interrupted" if result.interrupted else "")
-    tried = f"{_count(len(result.trials), 'trial')} of {result.start.name}{ending}"
+    tried = f"{counted(len(result.trials), 'trial')} of {result.start.name}{ending}"
     return f"{tried}. Validation, with the test data set aside: {result.validation.describe()}"
 
 
@@ -191,11 +199,3 @@ def _change(result: "Evaluation", difference: Estimate) -> str:
 
 def _seconds(seconds: float | None) -> str:
     return "–" if seconds is None else f"{seconds:.{2 if seconds < 10 else 0}f} s"
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
-def _listed(names: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

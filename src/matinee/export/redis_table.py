@@ -7,8 +7,7 @@ from itertools import chain
 from typing import Any
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
-from matinee.data.event_store import StorageError
-from matinee.errors import MatineeError
+from matinee.errors import MatineeError, StorageError
 from matinee.export.layout import META, Entries, is_meta
 
 DEFAULT_KEY = "matinee"

@@ -4,12 +4,16 @@ A list under construction is a heap with its worst entry at the root. It starts 
 which remain at the end of a list that runs short. Of two equal scores, the lower position is the better.
 """
 
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from matinee.arrays import Floats, Ints, Mask
 from matinee.kernels.jit import kernel
+from matinee.kernels.sparse import Sparse
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 # Callers cast numbers to one width, so that each kernel is compiled once.
 Int = int | np.integer[Any]
@@ -29,6 +33,12 @@ class Top(NamedTuple):
     def rows(self, run: slice) -> "Top":
         """Some of the lists, on the same memory."""
         return Top(self.items[run], self.scores[run])
+
+    def into_matrix(self, n_columns: int) -> "csr_array":
+        """One row for each list, in the list's order. The lists are used up."""
+        items, scores = self.items.reshape(-1), self.scores.reshape(-1)
+        indptr = _close_gaps(items, scores, len(self.items))
+        return Sparse(indptr, items[: indptr[-1]], scores[: indptr[-1]]).matrix(n_columns)
 
     @classmethod
     def stack(cls, parts: list["Top"]) -> "Top":
@@ -112,7 +122,7 @@ def take_in_order(
 
 
 @kernel
-def close_gaps(items: Ints, scores: Floats, rows: int) -> Ints:
+def _close_gaps(items: Ints, scores: Floats, rows: int) -> Ints:
     """Move the entries of so many flattened lists to the front, and return where each list then starts."""
     indptr, filled = np.zeros(rows + 1, np.int64), np.uint64(0)
     for row in range(rows):

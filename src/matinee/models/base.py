@@ -15,11 +15,11 @@ from matinee.errors import MatineeError
 from matinee.kernels import parallel
 from matinee.kernels.top import Top, select
 from matinee.models import DEFAULT, MODELS, model_class
-from matinee.models.cooccurrence import closest_by_fans
+from matinee.models.pairs import closest_by_fans
 from matinee.models.settings import settings_of
 from matinee.stored import Stored
 
-TABLE_CELLS = 1 << 21  # Scores held at once by one thread, unless too few rows would share each pass over the items.
+TABLE_CELLS = 1 << 21  # Scores held at once by one thread.
 EXPLAINED_ENTRIES = 200  # How many of the latest entries are tried as causes when each costs a scoring.
 LONE = 0.1  # What is left of the score of an item that only one person has.
 
@@ -78,6 +78,27 @@ def without_each(history: Histories, entries: Ints) -> Histories:
     return history[np.zeros(len(keep), np.int64)].where(keep.ravel())
 
 
+def losses_without(score: Callable[[Histories], Floats], history: Histories, entries: Ints, items: Ints) -> Floats:
+    """What the score of each item (a row) loses without each of `entries`, and 0 in the columns of the others."""
+    losses = np.zeros((len(items), len(history.items)), np.float32)
+    for block in parallel.blocks(len(entries), rows_at_once(history.n_items)):
+        scores = score(without_each(history, entries[block]))[:, items]
+        losses[:, entries[block]] = (scores[0] - scores[1:]).T
+    return losses
+
+
+def rows_at_once(n_items: int) -> int:
+    """How many rows a table of scores has. On a wide catalog it grows, so that rows share each pass over the items."""
+    fitting = TABLE_CELLS / n_items
+    return int(max(fitting, min(4 * fitting, 32), 1))
+
+
+def trust(fans: Ints, shrink: float) -> Floats:
+    """How far to believe in an item that so many users welcomed: not at all for one, and half for shrink + 1."""
+    others = np.maximum(fans - 1, 0)
+    return (others / (others + shrink) if shrink else np.ones(len(fans))).astype(np.float32)
+
+
 def lone_discount(counts: Floats | Ints) -> Floats:
     """A factor for each item's scores. One person's rare items all go together perfectly, and would top each other."""
     return np.where(counts == 1, np.float32(LONE), np.float32(1))
@@ -86,7 +107,7 @@ def lone_discount(counts: Floats | Ints) -> Floats:
 def best_in_tables(likeness: Callable[[Ints], Floats], items: Ints, n: int, allowed: Mask) -> Top:
     """`Scorer.neighbors`, from new tables of how like some items every item is, with -inf where nothing is known."""
     top = Top.blank(len(items), n)
-    for block in parallel.blocks(len(items), max(1, TABLE_CELLS // len(allowed))):
+    for block in parallel.blocks(len(items), rows_at_once(len(allowed))):
         table = likeness(items[block])
         select(table, allowed, np.arange(len(table) + 1), items[block], *top.rows(block))
     return top
@@ -111,8 +132,7 @@ class Scorer(Stored, ABC):
     def top(self, histories: Histories, n: int, allowed: Mask, skip: Histories) -> Top:
         """Each history's `n` best allowed items, leaving out the same row of `skip`."""
         top = Top.blank(len(histories), n)
-        fitting = TABLE_CELLS / histories.n_items
-        for block in parallel.blocks(len(histories), int(max(fitting, min(4 * fitting, 32), 1))):
+        for block in parallel.blocks(len(histories), rows_at_once(histories.n_items)):
             table = self.score(histories if block.stop - block.start == len(histories) else histories[block])
             indptr = skip.indptr[block.start : block.stop + 1]
             select(table, allowed, indptr, skip.items, *top.rows(block))
@@ -120,12 +140,7 @@ class Scorer(Stored, ABC):
 
     def contributions(self, history: Histories, items: Ints) -> Floats:
         """What the score of each item (a row) loses without each entry of one history (a column)."""
-        size = len(history.items)
-        losses = np.zeros((len(items), size), np.float32)
-        whole = self.score(history)[0, items]
-        for entry in np.flatnonzero(history.welcome)[-EXPLAINED_ENTRIES:]:
-            losses[:, entry] = whole - self.score(history.where(np.arange(size) != entry))[0, items]
-        return losses
+        return losses_without(self.score, history, np.flatnonzero(history.welcome)[-EXPLAINED_ENTRIES:], items)
 
     def remarks(self, history: Histories, items: Ints, data: Dataset) -> list[str | None]:
         """For each item, any true reason beyond the entries that raised it, such as "trending"."""

@@ -72,7 +72,7 @@ class BayesianFactors(FactorScorer, Predictor):
     popularity: float
 
     def fold_in(self, histories: Histories) -> Floats:
-        watch = self.ratings.prior.company.of(histories.where(histories.welcome))[:, -WATCH_AXES:]
+        watch = self.ratings.prior.company.of(histories.welcomed())[:, -WATCH_AXES:]
         vectors = np.column_stack([self.ratings.users(histories).means, self.popularity * WATCH * unit_rows(watch)])
         vectors *= self.ratings.spread * (histories.lengths[:, None] > 0)
         return vectors

@@ -1,62 +1,26 @@
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, Self
 
 import numpy as np
 
-from matinee import progress
 from matinee.arrays import Floats, Ints, Mask
 from matinee.data.dataset import Dataset
 from matinee.data.histories import Histories
-from matinee.errors import MatineeError
 from matinee.kernels import parallel
-from matinee.kernels.gram import add_gram, both_ways, invert
 from matinee.kernels.pairs import XY
 from matinee.kernels.sparse import Sparse
 from matinee.kernels.top import Top
-from matinee.models import memory
 from matinee.models.base import Model, best_in_tables, lone_discount
-from matinee.models.cooccurrence import Pairs, as_sparse
 from matinee.models.linear import LinearScorer, Weights
+from matinee.models.pairs import Pairs
+from matinee.models.regression import SHARD_ENTRIES, gram, lightness, regress
 from matinee.models.settings import Range, log_range, setting
 
 if TYPE_CHECKING:
-    from scipy.sparse import csc_array, csr_array
+    from scipy.sparse import csr_array
 
 TUNED = {"l2": 100.0, "dropout": 0.65, "heavy_users": 0.7, "popularity": -0.15}
 TAIL_LINKS, TAIL_SCALE, TAIL_BLOCK = 50, 0.8, 128
-SHARD_ENTRIES = 1 << 19
-
-
-def gram(histories: Histories, size: int, weigh: Callable[[Histories], Floats]) -> Floats:
-    """The lower triangle of XᵀX over the first `size` items, where `weigh` gives X's entries for some histories.
-
-    The Gram matrices of different users add up.
-    """
-    memory.require(size * size, f"a table of {size:,} by {size:,} items", "lower the setting head")
-    total = np.zeros((size, size), np.float32)
-    shards = parallel.balanced(histories.indptr, max(SHARD_ENTRIES, size * size // 200))  # Each costs a pass over it.
-
-    def lay_out(shard: slice) -> tuple["csc_array", "csr_array"]:
-        part = histories[shard]
-        matrix = part.matrix(weigh(part))
-        matrix.eliminate_zeros()
-        return both_ways(matrix, size)
-
-    for columns, rows in progress.track(parallel.stream(lay_out, shards), "Counting pairs", len(shards)):
-        add_gram(total, columns, rows)
-    return total
-
-
-def regress(table: Floats, ridge: Floats | float) -> None:
-    """Turn the lower triangle of a Gram matrix into the weights that predict each item from the others."""
-    table[np.diag_indices(len(table))] += ridge
-    try:
-        invert(table, "Solving")
-    except np.linalg.LinAlgError:
-        raise MatineeError("some items have too nearly the same users to tell apart; raise l2") from None
-    table *= -1 / table.diagonal()
-    np.fill_diagonal(table, 0)
 
 
 @dataclass(frozen=True)
@@ -91,8 +55,7 @@ class EASE(Model):
 
     def weigh(self, histories: Histories) -> Floats:
         """The entries of X."""
-        lengths = histories.lengths
-        return _liking(histories) * _lightness(lengths, self._value("heavy_users") / 2).repeat(lengths)
+        return _liking(histories) * lightness(histories, self._value("heavy_users") / 2)
 
     def finish(self, dense: Floats, counts: Ints, sparse: "csr_array | None" = None) -> "EASEScorer":
         """The scorer for a `gram` matrix, which is used up, the items' counts, and any `tail`."""
@@ -129,7 +92,7 @@ class EASE(Model):
             part = histories[shard]
             weights = self.weigh(part)
             squares = np.bincount(part.items, weights**2, size).astype(np.float32)
-            rows = part.matrix(weights * _lightness(part.lengths, 0.5).repeat(part.lengths))
+            rows = part.matrix(weights * lightness(part, 0.5))
             rows.eliminate_zeros()
             return rows[np.diff(rows[:, self.head :].indptr) > 0], squares
 
@@ -151,7 +114,7 @@ class EASE(Model):
     def tail_links(self, closeness: Floats, best: Top) -> "csr_array":
         from scipy.sparse import csr_array, vstack
 
-        out = as_sparse(best, size := len(closeness))
+        out = best.into_matrix(size := len(closeness))
         out.data /= closeness[out.indices]
         back = out[:, : self.head].T.tocsr()
         links = vstack([csr_array((back.data, back.indices + self.head, back.indptr), (self.head, size)), out], "csr")
@@ -186,7 +149,3 @@ class EASEScorer(LinearScorer):
 def _liking(histories: Histories) -> Floats:
     """1 for a like, a third more or less for each star above or below four, and 0 for a dislike."""
     return (histories.strength + 2) / 3 * histories.welcome
-
-
-def _lightness(lengths: Ints, power: float) -> Floats:
-    return (1 + lengths.astype(np.float32) / 50) ** -power

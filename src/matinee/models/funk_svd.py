@@ -72,7 +72,7 @@ class FunkSVD(Model):
         # One more factor, which is 1 for every item, lets a history's bias be solved for with the rest of its vector.
         table = padded(len(counts) + 1, self.factors + 1)
         table[:-1, : self.factors], table[:, self.factors] = factors[:, : self.factors], 1
-        usual, floor = rated.mean + rated.spread * biases, min(histories.feedback.low, 0)
+        usual, floor = rated.mean + rated.spread * biases, histories.feedback.floor
         return FunkRatings(table[:-1], counts, usual, rated.mean, table[-1], rated.spread, floor, self.l2)
 
     def _descend(self, histories: Histories, counts: Floats, rated: Moments | None) -> tuple[Floats, Floats]:
@@ -123,7 +123,7 @@ class FunkRatings(RatingFactors):
     l2: float
 
     def fold_in(self, histories: Histories) -> Floats:
-        rated = histories.where(~np.isnan(histories.values))
+        rated = histories.rated()
         residuals = rated.values - self.usual[rated.items]
         ridges = (max(self.l2, 1e-3) * (rated.lengths / 2 + PRIOR_ENTRIES)).astype(np.float32)
         return solve(rated.indptr, rated.items, np.ones_like(residuals), residuals, self.factors, self._flat, ridges)

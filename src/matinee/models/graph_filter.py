@@ -11,8 +11,8 @@ from matinee.kernels import parallel
 from matinee.kernels.products import add_dense
 from matinee.kernels.sparse import transposed
 from matinee.models import spectrum
-from matinee.models.base import Model, Scorer
-from matinee.models.cooccurrence import top_cooccurrences, trust
+from matinee.models.base import Model, Scorer, trust
+from matinee.models.cooccurrence import top_cooccurrences
 from matinee.models.linear import Weights
 from matinee.models.settings import Range, log_range, setting
 from matinee.stored import Stored

@@ -12,11 +12,12 @@ from matinee.kernels import parallel
 from matinee.kernels.pairs import SHARED, XY, Y, sum_chosen_pairs
 from matinee.kernels.sparse import Sparse, transposed
 from matinee.kernels.top import Top
-from matinee.models.base import TABLE_CELLS, Predictor
+from matinee.models.base import TABLE_CELLS, Predictor, trust
 from matinee.models.baseline import Baseline
-from matinee.models.cooccurrence import as_sparse, best_of, nearest, trust
+from matinee.models.cooccurrence import nearest
 from matinee.models.knn import KNN, Evening
 from matinee.models.linear import LinearScorer, Weights
+from matinee.models.pairs import best_of
 from matinee.models.similarity import Measure
 
 if TYPE_CHECKING:
@@ -49,7 +50,7 @@ class ItemKNN(KNN):
         if self.measure != earlier.measure or self.neighbors > earlier.neighbors:
             return None
         items = np.arange(size := len(data.items), dtype=np.int32)
-        links = as_sparse(best_of(scorer.links, min(self.neighbors, size), items, items >= 0), size)
+        links = best_of(scorer.links, min(self.neighbors, size), items, items >= 0).into_matrix(size)
         evening = self.evening(scorer.evening.baseline, data.feedback)
         return self.assemble(links, item_counts(data.histories, welcome=True), evening)
 

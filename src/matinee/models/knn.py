@@ -44,7 +44,7 @@ class KNN(Model):
         return Measure(self.similarity, None if self.missing == "skip" else self.missing, self.shrink)
 
     def evening(self, baseline: Baseline, feedback: Feedback) -> "Evening":
-        star = (feedback.high - min(feedback.low, 0)) / 5 if feedback.is_rated else 1.0
+        star = (feedback.high - feedback.floor) / 5 if feedback.is_rated else 1.0
         return Evening(self.normalize, baseline, star, min(self.shrink, MOST_DOUBT))
 
 
@@ -75,7 +75,7 @@ class Evening(Stored):
 
     def residuals(self, histories: Histories) -> tuple["csr_array", Floats]:
         """Histories by items: how far each rating is from its baseline, in units of the spreads, which come second."""
-        rated = histories.where(~np.isnan(histories.values))
+        rated = histories.rated()
         owners = rated.owners
         left = rated.values - self._expected(rated, owners, rated.items)
         spreads = _spreads(owners, left, len(rated), self.star) if self.normalize == "z-score" else np.ones(len(rated))

@@ -163,7 +163,7 @@ class LikeChances(Scorer, Predictor):
         everyone = np.arange(len(histories), dtype=np.int32)
         typical = self.verdicts.predict(_as_verdicts(histories), everyone, np.full_like(everyone, -1), None)
         margin = typical["prediction"] / typical["uncertainty"]
-        rated = histories.where(~np.isnan(histories.values))
+        rated = histories.rated()
         likes = np.bincount(rated.owners, rated.liked, len(rated))
         share = (likes + 2) / (rated.lengths + 4)
         signals = np.column_stack([np.ones_like(margin), margin, logit(share), 1 / np.sqrt(rated.lengths + 4)])

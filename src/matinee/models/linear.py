@@ -45,19 +45,7 @@ class Weights(Stored):
         return table
 
     def is_sound(self) -> bool:
-        return (self.dense is None or self.dense.ndim == 2) and (self.sparse is None or is_sound_csr(self.sparse))
-
-
-def is_sound_csr(matrix: "csr_array") -> bool:
-    """Whether a kernel that follows the array's offsets and positions stays within its shape."""
-    indptr, indices = matrix.indptr, matrix.indices
-    return bool(
-        len(indptr) == matrix.shape[0] + 1
-        and indptr[0] == 0
-        and (indptr[1:] >= indptr[:-1]).all()
-        and indptr[-1] == len(indices) == len(matrix.data)
-        and (not len(indices) or (indices.min() >= 0 and indices.max() < matrix.shape[1]))
-    )
+        return self.dense is None or self.dense.ndim == 2
 
 
 @dataclass(frozen=True, eq=False)

@@ -86,7 +86,7 @@ class NMF(Model):
         size, mean, spread = Moments.of(histories, ratings_of)
         if not size:
             return None
-        floor = min(histories.feedback.low, 0)
+        floor = histories.feedback.floor
         by_user = _rated_cells(histories, floor, spread)
         by_item = by_user.turned(len(counts))
         rng, even = np.random.default_rng(self.seed), ((mean - floor) / spread / self.factors) ** 0.5
@@ -120,10 +120,10 @@ class NMFFactors(CellFactors):
     model: NMF
 
     def fold_in(self, histories: Histories) -> Floats:
-        kept = histories.where(histories.welcome)  # Any filled cell lifts its item's neighbors, however low it is.
+        kept = histories.welcomed()  # Any filled cell lifts its item's neighbors, however low it is.
         vectors = padded(len(kept), self.model.factors)
         # One at a time, so that no history's vector depends on its company.
-        self.step(FOLD_IN_SWEEPS, 1, vectors, Sparse(kept.indptr, kept.items, _cells(kept)))
+        self.step(FOLD_IN_SWEEPS, 1, vectors, kept.sparse(_cells(kept)))
         return vectors
 
     def step(self, sweeps: int, together: int, vectors: Floats, entries: Sparse) -> None:
@@ -170,8 +170,8 @@ def _cells(histories: Histories) -> Floats:
 
 
 def _rated_cells(histories: Histories, floor: float, spread: float) -> Sparse:
-    rated = histories.where(~np.isnan(histories.values))
-    return Sparse(rated.indptr, rated.items, (rated.values - floor) / spread)
+    rated = histories.rated()
+    return rated.sparse((rated.values - floor) / spread)
 
 
 def _mean(table: Floats) -> Floats:

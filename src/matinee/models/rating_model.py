@@ -176,8 +176,8 @@ class RatingModel(Predictor):
 
 def _standardized(histories: Histories, mean: float, spread: float) -> tuple[Sparse, Histories]:
     """The rated entries: as standardized ratings, and as they were."""
-    rated = histories.where(~np.isnan(histories.values))
-    return Sparse(rated.indptr, rated.items, ((rated.values - mean) / spread).astype(np.float32, copy=False)), rated
+    rated = histories.rated()
+    return rated.sparse(((rated.values - mean) / spread).astype(np.float32, copy=False)), rated
 
 
 def _moods(rated: Histories, surprises: Floats, owners: Ints, times: Ints) -> Floats:

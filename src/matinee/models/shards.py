@@ -31,7 +31,7 @@ class Shard(NamedTuple):
     @classmethod
     def of(cls, histories: Histories, weights: Floats, n_items: int, factors: int) -> Self:
         """`n_items` may leave out the unrated items that end the catalog."""
-        by_user = Sparse(histories.indptr, histories.items, weights)
+        by_user = histories.sparse(weights)
         return cls(by_user, by_user.turned(n_items), padded(len(histories), factors))
 
     def update_users(self, update: Callable[[Floats, Sparse], None]) -> Floats:

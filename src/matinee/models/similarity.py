@@ -10,7 +10,7 @@ from matinee.data.histories import Histories
 from matinee.kernels import measures, parallel
 from matinee.kernels.pairs import NARROW, WIDE
 from matinee.kernels.sparse import Sparse
-from matinee.models.cooccurrence import Pairs
+from matinee.models.pairs import Pairs
 from matinee.stored import Stored
 
 if TYPE_CHECKING:
@@ -60,10 +60,9 @@ class Measure(Stored):
         if histories.seen is not None:
             histories = histories.where(histories.seen)
         if self.skips:
-            histories = histories.where(~np.isnan(histories.values))
+            histories = histories.rated()
         matrix, feedback = (histories.by_item if by_item else histories.matrix)(histories.values), histories.feedback
-        floor = min(feedback.low, 0)
-        matrix.data[np.isnan(matrix.data)] = floor + UNRATED_SHARE * (feedback.high - floor)
+        matrix.data[np.isnan(matrix.data)] = feedback.floor + UNRATED_SHARE * (feedback.high - feedback.floor)
         return matrix
 
     def place_means(self, vectors: "csr_array") -> Floats | None:

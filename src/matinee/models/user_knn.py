@@ -11,11 +11,10 @@ from matinee.kernels.pairs import SHARED, XY, X, sum_chosen_pairs
 from matinee.kernels.products import add_sparse
 from matinee.kernels.sparse import Sparse, transposed
 from matinee.kernels.top import Top
-from matinee.models.base import Predictor, Scorer
+from matinee.models.base import Predictor, Scorer, trust
 from matinee.models.baseline import Baseline
-from matinee.models.cooccurrence import Pairs, as_sparse, keep_best_pairs, trust
 from matinee.models.knn import KNN, Evening
-from matinee.models.linear import is_sound_csr
+from matinee.models.pairs import Pairs, keep_best_pairs
 from matinee.models.similarity import Measure
 
 if TYPE_CHECKING:
@@ -67,7 +66,7 @@ class UserNeighbors(Scorer, Predictor):
 
     def score(self, histories: Histories) -> Floats:
         # Whoever rated a film is like its other raters, so a dislike left in would bring the films of its fans.
-        near = self._nearest(histories.where(histories.welcome))
+        near = self._nearest(histories.welcomed())
         table = np.zeros((len(histories), histories.n_items), np.float32)
         add_sparse(table, near.indptr.astype(np.int64), near.indices, near.data, *Sparse.of(self.votes))
         return table
@@ -102,13 +101,12 @@ class UserNeighbors(Scorer, Predictor):
             return self.measure.between(pairs, terms[rows], self.terms)
 
         keep_best_pairs(top, Sparse.of(vectors), self.ratings, similarities, own, self.measure.width)
-        return as_sparse(top, n_users)
+        return top.into_matrix(n_users)
 
     def is_sound(self) -> bool:
         n_items, n_users = self.ratings.shape
         return (
-            all(map(is_sound_csr, (self.ratings, self.votes, self.residuals)))
-            and self.votes.shape[::-1] == self.residuals.shape == self.ratings.shape
+            self.votes.shape[::-1] == self.residuals.shape == self.ratings.shape
             and self.terms.shape == (n_users, 2)
             and len(self.evening.baseline.item_bias) == n_items
             and self.k >= 1

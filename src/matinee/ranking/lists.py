@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from numbers import Integral, Real
+from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from matinee.arrays import Ints, Mask
 from matinee.data.dataset import Dataset
 from matinee.data.histories import Histories
-from matinee.errors import MatineeError
+from matinee.errors import MatineeError, check_whole
 from matinee.kernels import parallel
 from matinee.kernels.top import Top
 from matinee.models.base import Scorer
@@ -34,8 +34,7 @@ class Lists(NamedTuple):
 
 
 def checked_length(n: int, available: int) -> int:
-    if not isinstance(n, int | Integral) or isinstance(n, bool) or n < 1:
-        raise MatineeError(f"n must be a whole number from 1 up, not {n!r}")
+    check_whole("n", n, 1)
     return max(1, min(int(n), available))
 
 

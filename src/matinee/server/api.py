@@ -21,8 +21,7 @@ from starlette.requests import ClientDisconnect
 from starlette.routing import Route
 from starlette.types import Message, Receive, Scope, Send
 
-from matinee.data.event_store import StorageError
-from matinee.errors import MatineeError, NotFoundError
+from matinee.errors import MatineeError, NotFoundError, StorageError
 from matinee.server.guard import ALWAYS, FOR_DOCUMENTS, Guard
 from matinee.server.metrics import Metrics
 from matinee.server.schemas import MAX_BODY, Failure

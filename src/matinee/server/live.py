@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from matinee.asking.history import Entry, stored_histories
+from matinee.asking.history import Entry
 from matinee.data.catalog import Catalog
 from matinee.data.event_store import EventStore, Record
 from matinee.data.feedback import Event
@@ -47,7 +47,7 @@ class Edition:
         rows, lengths = zip(*asked, strict=True)
         rec, labels = self.rec, self.rec.data.items.labels
         ids, titles = labels["item"], labels.get("title")
-        histories = stored_histories(rec.data, np.array(rows, np.int32))
+        histories = rec.data.histories.of_users(np.array(rows, np.int32))
         lists = rec.ranker.rank(histories, Request(max(lengths), rec.finder.everything))
 
         def row(item: int, score: float, source: int) -> dict[str, Any]:

@@ -8,8 +8,7 @@ from fastapi import Query
 from fastapi.responses import RedirectResponse
 from pydantic_core import from_json
 
-from matinee.data.event_store import StorageError
-from matinee.errors import MatineeError, NotFoundError
+from matinee.errors import MatineeError, NotFoundError, StorageError
 from matinee.export.layout import ITEM, META, POPULAR, USER, Table, checked_meta
 from matinee.server import schemas
 from matinee.server.api import Api

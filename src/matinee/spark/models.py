@@ -16,10 +16,11 @@ from matinee.models import memory
 from matinee.models.als import ALS, ALSFactors, curvatures_along
 from matinee.models.base import Model, Scorer
 from matinee.models.baseline import Baseline
-from matinee.models.cooccurrence import Pairs, as_sparse
-from matinee.models.ease import EASE, EASEScorer, gram
+from matinee.models.ease import EASE, EASEScorer
 from matinee.models.item_knn import ItemKNN, ItemNeighbors, item_vectors
+from matinee.models.pairs import Pairs
 from matinee.models.popular import Popular, Popularity
+from matinee.models.regression import gram
 from matinee.models.shards import Shard, shards
 from matinee.spark.pairs import best_pairs
 from matinee.spark.spread import Spread
@@ -48,7 +49,7 @@ def fit_item_knn(model: ItemKNN, data: Spread, baseline: Baseline) -> ItemNeighb
         return pairs.best(measure.between(pairs, terms[run], terms), k, np.arange(run.start, run.stop, dtype=np.int32))
 
     top = best_pairs(vectors.map(lambda by_item: by_item.T.tocsr()), size, measure.width, best)
-    return model.assemble(as_sparse(top, size), data.fans, model.evening(baseline, data.feedback))
+    return model.assemble(top.into_matrix(size), data.fans, model.evening(baseline, data.feedback))
 
 
 def fit_ease(model: EASE, data: Spread, _: Baseline) -> EASEScorer:

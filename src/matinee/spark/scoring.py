@@ -14,7 +14,6 @@ from pyspark.sql import DataFrame
 from matinee import progress
 from matinee.asking.items import Several, several
 from matinee.data.histories import Histories
-from matinee.data.reading.account import counted
 from matinee.data.reading.options import Options
 from matinee.errors import MatineeError
 from matinee.export.lists import AllLists
@@ -28,6 +27,7 @@ from matinee.spark.sessions import plain_errors
 from matinee.spark.shuffle import People, by_user, shard_count
 from matinee.spark.sums import Sharded, in_tasks
 from matinee.spark.survey import survey
+from matinee.words import counted
 
 SCHEMA = pa.schema({"user": pa.string(), "rank": pa.int64(), "item": pa.string(), "score": pa.float64()})
 
@@ -126,9 +126,7 @@ def _checked(rec: Recommender) -> Recommender:
 def _people(rec: Recommender, log: DataFrame, reading: dict[str, Any]) -> Sharded[People]:
     """The log's values mean what they meant in training, however this log looks."""
     feedback, trained = rec.data.feedback, rec.data.users
-    # As in a history, half a star is welcome even if nobody in training gave less than one.
-    scale = (feedback.low if feedback.zero_is_unrated else min(feedback.low, 0), feedback.high)
-    options = Options(feedback=feedback.kind, scale=scale if feedback.kind == "stars" else None, **reading)
+    options = Options(feedback=feedback.kind, scale=feedback.scale, **reading)
     log, found, items, _ = survey(log, replace(options, weights=feedback.weights), rec.data.items)
     if (found.positions < 0).all():
         examples = f'it has ids such as "{found.written[0]}", and the model such as "{items.ids[0]}"'

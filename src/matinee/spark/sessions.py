@@ -12,8 +12,8 @@ from py4j.protocol import Py4JJavaError
 from pyspark.errors import AnalysisException, PySparkException, PySparkRuntimeError
 from pyspark.sql import SparkSession
 
-from matinee.data.reading.tables import first_line
 from matinee.errors import MatineeError
+from matinee.words import first_line
 
 JAVA = "Spark needs Java 17 or later: install it, as with apt install openjdk-17-jre-headless, or set JAVA_HOME"
 LOOPBACK = "127.0.0.1"

@@ -17,13 +17,14 @@ from matinee.data.dataset import Dataset, by_popularity, item_counts
 from matinee.data.feedback import Feedback
 from matinee.data.histories import Histories
 from matinee.data.log import Log
-from matinee.data.reading.account import counted, feedback_in_words, layout_in_words
+from matinee.data.reading.account import feedback_in_words, layout_in_words
 from matinee.data.reading.options import Options
 from matinee.data.reading.sources import Source
 from matinee.errors import MatineeError
 from matinee.spark.shuffle import People, by_user, shard_count
 from matinee.spark.sums import Sharded
 from matinee.spark.survey import survey
+from matinee.words import counted
 
 R = TypeVar("R")
 

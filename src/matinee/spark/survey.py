@@ -18,7 +18,6 @@ from pyspark.sql import Column, DataFrame, functions, types
 from matinee import progress
 from matinee.arrays import Ints
 from matinee.data.catalog import Catalog
-from matinee.data.reading.account import counted
 from matinee.data.reading.catalogs import read_catalog
 from matinee.data.reading.columns import Columns, find_columns
 from matinee.data.reading.ids import MISSING, Coded
@@ -27,9 +26,10 @@ from matinee.data.reading.meaning import Meaning, entries, find_meaning
 from matinee.data.reading.options import Options
 from matinee.data.reading.rows import Rows, read_rows
 from matinee.data.reading.sheets import Logged
-from matinee.data.reading.sources import ITEMS, Source, gather, several
+from matinee.data.reading.sources import ITEMS, Source, each_source, gather
 from matinee.data.reading.tables import HEAD_ROWS, Hints, Table, numbered
 from matinee.errors import MatineeError
+from matinee.words import counted
 
 NAME = "the log"
 MOST_VALUES = 20_000  # Of a column with more distinct values, the commonest and the extremes stand for all.
@@ -191,6 +191,6 @@ def _named(frame: pl.DataFrame, names: list[str]) -> pl.DataFrame:
 
 
 def _catalog(items: Source, ids: pl.Series, listed: Rows, options: Options) -> tuple[Catalog, list[dict[str, Any]]]:
-    sources = [one.toArrow() if isinstance(one, DataFrame) else one for one in several(items)]
+    sources = [one.toArrow() if isinstance(one, DataFrame) else one for one in each_source(items)]
     logged = Logged("item", listed.columns.item, ids.unique(), [], [] if listed.titles is None else [listed.titles])
     return read_catalog(gather(sources, ITEMS).main, logged, options)

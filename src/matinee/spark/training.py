@@ -1,7 +1,6 @@
 """Fitting a recommender on a DataFrame."""
 
 from contextlib import ExitStack
-from numbers import Integral
 from typing import Any
 
 from pyspark.sql import DataFrame
@@ -9,7 +8,7 @@ from pyspark.sql import DataFrame
 from matinee import progress, recommender
 from matinee.data.reading.options import Options, parse_scale, parse_weights
 from matinee.data.reading.sources import Source
-from matinee.errors import MatineeError
+from matinee.errors import MatineeError, check_whole
 from matinee.kernels import parallel
 from matinee.models.base import Model, as_model
 from matinee.models.baseline import Baseline
@@ -51,8 +50,8 @@ def fit(
         ("min-item-ratings", min_item_ratings, 0),
         ("min-user-ratings", min_user_ratings, 0),
     ):
-        if number is not None and (not isinstance(number, Integral) or number < least):
-            raise MatineeError(f"--{option} takes a whole number from {least} up, not {number!r}")
+        if number is not None:
+            check_whole(f"--{option}", number, least)
     options = Options(scale=parse_scale(scale), weights=parse_weights(weight), **reading)
     with plain_errors(), ExitStack() as scope, parallel.serial_blas():
         data = Spread.of(log, items, options, (min_item_ratings, min_user_ratings), shards, scope)

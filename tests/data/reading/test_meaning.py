@@ -83,7 +83,7 @@ def test_small_counts_without_a_name_are_announced(read):
         ("rating", [1, 2], {"scale": "7"}, "--scale takes"),
         ("rating", [1, 2], {"feedback": "star"}, "--feedback takes stars, thumbs"),
         ("rating", [1, 2], {"weight": ["share"]}, "--weight takes"),
-        ("rating", [1, 2], {"min_item_ratings": -1}, "--min-item-ratings takes"),
+        ("rating", [1, 2], {"min_item_ratings": -1}, "--min-item-ratings must be"),
         ("note", ["a", "b"], {"feedback": "stars"}, "--rating-column"),
         ("event", ["view", "Wish", "cart"], {}, "line 3: the events cart, wish have no weight"),
         ("plays", ['"1,234"', 5], {}, '"1,234" may have a decimal mark or a thousands mark; pass --decimal'),

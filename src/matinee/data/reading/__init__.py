@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from numbers import Integral
 
 import numpy as np
 import polars as pl
@@ -17,7 +16,7 @@ from matinee.data.reading.options import Options, parse_scale, parse_weights
 from matinee.data.reading.rows import read_rows
 from matinee.data.reading.sources import ITEMS, USERS, Source, gather, is_stored, opened
 from matinee.data.reading.updates import update_catalog
-from matinee.errors import MatineeError
+from matinee.errors import MatineeError, check_whole
 
 __all__ = ["describe", "read", "read_history", "read_pairs", "update_catalog"]
 
@@ -59,9 +58,8 @@ def read(
     """
     columns = (user_column, item_column, rating_column, time_column)
     options = Options(*columns, time_format, feedback, parse_scale(scale), parse_weights(weight), decimal, pivot)
-    for role, minimum in (("item", min_item_ratings), ("user", min_user_ratings)):
-        if not isinstance(minimum, Integral) or minimum < 0:
-            raise MatineeError(f"--min-{role}-ratings takes a whole number from 0 up, not {minimum!r}")
+    check_whole("--min-item-ratings", min_item_ratings, 0)
+    check_whole("--min-user-ratings", min_user_ratings, 0)
     bundle = gather(ratings)
     bundle.items[:0] = gather(items, ITEMS).main
     bundle.users[:0] = gather(users, USERS).main

@@ -6,7 +6,7 @@ import numpy as np
 
 from matinee.data.dataset import Dataset
 from matinee.data.feedback import Feedback
-from matinee.data.reading.tables import listed
+from matinee.words import counted, listed
 
 SKIPPED = {
     "no_user": ("row", "skipped {} with no user"),
@@ -15,10 +15,6 @@ SKIPPED = {
     "erased": ("row", "skipped {} of erased users"),
     "blank": ("empty row", "skipped {}"),
 }
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def feedback_in_words(feedback: Feedback) -> str:

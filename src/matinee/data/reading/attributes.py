@@ -12,7 +12,8 @@ from matinee import progress
 from matinee.data.catalog import ColumnKind, as_ids
 from matinee.data.reading import names
 from matinee.data.reading.numbers import parse_numbers, tidy_text
-from matinee.data.reading.tables import Table, blanked, shown
+from matinee.data.reading.tables import Table, blanked
+from matinee.words import shown
 
 MISSING = ["(no genres listed)", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "None", "<NA>"]
 MISSING_NUMBERS = ["NA", "-", "?", "unknown", "Unknown"]
@@ -43,15 +44,12 @@ def typed(table: Table, values: pl.Series, decimal: str | None) -> tuple[pl.Seri
     some = known.gather_every(len(known) // SAMPLE + 1)
 
     if LINKS.fullmatch(name) or dtype.is_temporal() or _mostly(some, r"^https?://|^\d{4}-\d\d-\d\d|^\d\d-\w{3}-\d{4}$"):
-        return text.str.replace(r"^(\d+)\.0$", "$1"), "key"
+        return _as_codes(text), "key"
     if CODES.fullmatch(name) or CODE_ENDING.search(values.name) or some.str.contains(r"^0\d+$").mean() > 0.05:  # type: ignore[operator]
-        return text.str.replace(r"^(\d+)\.0$", "$1"), "key" if known.n_unique() > 0.9 * len(
-            known
-        ) > 5 and "zip" not in name else "category"
-    if (
-        not LISTS.fullmatch(name)
-        and (numbers := _numbers(table, values if dtype.is_numeric() else text, decimal)) is not None
-    ):
+        is_unique = known.n_unique() > 0.9 * len(known) > 5 and "zip" not in name
+        return _as_codes(text), "key" if is_unique else "category"
+    numbers = None if LISTS.fullmatch(name) else _numbers(table, values if dtype.is_numeric() else text, decimal)
+    if numbers is not None:
         return numbers, "number"
     if some.str.to_lowercase().is_in(["true", "false"]).all():
         return text.str.to_lowercase(), "category"
@@ -61,6 +59,10 @@ def typed(table: Table, values: pl.Series, decimal: str | None) -> tuple[pl.Seri
         return _from_lists(lists)
     is_prose = some.str.count_matches(" ", literal=True).mean() >= 4  # type: ignore[operator]
     return text, "text" if is_prose else "category"
+
+
+def _as_codes(text: pl.Series) -> pl.Series:
+    return text.str.replace(r"^(\d+)\.0$", "$1")
 
 
 def _mostly(values: pl.Series, pattern: str) -> bool:

@@ -14,8 +14,9 @@ from matinee.data.reading.ids import encode
 from matinee.data.reading.options import Options
 from matinee.data.reading.sheets import Logged, load_sheet
 from matinee.data.reading.sources import Unopened, opened
-from matinee.data.reading.tables import Table, blanked, shown
+from matinee.data.reading.tables import Table, blanked
 from matinee.data.reading.times import parse_times
+from matinee.words import shown
 
 ALWAYS = np.iinfo(np.int64).min  # The time of a value that has none.
 

@@ -6,8 +6,9 @@ import polars as pl
 
 from matinee.data.reading import names
 from matinee.data.reading.options import Options
-from matinee.data.reading.tables import Table, listed
+from matinee.data.reading.tables import Table
 from matinee.errors import MatineeError
+from matinee.words import listed
 
 WIDEST_UNNAMED = 5
 PIVOT_ADVICE = "pass --pivot if there is one column for each item"

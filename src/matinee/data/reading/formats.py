@@ -12,8 +12,9 @@ import polars as pl
 from matinee import progress
 from matinee.data.reading.archives import File
 from matinee.data.reading.delimited import check_line_lengths, open_delimited
-from matinee.data.reading.tables import Table, first_line, listed, numbered
+from matinee.data.reading.tables import Table, numbered
 from matinee.errors import MatineeError
+from matinee.words import first_line, listed
 
 PARQUET, ARROW = b"PAR1", b"ARROW1"
 SPREADSHEETS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")

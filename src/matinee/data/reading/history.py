@@ -12,10 +12,11 @@ from matinee.data.reading.ids import as_text, encode
 from matinee.data.reading.numbers import checked_numbers, tidy_text, trimmed
 from matinee.data.reading.options import Options
 from matinee.data.reading.sources import Source, gather, opened
-from matinee.data.reading.tables import Table, blanked, listed
+from matinee.data.reading.tables import Table, blanked
 from matinee.data.reading.times import parse_times
 from matinee.data.reading.values import thumbs
 from matinee.errors import MatineeError
+from matinee.words import listed
 
 LETTERBOXD_FILES = re.compile(r"(ratings|watched)\.csv")
 NAMES = {"item": pl.String, "imdb": pl.String, "title": pl.String, "year": pl.Int64}
@@ -168,6 +169,5 @@ def _own_top(table: Table, ratings: pl.Series, feedback: Feedback) -> float:
 
 def _rescaled(shares: pl.Series, feedback: Feedback) -> pl.Series:
     if feedback.kind == "stars":
-        floor = min(feedback.low, 0)
-        return (floor + shares * (feedback.high - floor)).round(6).clip(feedback.low, feedback.high)
+        return (feedback.floor + shares * (feedback.high - feedback.floor)).round(6).clip(feedback.low, feedback.high)
     return _verdicts(shares >= 0.8 - 1e-9, shares <= 0.4 + 1e-9)  # A lukewarm film was merely seen.

@@ -23,9 +23,10 @@ from matinee.data.reading.pivot import unpivot
 from matinee.data.reading.rows import Rows, read_rows, sift
 from matinee.data.reading.sheets import Logged
 from matinee.data.reading.sources import Bundle, Unopened, opened
-from matinee.data.reading.tables import Table, listed
+from matinee.data.reading.tables import Table
 from matinee.data.reading.updates import update_catalog
 from matinee.errors import MatineeError
+from matinee.words import listed
 
 MAX_ROWS = 2**31 - 1
 

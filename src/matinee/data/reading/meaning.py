@@ -11,8 +11,9 @@ from matinee.data.feedback import Event, Feedback, Kind
 from matinee.data.reading.options import Options
 from matinee.data.reading.rows import Rows
 from matinee.data.reading.scales import Tally, kind_of, stars, usual_top
-from matinee.data.reading.tables import blanked, listed, shown
+from matinee.data.reading.tables import blanked
 from matinee.errors import MatineeError
+from matinee.words import listed, shown
 
 
 @dataclass(frozen=True)

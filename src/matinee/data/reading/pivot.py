@@ -7,8 +7,9 @@ import polars as pl
 from matinee.data.reading import names
 from matinee.data.reading.columns import named
 from matinee.data.reading.options import Options
-from matinee.data.reading.tables import Table, shown
+from matinee.data.reading.tables import Table
 from matinee.errors import MatineeError
+from matinee.words import shown
 
 BLANK = ["", "-", "?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null"]
 

@@ -77,7 +77,8 @@ def read_rows(table: Table, options: Options, erased: list[str], *, values: bool
     """Rows without a user or an item, and those of `erased` users, are counted and never parsed."""
     columns = find_columns(table, options, values=values)
     frame = table.load(_hints(table, columns, options))
-    user, item = (encode(table, frame.drop_in_place(name), role) for role, name in list(vars(columns).items())[:2])
+    user = encode(table, frame.drop_in_place(columns.user), "user")
+    item = encode(table, frame.drop_in_place(columns.item), "item")
     keep, skipped = sift(columns, user, item, frame, erased)
     if keep is not None and frame.width:
         frame = frame.select(pl.when(pl.Series(keep)).then(pl.all()).name.keep())

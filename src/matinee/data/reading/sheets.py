@@ -8,8 +8,9 @@ import polars as pl
 from matinee.data.reading import names
 from matinee.data.reading.columns import sample
 from matinee.data.reading.ids import encode
-from matinee.data.reading.tables import Table, blanked, listed
+from matinee.data.reading.tables import Table, blanked
 from matinee.errors import MatineeError
+from matinee.words import listed
 
 Role = Literal["item", "user"]
 # What the 19 flags of MovieLens 100K's u.item stand for.
@@ -67,9 +68,10 @@ def _name_columns(table: Table, frame: pl.DataFrame, role: Role) -> pl.DataFrame
     """Names for the columns of a file without a header, which MovieLens's older layouts are."""
 
     def holds(column: str, pattern: str) -> bool:
-        return column in table.columns and 2 * (values := sample(table, column)).str.contains(pattern).sum() > len(
-            values
-        )
+        if column not in table.columns:
+            return False
+        values = sample(table, column)
+        return 2 * values.str.contains(pattern).sum() > len(values)
 
     found = {"1": "id"}
     if role == "user":

@@ -10,8 +10,9 @@ import polars as pl
 
 from matinee.data.reading.archives import File, files_in
 from matinee.data.reading.formats import PARQUET, open_file, open_frame
-from matinee.data.reading.tables import Table, listed
+from matinee.data.reading.tables import Table
 from matinee.errors import MatineeError
+from matinee.words import listed
 
 Source = Any  # A path, "-", bytes, a frame or a SciPy matrix.
 Unopened = File | Table
@@ -39,7 +40,7 @@ def is_stored(source: Source) -> bool:
     return isinstance(source, str | os.PathLike | bytes)
 
 
-def several(sources: Source) -> list[Source]:
+def each_source(sources: Source) -> list[Source]:
     """One source or a list of them, as a list. A list of rows is one source."""
     if sources is None:
         return []
@@ -53,7 +54,7 @@ def several(sources: Source) -> list[Source]:
 def gather(sources: Source, main: re.Pattern[str] = LOGS) -> Bundle:
     """Sort the files within `sources`. Of a folder or zip, those that match `main` are the ones asked for."""
     bundle = Bundle()
-    for source in several(sources):
+    for source in each_source(sources):
         if not is_stored(source):
             bundle.main.append(open_frame(source))
             continue

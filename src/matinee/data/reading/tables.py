@@ -9,26 +9,11 @@ from typing import NoReturn
 import polars as pl
 
 from matinee.errors import MatineeError
+from matinee.words import first_line, shown
 
 HEAD_ROWS = 200
 WHOLE_ID = pl.UInt32()  # The hint for ids that are plain whole numbers.
 Hints = Mapping[str, pl.DataType | None]
-
-
-def first_line(error: BaseException) -> str:
-    return str(error).strip().partition("\n")[0][:200]
-
-
-def shown(value: object, width: int = 60) -> str:
-    """A cell as an error quotes it: short, and on one line."""
-    text = " ".join(str(value).split())
-    text = text.removesuffix(".0") if isinstance(value, float) else text
-    return f'"{text}"' if len(text) <= width else f'"{text[:width]}..."'
-
-
-def listed(names: list[str], most: int = 12) -> str:
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(shown(name, 250)[1:-1] for name in names[:most]) + more
 
 
 def blanked(values: pl.Series, where: pl.Series) -> pl.Series:

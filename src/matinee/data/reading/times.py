@@ -4,8 +4,9 @@ import polars as pl
 
 from matinee.data.reading.numbers import checked_numbers, trimmed
 from matinee.data.reading.options import Options
-from matinee.data.reading.tables import Table, first_line
+from matinee.data.reading.tables import Table
 from matinee.errors import MatineeError
+from matinee.words import first_line
 
 UNITS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 ORDERS = {"day-first": "%d %m", "month-first": "%m %d"}

@@ -9,8 +9,9 @@ import polars as pl
 
 from matinee.data.catalog import Catalog, ColumnKind, as_id
 from matinee.data.reading.attributes import tidy_lists, typed, years_in
-from matinee.data.reading.tables import Table, is_pattern, shown
+from matinee.data.reading.tables import Table, is_pattern
 from matinee.errors import MatineeError
+from matinee.words import shown
 
 WANTED = {"number": "a number", "list": "a list of words", "vector": "a list of {width} numbers"}
 SCALARS = (str, int, float, bool)

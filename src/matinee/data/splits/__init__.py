@@ -6,16 +6,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
 from decimal import Decimal
-from numbers import Integral, Real
-from typing import Any, Self
+from numbers import Real
+from typing import Self
 
 from matinee.arrays import Mask
 from matinee.data.log import Log
 from matinee.data.splits import sides
 from matinee.data.splits.folds import WINDOW, Fold, first_stops, held_out, replayed, spread_stops, training_data
-from matinee.errors import MatineeError
+from matinee.errors import MatineeError, check_whole
 
-__all__ = ["BY_ITEM", "SPLITS", "Fold", "Split", "check_whole", "held_out", "training_data"]
+__all__ = ["BY_ITEM", "SPLITS", "Fold", "Split", "held_out", "training_data"]
 
 SPLITS = {
     "replay": "Trained on what happened before {cut}. Then each user active later was stopped at several points, and "
@@ -35,11 +35,6 @@ SPLITS = {
 BY_TIME = ("replay", "time")
 BY_ITEM = ("new-items", "new-arrivals")
 SHARED = (*BY_TIME, *BY_ITEM, "random", "new-users")  # The splits that hold out a share.
-
-
-def check_whole(name: str, value: Any, low: int, high: int = 10**9) -> None:
-    if not isinstance(value, Integral) or isinstance(value, bool) or not low <= int(value) <= high:
-        raise MatineeError(f"{name} must be a whole number from {low} to {high:,}, not {value!r}")
 
 
 @dataclass(frozen=True)

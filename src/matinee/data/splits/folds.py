@@ -85,16 +85,11 @@ def held_out(train: Dataset, past: Log | None, test: Log, sample: int | None) ->
         earlier = past.select(np.isin(past.user, owners)).histories()
     sought = positions[targets.items]
     targets = targets.where(
-        ~within_runs(earlier.items, *_runs(earlier, owners), targets.indptr, sought, earlier.n_items)
+        ~within_runs(earlier.items, *earlier.bounds(owners), targets.indptr, sought, earlier.n_items)
     )
-    starts, stops = _runs(train.histories, rows)
+    starts, stops = train.histories.bounds(rows)
     queries = users, rows, train.histories, starts, stops, stops - starts
     return Fold(train, test.users, test.items, known, *queries, targets, len(active))
-
-
-def _runs(histories: Histories, rows: Ints) -> tuple[Ints, Ints]:
-    """Where each row's entries start and stop; a row of -1 has none."""
-    return np.where(rows >= 0, histories.indptr[rows], 0), np.where(rows >= 0, histories.indptr[rows + 1], 0)
 
 
 def spread_stops(trained: Ints, total: Ints) -> tuple[Ints, Ints]:
@@ -144,9 +139,7 @@ def _timelines(log: Log, users: Ints) -> tuple[Histories, Ints]:
     rows = rows[np.lexsort([key for key in (pair_hashes(own), own.times, number[own.user]) if key is not None])]
     own = log.select(rows)
     indptr = np.searchsorted(number[own.user], np.arange(len(users) + 1))
-    return Histories(
-        indptr, own.item, len(log.items), log.feedback, own.ratings, own.amounts, own.seen, own.times
-    ), rows
+    return Histories(indptr, own.item, len(log.items), log.feedback, **own.columns()), rows
 
 
 def _pairs(timelines: Histories) -> tuple[Histories, Ints]:

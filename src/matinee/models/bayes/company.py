@@ -10,7 +10,6 @@ import numpy as np
 
 from matinee.arrays import Floats
 from matinee.data.histories import Histories
-from matinee.kernels.sparse import NO_VALUES, Sparse
 from matinee.kernels.vectors import LANES
 from matinee.models.bayes.rows import padded_copy, sum_rows
 from matinee.models.factors import is_table
@@ -26,7 +25,7 @@ class Company(Stored):
     @classmethod
     def fit(cls, histories: Histories, count: int, rng: np.random.Generator) -> tuple["Company", Floats]:
         """What gives histories their features, and a table of the items' features. Both have a typical length of 1."""
-        raters = Sparse(histories.indptr, histories.items, NO_VALUES).turned(histories.n_items)[:2]
+        raters = histories.sparse().turned(histories.n_items)[:2]
         counts = np.diff(raters[0]).astype(np.float32)
         weights = item_weights(counts)
         axes = padded_copy(rng.standard_normal((histories.n_items, count), np.float32))

@@ -14,17 +14,13 @@ from matinee.kernels import parallel
 from matinee.kernels.blending import add_products
 from matinee.kernels.top import Top, select
 from matinee.models.blend.signals import Signals
-from matinee.models.cooccurrence import as_sparse
 from matinee.stored import Stored
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-KIN, CROWD, LENDERS = (
-    8,
-    40,
-    4000,
-)  # An item's kin, the next best matches that they must stand out from, and of how many.
+# An item's kin, the next best matches that they must stand out from, and of how many.
+KIN, CROWD, LENDERS = 8, 40, 4000
 MOST_BORROWED, HALF_TRUST = 0.9, 0.05
 GROUPS, FEWEST_MEMBERS = 128, 10  # The most attribute values that get a taste, and the users that one needs.
 GROUP_SHRINK = 10  # Likes that are added to both what a group gave an item and what anyone would have.
@@ -54,7 +50,7 @@ def kin_of_unrated(signals: Signals) -> "csr_array":
         return Top(np.where(shares > 0.01, top.items[:, :KIN], np.int32(-1)), shares)
 
     found = parallel.run(search, parallel.blocks(signals.size - known, 256))
-    return as_sparse(Top.stack(found or [Top.blank(0, KIN)]), known)
+    return Top.stack(found or [Top.blank(0, KIN)]).into_matrix(known)
 
 
 @dataclass(frozen=True, eq=False)

@@ -93,7 +93,7 @@ def _lessons(signals: Signals, weights: Floats, replay: Round, queries: Ints) ->
 
     def work_out(block: slice) -> Lessons:
         some = queries[block]
-        asked, seen, wanted = views.welcomed(replay.asked[some]), replay.seen[some], replay.wanted[some]
+        asked, seen, wanted = replay.asked[some].welcomed(), replay.seen[some], replay.wanted[some]
         table, top = signals.total(asked, mix), Top.blank(len(some), SHORTLIST)
         select(table, allowed, seen.indptr, seen.items, *top)
         np.put_along_axis(table, top.items, -np.inf, axis=1)

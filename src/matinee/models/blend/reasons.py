@@ -6,7 +6,7 @@ import numpy as np
 
 from matinee.arrays import Floats, Ints, Mask
 from matinee.data.histories import Histories
-from matinee.models.blend import views
+from matinee.models.base import losses_without
 from matinee.models.blend.priors import TRENDS
 from matinee.models.blend.signals import Mix, Signals, is_broad
 
@@ -22,7 +22,7 @@ def causes(score: Callable[[Histories], Floats], signals: Signals, mix: Mix, his
     An entry's own terms only make it a suspect: without it the others weigh more and seem more recent. So the history
     is scored again without it, and the entry is credited with no more than was lost.
     """
-    entries, chosen = np.flatnonzero(history.welcome), views.welcomed(history)
+    entries, chosen = np.flatnonzero(history.welcome), history.welcomed()
     credits = np.zeros((len(items), len(history.items)), np.float32)
     if not len(entries):
         return credits
@@ -34,17 +34,14 @@ def causes(score: Callable[[Histories], Floats], signals: Signals, mix: Mix, his
     credits[:, history.strength < 0] = 0
     strongest = np.argsort(-credits, axis=1, kind="stable")[:, :SUSPECTS]
     suspects = np.unique(strongest[np.take_along_axis(credits, strongest, axis=1) > 0])
-    whole, losses = score(history)[0, items], np.zeros_like(credits)
-    for some in np.array_split(suspects, len(suspects) // 32 + 1):
-        kept = np.arange(len(history.items)) != some[:, None]
-        losses[:, some] = (whole - score(history[np.zeros_like(some)].where(kept.ravel()))[:, items]).T
+    losses = losses_without(score, history, suspects, items)
     # A loss as small as rounding may be no loss at all.
     return np.where(losses > 1e-4, np.clip(credits, 0, losses), 0).astype(np.float32)
 
 
 def remarks(signals: Signals, mix: Mix, history: Histories, items: Ints) -> list[str | None]:
     """For each item the most telling of: a rare thing in common, a trend, acclaim, and a kind in common."""
-    chosen = views.welcomed(history)
+    chosen = history.welcomed()
     cases = signals.cases(chosen)
     rare: list[list[str | None]] = []
     broad: list[list[str | None]] = []

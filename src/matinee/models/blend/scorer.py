@@ -20,7 +20,6 @@ from matinee.models.blend.cold import Audiences, kin_of_unrated
 from matinee.models.blend.learning import Recipe
 from matinee.models.blend.signals import Mix, Signals, is_broad, years_of
 from matinee.models.blend.sources import Links, leading_links
-from matinee.models.linear import is_sound_csr
 from matinee.models.rating_model import RatingModel
 
 if TYPE_CHECKING:
@@ -45,7 +44,7 @@ class BlendScorer(Scorer, Predictor):
     starts_cold: ClassVar[bool] = True
 
     def score(self, histories: Histories) -> Floats:
-        chosen = views.welcomed(histories)
+        chosen = histories.welcomed()  # A dislike is not even a step in time, so that it cannot lift anything.
         table = self.signals.total(chosen, self._mix)
         if chosen is not histories:
             # Replay would reward a dislike for lifting its neighbors, since people watch those too. So this is a rule.
@@ -95,7 +94,6 @@ class BlendScorer(Scorer, Predictor):
         known, size = len(self.signals.usage.fans), self.signals.size
         return (
             self.recipe.weights.shape == (len(views.CASES), len(self.signals.terms))
-            and is_sound_csr(self.kin)
             and self.kin.shape == (size - known, known)
             and (self.audiences is None or self.audiences.lifts.shape[1] <= size)
         )

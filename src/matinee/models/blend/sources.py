@@ -14,9 +14,8 @@ from matinee.data.features import Features
 from matinee.data.histories import Histories
 from matinee.kernels.blending import add_peer_votes, add_products
 from matinee.kernels.products import add_dense, add_sparse
-from matinee.kernels.sparse import NO_VALUES, Sparse
+from matinee.kernels.sparse import Sparse
 from matinee.models.graph_filter import GraphFilter, GraphScorer
-from matinee.models.linear import is_sound_csr
 from matinee.stored import Stored
 
 if TYPE_CHECKING:
@@ -45,9 +44,6 @@ class Links(Stored):
 
     def between(self, sources: Ints, targets: Ints) -> Floats:
         return _within(self.table.shape, lambda rows, columns: self.table[rows][:, columns].toarray(), sources, targets)
-
-    def is_sound(self) -> bool:
-        return is_sound_csr(self.table)
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,7 +136,7 @@ class Peers(Stored):
 
     @classmethod
     def fit(cls, histories: Histories) -> "Peers":
-        starts, users, _ = Sparse(histories.indptr, histories.items, NO_VALUES).turned(histories.n_items)
+        starts, users, _ = histories.sparse().turned(histories.n_items)
         chosen = Histories(histories.indptr, histories.items, histories.n_items, histories.feedback)
         return cls(chosen, Histories(starts, users, len(histories), histories.feedback))
 
@@ -151,7 +147,8 @@ class Peers(Stored):
         return counts**-RARITY, masses, (counts / counts.max()) ** -PEER_DISCOUNT
 
     def add_to(self, table: Floats, histories: Histories, profile: Floats) -> None:
-        add_peer_votes(table, _runs(histories), profile, _runs(self.fans), _runs(self.chosen), *self._scales, PEERS)
+        asked, fans, chosen = ((rows.indptr, rows.items) for rows in (histories, self.fans, self.chosen))
+        add_peer_votes(table, asked, profile, fans, chosen, *self._scales, PEERS)
 
     def between(self, sources: Ints, targets: Ints) -> Floats:
         """Peers are found by the history as a whole, so no one entry takes the credit."""
@@ -177,7 +174,3 @@ def _within(shape: tuple[int, int], between: Callable[[Ints, Ints], Floats], sou
     table = np.zeros((len(sources), len(targets)), np.float32)
     table[np.ix_(rows, columns)] = between(sources[rows], targets[columns])
     return table
-
-
-def _runs(histories: Histories) -> tuple[Ints, Ints]:
-    return histories.indptr, histories.items

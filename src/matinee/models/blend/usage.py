@@ -16,9 +16,9 @@ from matinee.kernels.top import Top
 from matinee.models import spectrum
 from matinee.models.blend.priors import ERA_MEMORY, TICKS, Clock, item_priors
 from matinee.models.blend.sources import Filtered, Links, Peers, Vectors, leading_links
-from matinee.models.cooccurrence import as_sparse, top_cooccurrences
-from matinee.models.ease import gram, regress
+from matinee.models.cooccurrence import top_cooccurrences
 from matinee.models.linear import Weights
+from matinee.models.regression import gram, lightness, regress
 from matinee.stored import Stored
 
 if TYPE_CHECKING:
@@ -124,8 +124,7 @@ def _chosen(histories: Histories, clock: Clock | None) -> tuple[Histories, Float
     """The bare welcome entries, and with a clock, how current each is."""
 
     def pick(chunk: slice) -> tuple[Ints, Ints, Floats]:
-        part = histories[chunk]
-        part = part.where(part.welcome)
+        part = histories[chunk].welcomed()
         ages = np.zeros(0, np.float32) if clock is None or part.times is None else clock.ages(part.times)
         return part.lengths, part.items, np.exp(-ages / ERA_MEMORY)
 
@@ -134,16 +133,11 @@ def _chosen(histories: Histories, clock: Clock | None) -> tuple[Histories, Float
     return Histories(np.append(0, lengths.cumsum()), items, histories.n_items, histories.feedback), currency
 
 
-def _lightness(histories: Histories, power: float) -> Floats:
-    """A weight for each entry that keeps heavy users, who pair everything with everything, from drowning the rest."""
-    return np.repeat((1 + histories.lengths.astype(np.float32) / 50) ** -power, histories.lengths)
-
-
 def _regressions(histories: Histories, head: int) -> dict[str, Weights]:
     """EASE twice: firmly regularized on all that was welcome, and lightly on likes."""
-    broad = gram(histories, head, lambda part: part.welcome * _lightness(part, 0.25))
+    broad = gram(histories, head, lambda part: part.welcome * lightness(part, 0.25))
     is_graded = histories.feedback.is_rated
-    sharp = gram(histories, head, lambda part: part.liked * _lightness(part, 0.25)) if is_graded else broad.copy()
+    sharp = gram(histories, head, lambda part: part.liked * lightness(part, 0.25)) if is_graded else broad.copy()
     tables = {"broad": broad, "sharp": sharp}
     for name, (constant, share) in RIDGES.items():
         regress(tables[name], constant + share * tables[name].diagonal())
@@ -152,7 +146,7 @@ def _regressions(histories: Histories, head: int) -> dict[str, Weights]:
 
 def _neighbors(chosen: Histories, k: int) -> "csr_array":
     """The cosine between sets of fans, shrunk, or two films that share one fan would look identical."""
-    weights = _lightness(chosen, 0.35)
+    weights = lightness(chosen, 0.35)
     by_item = chosen.by_item(weights)
     squares = np.full(chosen.n_items, LINK_SHRINK, np.float32)
     np.add.at(squares, chosen.items, np.square(weights, out=weights))
@@ -183,7 +177,7 @@ def _followers(chosen: Histories, currency: Floats, k: int) -> "csr_array":
 
     parallel.run(search, parallel.balanced(starts + 8 * np.arange(size + 1), 1 << 15), "Following histories")
     top.scores[:] *= lift[:, None]
-    return as_sparse(top, size)
+    return top.into_matrix(size)
 
 
 def _phases(followers: "csr_array") -> Floats:

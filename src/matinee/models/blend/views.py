@@ -25,11 +25,6 @@ _SHARES = np.column_stack(
 ).astype(np.float32)
 
 
-def welcomed(histories: Histories) -> Histories:
-    """What the signals may see. A dislike is not even a step in time, so that it cannot lift anything."""
-    return histories.where(histories.welcome)
-
-
 def cases(histories: Histories, obscurity: Floats) -> Floats:
     """For each history (a row), the share that it takes of the weights of each of `CASES`."""
     lengths = histories.lengths
