@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy.sparse import csr_array
 
-from matinee.kernels.products import add_dense, add_sparse, gram_times, top_sparse
+from matinee.kernels.products import add_dense, add_sparse, gram_times, top_products
 from matinee.kernels.top import Top, select
 
 VALUES = st.sampled_from([0.0, 0.0, 0.0, -1.0, 0.5, 1.0, 2.0])  # Sums are exact, and often tie or cancel.
@@ -33,12 +33,20 @@ def test_both_products_add_to_the_table(drawn):
     np.testing.assert_array_equal(dense, 1 + expected)
 
 
-@given(products(), st.integers(1, 30), st.data())
-def test_the_sparse_top_equals_selecting_from_the_whole_table(drawn, n, data):
+@given(products(), st.integers(1, 30), st.sampled_from([1, 50]), st.data())
+def test_the_top_equals_selecting_from_the_whole_table(drawn, n, spacing, data):
+    def spaced(table):
+        return np.kron(table, np.eye(1, spacing, dtype=table.dtype))
+
     profiles, weights, table = drawn
-    allowed, skip = ~data.draw(arrays(bool, table.shape[1])), rows_of(data.draw(arrays(bool, table.shape)))[:2]
-    links, found, expected = csr_array(weights), Top.blank(len(table), n), Top.blank(len(table), n)
-    top_sparse(*rows_of(profiles), links.indptr, links.indices, links.data, allowed, *skip, *found)
+    allowed = np.repeat(~data.draw(arrays(bool, table.shape[1])), spacing)
+    skip = rows_of(spaced(data.draw(arrays(bool, table.shape))))[:2]
+    head = data.draw(st.integers(0, len(weights)))
+    dense, links = spaced(weights[:head, :head]), csr_array(spaced(weights))
+    table = spaced(table)
+    table[:, : head * spacing] += profiles[:, :head] @ dense
+    found, expected = Top.blank(len(table), n), Top.blank(len(table), n)
+    top_products(*rows_of(profiles), dense, links.indptr, links.indices, links.data, allowed, *skip, *found)
     select(table, allowed, *skip, *expected)
     np.testing.assert_array_equal(found, expected)
 

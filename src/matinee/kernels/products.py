@@ -4,9 +4,10 @@ import numpy as np
 
 from matinee.arrays import Floats, Ints, Mask
 from matinee.kernels.jit import kernel
-from matinee.kernels.top import finish, offer
+from matinee.kernels.top import finish, offer, offer_run
 from matinee.kernels.vectors import LANES, load, padded, prefetch, store, zeros
 
+SCAN_ADVANTAGE = 16  # Scanning a row of scores costs about this much less an item than visiting the touched ones.
 AHEAD = np.uint64(16)  # Entries between a prefetch and its use.
 
 
@@ -49,43 +50,41 @@ def add_dense(table: Floats, indptr: Ints, items: Ints, profile: Floats, weights
 
 
 @kernel
-def top_sparse(
-    indptr: Ints,
-    sources: Ints,
-    profile: Floats,
-    starts: Ints,
-    targets: Ints,
-    weights: Floats,
-    allowed: Mask,
-    skip_indptr: Ints,
-    skipped: Ints,
-    items: Ints,
-    scores: Floats,
-) -> None:
-    """The lists that `select` would take from `add_sparse`'s table, at the cost of the touched items alone."""
+def top_products(
+    indptr: Ints, sources: Ints, profile: Floats, dense: Floats, starts: Ints, targets: Ints, weights: Floats,
+    allowed: Mask, skip_indptr: Ints, skipped: Ints, items: Ints, scores: Floats,
+) -> None:  # fmt: skip
+    """The lists that `select` would take from the sum of both products, on one line that stays in cache.
+
+    Where a history touches few items, it costs only those.
+    """
     table = np.zeros((1, len(allowed)), np.float32)
-    line, open_items = table[0], np.flatnonzero(allowed)
+    line = table[0]
     for row in range(len(items)):
-        best_items, best_scores = items[row], scores[row]
-        add_sparse(table, indptr[row : row + 2], sources, profile, starts, targets, weights)
-        for at in range(skip_indptr[row], skip_indptr[row + 1]):
-            line[skipped[at]] = -np.inf
+        best_items, best_scores, own = items[row], scores[row], indptr[row : row + 2]
+        add_dense(table, own, sources, profile, dense)
+        add_sparse(table, own, sources, profile, starts, targets, weights)
+        skips, touched = skipped[skip_indptr[row] : skip_indptr[row + 1]], 0
+        for item in skips:
+            line[item] = -np.inf
+        for source in sources[own[0] : own[1]]:
+            touched += starts[source + 1] - starts[source] if source < len(starts) - 1 else 0
         # Untouched items score 0, so none can make the list once it holds n earlier ones of 0 or more.
-        for item in open_items:
-            if best_scores[0] >= 0:
-                break
-            if line[item] > best_scores[0]:
-                offer(best_items, best_scores, np.int32(item), line[item])
-            line[item] = 0
-        for at in range(indptr[row], indptr[row + 1]):
-            if profile[at] != 0 and sources[at] < len(starts) - 1:
-                for link in range(np.uint64(starts[sources[at]]), np.uint64(starts[sources[at] + 1])):
+        scanned, least = 0, len(line) if touched * SCAN_ADVANTAGE >= len(line) else dense.shape[1]
+        while scanned < len(line) and (scanned < least or best_scores[0] < 0):
+            run = line[scanned : max(least, scanned + 256)]
+            offer_run(best_items, best_scores, run, scanned, allowed)
+            run.fill(0)
+            scanned += len(run)
+        for source in sources[own[0] : own[1] if scanned < len(line) else own[0]]:
+            if source < len(starts) - 1:
+                for link in range(np.uint64(starts[source]), np.uint64(starts[source + 1])):
                     target = np.uint32(targets[link])
                     if line[target] >= best_scores[0] and line[target] > 0 and allowed[target]:
                         offer(best_items, best_scores, targets[link], line[target])
                     line[target] = 0
-        for at in range(skip_indptr[row], skip_indptr[row + 1]):
-            line[skipped[at]] = 0
+        for item in skips:
+            line[item] = 0
         finish(best_items, best_scores)
 
 

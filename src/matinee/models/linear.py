@@ -8,7 +8,8 @@ import numpy as np
 
 from matinee.arrays import Floats, Ints, Mask
 from matinee.data.histories import Histories
-from matinee.kernels.products import add_dense, add_sparse, top_sparse
+from matinee.kernels.products import add_dense, add_sparse, top_products
+from matinee.kernels.sparse import NO_VALUES, Sparse
 from matinee.kernels.top import Top
 from matinee.models.base import Scorer
 from matinee.stored import Stored
@@ -16,7 +17,8 @@ from matinee.stored import Stored
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-SCAN_ADVANTAGE = 16  # Scanning a row of scores costs about this much less an item than visiting the touched ones.
+NO_TABLE = np.zeros((0, 0), np.float32)
+NO_LINKS = Sparse(np.zeros(1, np.int32), np.zeros(0, np.int32), NO_VALUES)
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,15 +66,10 @@ class LinearScorer(Scorer):
         return table
 
     def top(self, histories: Histories, n: int, allowed: Mask, skip: Histories) -> Top:
-        links = self.weights.sparse
-        if self.weights.dense is not None or links is None:
-            return super().top(histories, n, allowed, skip)
-        touched = len(histories.items) * len(links.data) / max(links.shape[0], 1)
-        if touched * SCAN_ADVANTAGE >= len(histories) * histories.n_items:
-            return super().top(histories, n, allowed, skip)
-        top = Top.blank(len(histories), n)
-        profile = histories.indptr, histories.items, self.profile(histories)
-        top_sparse(*profile, links.indptr, links.indices, links.data, allowed, skip.indptr, skip.items, *top)
+        top, profile = Top.blank(len(histories), n), histories.sparse(self.profile(histories))
+        dense = NO_TABLE if self.weights.dense is None else self.weights.dense
+        links = NO_LINKS if self.weights.sparse is None else Sparse.of(self.weights.sparse)
+        top_products(*profile, dense, *links, allowed, skip.indptr, skip.items, top.items, top.scores)
         return top
 
     def contributions(self, history: Histories, items: Ints) -> Floats:
