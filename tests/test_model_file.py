@@ -56,8 +56,9 @@ def test_positions_out_of_range_are_refused_even_under_a_good_checksum(rec, path
 
 
 @pytest.mark.parametrize(("array", "value"), [("indices", 3), ("indices", -1), ("indptr", -1), ("indptr", 9)])
-def test_links_that_point_outside_are_refused(rec, path, array, value):
-    getattr(rec.scorer.weights.sparse, array)[1] = value
+@pytest.mark.parametrize("at", [1, -1])
+def test_links_that_point_outside_are_refused(rec, path, array, value, at):
+    getattr(rec.scorer.weights.sparse, array)[at] = value
     rec.save(path)
     with pytest.raises(MatineeError, match="is damaged"):
         matinee.load(path)

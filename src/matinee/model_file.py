@@ -120,7 +120,7 @@ def _restore(described: Any, content: mmap.mmap) -> Any:
             *arrays, shape = _restore(parts, content)
             matrix = csr_array(tuple(arrays), shape)
             matrix.check_format()  # Kernels check no bounds.
-            if not matrix.nnz and matrix.indptr.any():
+            if matrix.nnz <= 0 and matrix.indptr.any():  # SciPy looks no further then.
                 raise ValueError("an empty array has entries")
             return matrix
         case {"object": [name, held]}:

@@ -355,3 +355,9 @@ def test_a_random_split_of_a_timed_log_says_what_the_default_model_was_fitted_fo
     assert "--time-column none" in " ".join(repr(matinee.evaluate(data, "blend", split="random")).split())
     timeless = matinee.read(ratings(), time_column="none")
     assert "--time-column" not in " ".join(repr(matinee.evaluate(timeless, "blend", split="random")).split())
+
+
+def test_figures_do_not_depend_on_the_order_of_rows():
+    logs = (ratings(), ratings().sample(fraction=1, shuffle=True, seed=1))
+    frames = [matinee.evaluate(matinee.read(log.cast({"userId": str})), "ease").comparisons() for log in logs]
+    assert frames[0].equals(frames[1])

@@ -25,7 +25,8 @@ class Queries:
         self.positions = fold.known[targets.items]
         self.is_rated = ~np.isnan(targets.values) & (targets.feedback.is_rated and fold.train.feedback.is_rated)
         self.asked = np.flatnonzero(np.bincount(self.owners[self.is_liked]))
-        people = pl.DataFrame({"user": fold.user, "history": fold.lengths})
+        numbers = np.argsort(np.argsort(fold.users.hashes))  # Or sums over users would follow the order of the rows.
+        people = pl.DataFrame({"user": numbers[fold.user], "history": fold.lengths})
         people = people.with_columns(query=pl.int_range(pl.len()) + (number << 32))
         self.askers = people[self.asked]
         self._liked, self._rated = (self._rows(people, kept) for kept in (self.is_liked, self.is_rated))

@@ -55,7 +55,7 @@ def _score(key: np.int64) -> np.float32:
 
 @kernel
 def _narrow(keys: Ints, fewest: int, most: int) -> int:
-    """Move the lowest distinct keys to the front, from `fewest` to `most` of them, and return how many."""
+    """Move from `fewest` to `most` of the lowest keys to the front, and return how many. No two may be equal."""
     low, high, count = NOTHING, -NOTHING, 0
     for at in range(len(keys)):
         low, high = min(low, keys[at]), max(high, keys[at] if keys[at] < NOTHING else -NOTHING)
@@ -88,7 +88,8 @@ def _lowest_keys(
         for at in range(len(line)):
             key = _key(others[at], line[at])
             new[at] = key if (line[at] >= floor) & (others[at] != itself) else NOTHING
-        count = _narrow(keys[: _narrow(keys[: k + len(line)], k, 3 * k)], k, k)
+        count = _narrow(keys[: k + len(line)], k, 3 * k)  # Roughly first, so that the last steps count few keys.
+        count = _narrow(keys[:count], k, k)
         for at in range(k):
             lowest[row, at] = keys[at] if at < count else NOTHING
     return lowest

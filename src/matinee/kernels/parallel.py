@@ -6,7 +6,7 @@ the chunks, since its own threading would both oversubscribe the cores and reord
 
 import os
 import threading
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
@@ -67,10 +67,24 @@ class _SerialBlas:
 serial_blas = _SerialBlas()
 
 
-@cache
-def _pool(threads: int, process: int) -> ThreadPoolExecutor:
-    """Kept, since a fit may start thousands of short runs. A forked process has none of its parent's threads."""
-    return ThreadPoolExecutor(threads, "matinee", initializer=setattr, initargs=(_worker, "busy", True))
+_idle: defaultdict[tuple[int, int], list[ThreadPoolExecutor]] = defaultdict(list)
+
+
+@contextmanager
+def _own_pool(threads: int) -> Iterator[ThreadPoolExecutor]:
+    """Pools are kept, since a fit may start thousands of short runs.
+
+    Two runs never share one, as the chunks of the first may be waiting for a lock that the second's caller holds.
+    """
+    idle = _idle[threads, os.getpid()]  # A forked process has none of its parent's threads.
+    try:
+        pool = idle.pop()
+    except IndexError:
+        pool = ThreadPoolExecutor(threads, "matinee", initializer=setattr, initargs=(_worker, "busy", True))
+    try:
+        yield pool
+    finally:
+        idle.append(pool)
 
 
 def stream(task: Callable[[T], R], chunks: Sequence[T]) -> Iterator[R]:
@@ -78,14 +92,13 @@ def stream(task: Callable[[T], R], chunks: Sequence[T]) -> Iterator[R]:
     if len(chunks) <= 1 or getattr(_worker, "busy", False):
         yield from map(task, chunks)
         return
-    threads = thread_count()
-    pool, pending = _pool(threads, os.getpid()), deque[Future[R]]()
+    threads, pending = thread_count(), deque[Future[R]]()
 
     def next_result() -> R:
         pending[0].result()  # It stays pending until it is done, in case the wait is interrupted.
         return pending.popleft().result()
 
-    with serial_blas():
+    with serial_blas(), _own_pool(threads) as pool:
         try:
             for chunk in chunks:
                 pending.append(pool.submit(task, chunk))

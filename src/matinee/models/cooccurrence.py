@@ -54,6 +54,7 @@ def nearest(
     def lifted(pairs: Pairs, rows: slice) -> Floats:
         return value(pairs, rows) if lift is None else value(pairs, rows) * lift.take(pairs.others)
 
+    # The head's rows become empty.
     tail = Sparse(np.maximum(rated.indptr, rated.indptr[head]), rated.columns, rated.values)
     keep_best_pairs(top, tail, tail.turned(n_users).matrix(size), lifted, np.arange(size, dtype=np.int32), width, label)
     return top.into_matrix(size)

@@ -12,7 +12,7 @@ from matinee.kernels import parallel
 from matinee.kernels.pairs import SHARED, XY, Y, sum_chosen_pairs
 from matinee.kernels.sparse import Sparse, transposed
 from matinee.kernels.top import Top
-from matinee.models.base import TABLE_CELLS, Predictor, trust
+from matinee.models.base import Predictor, rows_at_once, trust
 from matinee.models.baseline import Baseline
 from matinee.models.cooccurrence import nearest
 from matinee.models.knn import KNN, Evening
@@ -96,7 +96,7 @@ class ItemNeighbors(LinearScorer, Predictor):
         top = best_of(self.links[items], n, items, allowed)
         if len(data.histories.items):
             unsure = np.flatnonzero((top.items[:, -1] < 0) | (not self.measure.needs_overlap))
-            for block in parallel.blocks(len(unsure), max(1, TABLE_CELLS // len(allowed))):
+            for block in parallel.blocks(len(unsure), rows_at_once(len(allowed))):
                 rows = unsure[block]
                 top.items[rows], top.scores[rows] = best_of(self._compare(items[rows], data), n, items[rows], allowed)
         return top

@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -47,13 +48,21 @@ class LikeClassifier(Model):
     seed: int = setting(0, help="Chooses what is held out.")
 
     def fit(self, data: Dataset) -> "LikeChances":
-        chances = self._untrained(data)
+        steps: list[Callable[[Dataset], Any]] = [self._untrained, self._rehearsal]
+        # On a short log the two take about as long, and neither keeps two cores busy.
+        each = parallel.run if len(data.histories.items) <= REHEARSED else map
+        chances, rehearsal = each(lambda step: step(data), steps)
+        fitted: LikeChances = replace(chances, weights=_logistic(chances.weights, *rehearsal)) if rehearsal else chances
+        return fitted
+
+    def _rehearsal(self, data: Dataset) -> tuple[Floats, Mask] | None:
+        """The signals of some held-out pairs, from a fit without them, and which pairs were liked."""
         rng, histories = np.random.default_rng(self.seed), data.histories
         histories = histories[parallel.balanced(histories.indptr, REHEARSED)[0]]
         is_new = rng.random(len(data.items)) < NEW_SHARE
         held = is_new[histories.items] | (rng.random(len(histories.items)) < RATED_SHARE)
         if held.all():
-            return chances
+            return None
         rest = Dataset.from_log(replace(data, histories=histories.where(~held), unmerged=None).log)
         owners = rest.users.positions(data.users.ids)[histories.owners]
         asked = held & (owners >= 0) & ~np.isnan(histories.values)
@@ -62,8 +71,7 @@ class LikeClassifier(Model):
         if len(liked) and not data.feedback.is_rated and liked.mean() > 1 - FEW:  # Random items stand in for the rest.
             items = np.concatenate([items, rng.integers(len(data.items), size=len(items), dtype=np.int32)])
             owners, liked = np.tile(owners, 2), np.concatenate([liked, np.zeros_like(liked)])
-        signals = self._untrained(rest).signals(rest.histories, owners, items, None)
-        return replace(chances, weights=_logistic(signals, liked, chances.weights))
+        return self._untrained(rest).signals(rest.histories, owners, items, None), liked
 
     def _untrained(self, data: Dataset) -> "LikeChances":
         features = item_features(data, self)
@@ -73,7 +81,7 @@ class LikeClassifier(Model):
         return LikeChances(RatingModel.fit(judged, features, EFFORT, self.seed), weights, self.shrink)
 
 
-def _logistic(signals: Floats, outcomes: Mask, prior: Floats) -> Floats:
+def _logistic(prior: Floats, signals: Floats, outcomes: Mask) -> Floats:
     """The likeliest weights of a logistic regression, under a standard normal prior around `prior`."""
 
     def loss(weights: Floats) -> tuple[float, Floats]:
@@ -110,12 +118,13 @@ class LikeChances(Scorer, Predictor):
         expected = self.verdicts.predict(_as_verdicts(histories), owners, items, times)["prediction"]
         columns: list[Any] = [person[owners], expected / doubt[owners]]
         described = self.features.matrix[np.maximum(items, 0)].tocoo()
-        cells, size = described.row * len(self.features.encoders) + self.features.groups[described.col], len(items)
+        shape = len(items), len(self.features.encoders)
+        cells = described.row * shape[1] + self.features.groups[described.col]
         for profile in self._profiles(histories):
             terms = described.data * (items[described.row] >= 0)
             if len(terms):
                 terms *= profile[owners[described.row], described.col]
-            columns.append(np.bincount(cells, terms, size * len(self.features.encoders)).reshape(size, -1))
+            columns.append(np.bincount(cells, terms, shape[0] * shape[1]).reshape(shape))
         return np.column_stack(columns)
 
     def predict(self, histories: Histories, owners: Ints, items: Ints, times: Ints | None) -> dict[str, Floats]:

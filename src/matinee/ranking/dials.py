@@ -22,16 +22,17 @@ class Lookalikes:
 
     def __init__(self, scorer: Scorer, data: Dataset) -> None:
         self.scorer, self.data = scorer, data
-        self.neighbors = np.zeros((len(data.items), min(LOOKALIKES, len(data.items))), np.int32)
-        self.is_found = np.zeros(len(data.items), np.bool_)
+        self.found: dict[int, Ints] = {}
 
     def likeness(self, items: Ints, candidates: Ints) -> Floats:
         """That of each row of `candidates` to the row's item."""
-        if len(new := np.unique(items[~self.is_found[items]])):
-            anything = np.ones_like(self.is_found)
-            self.neighbors[new] = self.scorer.neighbors(new, self.neighbors.shape[1], anything, self.data).items
-            self.is_found[new] = True
-        return look_up(self.neighbors[items], LIKENESS, candidates, len(self.is_found))
+        size, asked = len(self.data.items), items.tolist()
+        if new := [item for item in set(asked) if item not in self.found]:
+            top = self.scorer.neighbors(
+                np.array(new, np.int32), min(LOOKALIKES, size), np.ones(size, np.bool_), self.data
+            )
+            self.found.update(zip(new, top.items, strict=True))
+        return look_up(np.stack([self.found[item] for item in asked]), LIKENESS, candidates, size)
 
 
 def _from_0_to_1(values: Floats, is_listed: Mask) -> Floats:
