@@ -151,7 +151,7 @@ def test_a_bad_rating_is_an_error(rec, value):
 
 
 def test_reasons_quote_only_ratings_that_were_given(rec):
-    assert rec.recommend(history={1: 4.5}, why=True)["reason"][0] == "because you rated Film 1 4.5"
+    assert rec.recommend(history={1: 4.5}, why=True)["reason"][0] == "because you rated Film 1 at 4.5"
     assert rec.recommend(history=[1], why=True)["reason"][0] == "because you liked Film 1"
 
 

@@ -38,6 +38,8 @@ def passing(text):
         ("year!=1990", [0, 2]),
         ("director=ridley scott", [0]),
         ("director=A=B", [2]),
+        ("director=Rídley Scott", [0]),
+        ("genres=sci-fí", [0]),
         ("director=.*", []),
         ("item=7", [1]),
     ],

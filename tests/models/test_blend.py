@@ -167,7 +167,10 @@ def test_heat_leads_to_crime_films():
 
 def test_a_new_sequel_reaches_the_lists_of_fans_and_a_nondescript_film_does_not():
     sequel = cinema().data.items.table.filter(id=TOY_STORY).drop("id", "year", "overview").row(0, named=True)
-    rows = [sequel | {"item": "sequel", "title": "Toy Story 9 (2019)"}, {"item": "plain", "genres": ["Drama"]}]
+    rows = [
+        sequel | {"item": "sequel", "title": "Toy Story 9 (2019)"},
+        {"item": "plain", "title": "?", "genres": ["Drama"]},
+    ]
     rec, fan = cinema().with_catalog(update_catalog(cinema().data.items, rows)), {TOY_STORY: 5, "Finding Nemo": 5}
     assert place(rec, "sequel", history=fan) < 10
     assert place(rec, "sequel", history={HEAT: 5}) > 20
@@ -181,7 +184,7 @@ def test_a_wide_catalog_without_times_gets_the_graph_filter_and_survives_saving(
     assert "graph filter (all)" in rec.info()["weights"]
     rec.save(tmp_path / "model")
     rec = matinee.load(tmp_path / "model")
-    rec = rec.with_catalog(update_catalog(rec.data.items, [{"item": "100", "genres": ["Action"]}]))
+    rec = rec.with_catalog(update_catalog(rec.data.items, [{"item": "100", "title": "?", "genres": ["Action"]}]))
     listed = rec.recommend(history=[1, 5, 9, 100], n=5, why=True)
     assert (listed["item"].cast(int) % 4 == 1).sum() >= 4
     assert listed["reason"].str.contains("because you").any()
@@ -201,3 +204,15 @@ def test_parts_that_do_not_fit_together_are_unsound():
     assert scorer.is_sound()
     assert not replace(scorer, recipe=replace(scorer.recipe, weights=scorer.recipe.weights[:, 1:])).is_sound()
     assert not replace(scorer.signals.usage, fans=scorer.signals.usage.fans[1:]).is_sound()
+
+
+def test_a_films_reason_does_not_depend_on_the_length_of_the_list():
+    short, long = (cinema().recommend(42, n, why=True)["reason"].to_list() for n in (5, 40))
+    assert short == long[:5]
+
+
+def test_a_flag_is_no_reason():
+    items = films().select("movieId", "title", in_stock=pl.col("movieId") % 4 == 1)
+    reasons = matinee.fit(matinee.read(ratings(), items=items)).recommend(history=[1, 5], why=True)["reason"]
+    assert reasons.str.contains("because").any()
+    assert not reasons.str.contains("in_stock").any()

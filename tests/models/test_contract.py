@@ -104,7 +104,7 @@ def test_someone_who_has_seen_everything_gets_nothing(rec):
 def test_removing_a_cited_film_lowers_the_score(personal):
     listed, checked = personal.recommend(history=COMEDY_FAN, n=5, why=True), 0
     for item, score, reason in listed["item", "score", "reason"].rows():
-        for cited in (film for film, stars in COMEDY_FAN.items() if f"Film {film} {stars}" in reason):
+        for cited in (film for film, stars in COMEDY_FAN.items() if f"Film {film} at {stars}" in reason):
             without = {film: stars for film, stars in COMEDY_FAN.items() if film != cited}
             assert personal.recommend(history=without, among=[item])["score"].item() < score
             checked += 1

@@ -27,3 +27,8 @@ def test_scores_are_the_predicted_chances_even_for_unrated_films():
     np.testing.assert_allclose(listed["score"], rec.predict_for(listed["item"].to_list(), 1)["prediction"], atol=1e-5)
     comedy, drama = rec.predict_for([61, 62], 1)["prediction"]
     assert comedy > 0.6 > 0.3 > drama
+
+
+def test_one_rating_is_enough_to_fit():
+    rec = matinee.fit(matinee.read(ratings().head(1), items=films()), "like-classifier")
+    assert rec.recommend(0)["score"].is_between(0, 1).sum() == 10

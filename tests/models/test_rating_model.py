@@ -70,7 +70,7 @@ def test_the_result_is_the_same_at_any_thread_count(monkeypatch):
 
 def test_an_unrated_film_is_judged_by_its_features_also_when_added_later():
     data = matinee.read(ratings(), items=films(62))
-    grown = update_catalog(data.items, [{"item": "new", "genres": ["Comedy"]}])
+    grown = update_catalog(data.items, [{"item": "new", "title": "?", "genres": ["Comedy"]}])
     items = np.array([grown.index[item] for item in ("61", "new", "60", "1")] + [-1], np.int32)
     comedy_fan = data.histories[data.users.positions(pl.Series(["1"]))]
     found = fit(data).with_catalog(grown).predict(comedy_fan, np.zeros_like(items), items, None)

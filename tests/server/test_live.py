@@ -191,3 +191,47 @@ def test_copies_of_the_model_do_not_pile_up(model, tmp_path):
     for seed in (1, 0, 1):
         swap(client, lambda seed=seed: recommender(seed).save(model))
     assert len(list(tmp_path.glob("matinee-*/*"))) == 1
+
+
+@pytest.mark.parametrize("columns", [["userId", "movieId", "quantity"], ["userId", "movieId"]], ids=["counts", "pairs"])
+def test_a_return_undoes_its_purchase_and_a_skip_stays_before_and_after_a_refit(columns, tmp_path, events):
+    log, model = ratings().with_columns(quantity=pl.lit(1)).select(columns), tmp_path / "shop.matinee"
+    matinee.fit(matinee.read(log, items=films()), "item-knn").save(model)
+    client = local(model, events=events)
+    for quantity in (3, -3):
+        tell(client, "cy", 7, rating=quantity)
+    tell(client, "di", 7, event="skip")
+    for _ in range(2):
+        assert rows(client, user="cy", n=60) == rows(client, n=60)
+        assert set(ids(client, n=60)) - set(ids(client, user="di", n=60)) == {"7"}
+        refit(client, model, log, events)
+
+
+def test_an_unknown_id_becomes_an_item_only_once_it_has_a_title(client, model, events):
+    assert client.put("/v1/items", json={"item": "typo", "price": 4}).json() == {"stored": 1, "unknown": ["typo"]}
+    refit(client, model, ratings(), events)
+    assert "typo" not in ids(client, n=100)
+    assert client.put("/v1/items", json={"item": "typo", "title": "Meant"}).json()["unknown"] == []
+    assert [(row["title"], row["price"]) for row in rows(client, among="typo", columns="price")] == [("Meant", 4)]
+
+
+def test_a_stock_change_does_not_bring_back_an_item_that_the_fit_dropped(client, model, events):
+    rarest = ratings()["movieId"].value_counts().sort("count").row(0)
+    client.put("/v1/items", json={"item": rarest[0], "stock": 4})
+    refit(client, model, ratings(), events, min_item_ratings=rarest[1] + 1)
+    assert str(rarest[0]) not in ids(client, n=100)
+
+
+def test_a_flag_keeps_to_true_and_false_however_it_is_sent(client, model, events):
+    for item, change in enumerate([{"in_stock": True}, {"in_stock": 0}, {"In_Stock": "No"}, {"in_stock": False}]):
+        assert client.put("/v1/items", json={"item": item, **change}).status_code == 200
+    assert client.put("/v1/items", json={"item": 5, "in_stock": "soon"}).status_code == 400
+    for server in (client, local(model, events=events)):
+        listed = rows(server, among=list(range(5)), where="in_stock!=false", columns="in_stock")
+        assert {row["item"]: row["in_stock"] for row in listed} == {"0": True, "4": None}
+
+
+def test_the_lines_of_one_order_may_share_its_id(client):
+    order = [{"user": "cy", "item": item, "event": "purchase", "id": "invoice 1"} for item in (1, 2)]
+    assert client.post("/v1/feedback", json=order).json() == {"stored": 2, "duplicates": 0}
+    assert client.post("/v1/feedback", json=order[::-1]).json() == {"stored": 0, "duplicates": 2}

@@ -11,7 +11,7 @@ import polars as pl
 from matinee import progress
 from matinee.asking.items import SHOWN, ItemFinder, several, some_of
 from matinee.data.catalog import as_id
-from matinee.data.dataset import Dataset
+from matinee.data.dataset import Dataset, net_of_returns
 from matinee.data.feedback import DOWN, UP, Event, Feedback
 from matinee.data.histories import COLUMNS, Histories
 from matinee.data.log import merge_in_place
@@ -25,7 +25,7 @@ class Entry(NamedTuple):
     rating: float
     amount: float
     seen: bool
-    is_thumb: bool = False  # A like or dislike stands in as a rating, which a reason must not quote as one.
+    is_event: bool = False  # No number was given. A like stands in as a rating, which a reason must not quote as one.
 
 
 def history_of(data: Dataset, user: Any, entries: list[Entry]) -> Histories:
@@ -47,7 +47,11 @@ def history_of(data: Dataset, user: Any, entries: list[Entry]) -> Histories:
         name: np.concatenate([before[name], column], dtype=COLUMNS[name]) for name, column in added.items()
     }
     rows = replace(stored, indptr=np.array([0, size + len(entries)]), **joined)
-    return rows.where(merge_in_place(rows))
+    merged = rows.where(merge_in_place(rows))
+    if data.feedback.nets_returns and merged.ratings is not None:  # A skip stays on record, as it does in a fit.
+        skipped = [entry.position for entry in entries if entry.is_event and entry.seen and entry.amount < 0]
+        merged.ratings[np.isin(merged.items, skipped) & np.isnan(merged.ratings)] = 0
+    return net_of_returns(merged)
 
 
 def entries_of(given: GivenHistory, finder: ItemFinder, feedback: Feedback) -> list[Entry]:

@@ -16,6 +16,8 @@ from matinee.stored import Stored
 # A key is a String that names a thing without describing it, such as an IMDb id or a URL.
 ColumnKind = Literal["text", "category", "list", "number", "vector", "key"]
 
+FLAGS = (("false", "true"), ("no", "yes"))
+
 
 def as_id(value: Any) -> str:
     """`1`, `1.0` and `"1"` are one id."""
@@ -81,6 +83,13 @@ class Catalog(Stored):
         """Of the ids, where there are no titles."""
         years = self.table["year"].to_list() if self.kinds.get("year") == "number" else [None] * len(self)
         return Titles((self.ids if self.titles is None else self.titles.fill_null("")).to_list(), years)
+
+    @cached_property
+    def flags(self) -> dict[str, tuple[str, str]]:
+        """The columns that only say no or yes, with their words for that."""
+        categories = [name for name, kind in self.kinds.items() if kind == "category"]
+        words = {name: {word.lower() for word in self.table[name].unique().drop_nulls().head(7)} for name in categories}
+        return {name: pair for name, some in words.items() for pair in FLAGS if some and some <= set(pair)}
 
     def changed(self, **changes: Any) -> "Catalog":
         """A copy with other fields. While ids, titles and years stay, it keeps their indexes, which take seconds."""

@@ -15,6 +15,10 @@ ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operat
 FORM = re.compile(r"([^<>=!]+)(!=|<=|>=|==?|<|>)(.+)", re.DOTALL)
 
 
+def _plain(words: pl.Series) -> pl.Series:
+    return words.str.normalize("NFD").str.replace_all("[\u0300-\u036f]", "").str.to_lowercase()
+
+
 @dataclass(frozen=True)
 class Condition:
     column: str
@@ -41,7 +45,7 @@ class Condition:
         return " or ".join(self.values) if self.relation == "=" else str(self)
 
     def holds(self, catalog: Catalog) -> Mask:
-        """Which items pass. Text is compared without case, and a missing value passes only `!=`."""
+        """Which items pass. Text is compared without case or accents, and a missing value passes only `!=`."""
         column, kind = catalog.table[self.column], catalog.kinds.get(self.column, "key")
         if kind == "vector" or (kind == "list" and self.relation in ORDERINGS):
             raise MatineeError(f'"{self}": {self.column} holds {kind}s, which {self.relation} cannot compare')
@@ -52,11 +56,9 @@ class Condition:
         elif kind == "key":
             passes = column.is_in(self.values)
         else:
-            wanted = [value.lower() for value in self.values]
-            if kind == "list":
-                passes = column.list.eval(pl.element().str.to_lowercase().is_in(wanted)).list.any()
-            else:
-                passes = column.str.to_lowercase().is_in(wanted)
+            written = (column.explode() if kind == "list" else column).unique().drop_nulls()
+            wanted = written.filter(_plain(written).is_in(_plain(pl.Series(self.values)).implode())).implode()
+            passes = column.list.eval(pl.element().is_in(wanted)).list.any() if kind == "list" else column.is_in(wanted)
         mask = passes.fill_null(False).to_numpy(writable=True)
         return ~mask if self.relation == "!=" else mask
 

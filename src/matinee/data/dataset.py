@@ -128,10 +128,10 @@ class Dataset(Stored):
 
 
 def net_of_returns(merged: Histories) -> Histories:
-    """Without the pairs whose counts add up to nothing or less, unless they have a verdict."""
-    if merged.feedback.kind != "counts" or merged.amounts is None:
+    """Without the pairs whose counts add up to nothing or less, unless they have a verdict or were only shown."""
+    if not merged.feedback.nets_returns or merged.amounts is None:
         return merged
-    is_kept = merged.amounts > 0
+    is_kept = merged.amounts > 0 if merged.seen is None else (merged.amounts > 0) | ~merged.seen
     return merged.where(is_kept if merged.ratings is None else is_kept | ~np.isnan(merged.ratings))
 
 

@@ -6,13 +6,15 @@ two rows is a weighted sum of one cosine a column, and a row with gaps matches l
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain
 from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 
 from matinee.arrays import Floats, Ints
-from matinee.data.catalog import ColumnKind
+from matinee.data.catalog import FLAGS, ColumnKind
 from matinee.kernels import parallel
 from matinee.stored import Stored
 
@@ -48,6 +50,11 @@ class ColumnEncoder(Stored):
         kept = counted.sort("rows", "token", descending=[True, False]).head(VOCABULARY)
         encoder = replace(blank, vocabulary=kept.select("token", "label", idf=idf))
         return encoder, encoder._weigh(tokens, len(values))
+
+    @cached_property
+    def is_nameable(self) -> bool:
+        """Whether its values would mean something in a reason, as a director does and a bare "true" does not."""
+        return self.kind in ("list", "category") and not self.vocabulary["token"].is_in([*chain(*FLAGS)]).all()
 
     def encode(self, values: pl.Series) -> "csr_array":
         """Rows by this column's features. Tokens that the fit never met are left out."""

@@ -151,7 +151,7 @@ class EventStore:
             first = self._reserve(len(records))
             # Ids are kept as hashes, since an index leaves stale copies of its keys that an erasure cannot reach.
             rows = [
-                (seq, *one[:4], int(time.time()) if one.timestamp is None else one.timestamp, _hashed(one.id), request)
+                (seq, *one[:4], int(time.time()) if one.timestamp is None else one.timestamp, _hashed_id(one), request)
                 for seq, one in enumerate(records, first)
                 if (one.id is not None or not self._is_retry(one, request, first)) and not self._is_erased(one)
             ]
@@ -182,13 +182,12 @@ class EventStore:
             raise StorageError(f"the user is erased, but traces remain in {self.path.name}: {error}; retry") from error
         return count
 
-    def put_items(self, rows: Sequence[Mapping[str, Any]]) -> int:
-        """Within a `transaction`, lay each row's columns over those given before, and return the last `seq`."""
+    def put_items(self, rows: Sequence[Mapping[str, Any]]) -> None:
+        """Within a `transaction`, lay each row's columns over those given before."""
         for seq, row in enumerate(rows, self._reserve(len(rows))):
             before = self._db.execute("SELECT fields FROM items WHERE item = ?", [row["item"]]).fetchone()
             fields = (json.loads(before[0]) if before else {}) | dict(row)
             self._db.execute("REPLACE INTO items VALUES (?, ?, ?)", [seq, row["item"], json.dumps(fields)])
-        return seq
 
     def items(self, after: int = 0) -> tuple[list[dict[str, Any]], int]:
         """The catalog rows that changed after a `seq`, and the `seq` of the last change."""
@@ -209,5 +208,6 @@ class EventStore:
         return [Event(*row) for row in self._db.execute(f"{query} LIMIT ?", [user, after, limit])][::-1]
 
 
-def _hashed(text: str | None) -> str | None:
-    return None if text is None else xxh3_64_hexdigest(text.encode())
+def _hashed_id(record: Record) -> str | None:
+    """With the item, since the lines of one order often share its number."""
+    return None if record.id is None else xxh3_64_hexdigest(json.dumps([record.id, record.item]).encode())

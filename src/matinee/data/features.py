@@ -106,7 +106,7 @@ class Features(Stored):
         """For each target, words such as "also by Michael Mann": a list or category value that the weighted sources
         count in its favor. Of two that count alike, the rarer is named.
         """
-        nameable = np.array([encoder.kind in ("list", "category") for encoder in self.encoders], np.bool_)
+        nameable = np.array([encoder.is_nameable for encoder in self.encoders], np.bool_)
         taste = weights @ self.matrix[sources]
         wanted, firsts, phrases = self.matrix[targets], self.postings.indptr, list[str | None]()
         for start, stop in pairwise(wanted.indptr):

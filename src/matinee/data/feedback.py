@@ -57,6 +57,10 @@ class Feedback(Stored):
         return self.kind in ("stars", "thumbs")
 
     @property
+    def nets_returns(self) -> bool:
+        return self.kind in ("counts", "pairs")
+
+    @property
     def floor(self) -> float:
         """The least that a rating may be. Half a star is welcome even if nobody in the log gave less than one."""
         return min(self.low, 0)

@@ -24,7 +24,7 @@ from matinee.recommender import Recommender, fit
 NEEDS = {
     "likes": "a liked item in the test data that is new to its user",
     "lists": "a liked item in the test data that is new to its user",
-    "ratings": "stars or thumbs in the training and the test data",
+    "ratings": "stars or thumbs in training, and in the test data for a pair that training lacks",
     "neighbors": "a catalog with a list column such as genres",
 }
 

@@ -37,7 +37,7 @@ def _because(data: Dataset, history: Histories, lifts: Floats, thumbs: Container
         elif history.feedback.kind != "stars" or item in thumbs:
             verb = "liked"
         else:
-            verb, name = "rated", f"{name} {rating:g}"
+            verb, name = "rated", f"{name} {'at ' * name[-1:].isdigit()}{rating:g}"  # Not "Rocky 2 4".
         phrases.append(name if verb == last_verb else f"{verb} {name}")
         last_verb = verb
     return f"because you {' and '.join(phrases)}" if phrases else None

@@ -8,7 +8,6 @@ import polars as pl
 
 from matinee import progress
 from matinee.asking.history import Entry, entries_of
-from matinee.data.catalog import Catalog
 from matinee.errors import MatineeError
 from matinee.recommender import Recommender
 from matinee.server import schemas
@@ -35,12 +34,12 @@ def _listing(rec: Recommender, columns: list[str], ask: Callable[[], pl.DataFram
     with progress.listening(notes := _Notes()):
         frame = ask()
     if more := [name for name in dict.fromkeys(columns) if name not in (*schemas.Scored.model_fields, *frame.columns)]:
-        frame = frame.hstack(catalog.table.select(map(catalog.table.get_column, more))[_positions(catalog, frame)])
+        positions = pl.Series([catalog.index[item] for item in frame["item"]], dtype=pl.Int32)
+        for name in more:
+            column = catalog.table[name].gather(positions)
+            is_boolean = "true" in catalog.flags.get(name, ())
+            frame = frame.with_columns(column.str.to_lowercase() == "true" if is_boolean else column)
     return {"items": frame.to_dicts(), **({"notes": notes.texts} if notes.texts else {})}
-
-
-def _positions(catalog: Catalog, frame: pl.DataFrame) -> pl.Series:
-    return pl.Series([catalog.index[item] for item in frame["item"]], dtype=pl.Int32)
 
 
 def _given_history(rec: Recommender, ask: schemas.Ask) -> list[Any]:

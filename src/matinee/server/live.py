@@ -15,7 +15,7 @@ from matinee.asking.history import Entry
 from matinee.data.catalog import Catalog
 from matinee.data.event_store import EventStore, Record
 from matinee.data.feedback import Event
-from matinee.data.reading import update_catalog
+from matinee.data.reading.updates import respelled, update_catalog
 from matinee.errors import MatineeError, NotFoundError
 from matinee.ranking.lists import SOURCES, Request
 from matinee.recommender import Recommender, load
@@ -122,27 +122,30 @@ class LiveModel:
         if (item := self._item_id(name)) in rec.data.items.index:
             return item
         if WHOLE.fullmatch(item) and name not in rec.data.items.index:
-            raise NotFoundError(f'no item has the id "{item}"; add it with PUT /v1/items')
+            raise NotFoundError(f'no item has the id "{item}"; add it, with a title, by PUT /v1/items')
         return str(rec.data.items.ids[rec.finder.find(name)])
 
     def erase(self, user: str) -> int:
         return self.store.erase(self._user_id(user))
 
-    def put_items(self, rows: Rows) -> None:
-        rows = [row | {"item": self._item_id(row["item"])} for row in rows]
-        check_ids([row["item"] for row in rows], "item")
+    def put_items(self, rows: Rows) -> list[str]:
+        """Store all of the rows or none, and return the ids that still name no item."""
         # Holding the write lock keeps another worker from giving a new column a different type meanwhile.
         with self.store.transaction():
-            rec = self.current().rec
-            columns = {name for row in rows for name in row} - {"item", *rec.data.items.kinds}
-            if columns and len(columns) + len(rec.data.items.kinds) > MAX_COLUMNS:
+            catalog = (edition := self.current()).rec.data.items
+            rows = [respelled(row, catalog) | {"item": self._item_id(row["item"])} for row in rows]
+            check_ids([row["item"] for row in rows], "item")
+            columns = {name for row in rows for name in row} - {"item", *catalog.kinds}
+            if columns and len(columns) + len(catalog.kinds) > MAX_COLUMNS:
                 raise MatineeError(f"the catalog would have more than {MAX_COLUMNS} columns")
-            # It makes a list before anything is stored, since a stored change that broke lists would outlast a restart.
-            changed = Edition(rec.with_catalog(update_catalog(rec.data.items, rows)), 0)
-            changed.items_seq = self.store.put_items(rows)
+            self.store.put_items(rows)
+            # An edition makes a list, so a change that would break lists is undone before it can outlast a restart.
+            merged, seq = self.store.items(after=edition.items_seq)
+            changed = Edition(edition.rec.with_catalog(update_catalog(catalog, merged)), seq)
         with self._lock:
-            if changed.items_seq > self.edition.items_seq:
+            if seq > self.edition.items_seq:
                 self.edition = changed
+        return [row["item"] for row in merged if row["item"] not in changed.rec.data.items.index]
 
 
 def checked_event(item: str, rating: float | None, name: str | None) -> Event:

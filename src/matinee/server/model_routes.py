@@ -86,11 +86,10 @@ def _add_changes(api: Api, model: Callable[[], LiveModel]) -> None:
         return schemas.Receipt(stored=stored, duplicates=len(events) - stored)
 
     @api.put("/v1/items")
-    async def put_items(given: Annotated[schemas.CatalogRows, Body()]) -> schemas.Receipt:
+    async def put_items(given: Annotated[schemas.CatalogRows, Body()]) -> schemas.ItemsReceipt:
         """Add one item or a list of them, or change some of their columns."""
         rows = [row.model_dump() for row in (given if isinstance(given, list) else [given])]
-        await on(WRITERS, model().put_items, rows)
-        return schemas.Receipt(stored=len(rows))
+        return schemas.ItemsReceipt(stored=len(rows), unknown=await on(WRITERS, model().put_items, rows))
 
     @api.delete("/v1/users")
     async def erase_user(ask: Annotated[schemas.Erasure, Query()], request: Request) -> schemas.Erased:

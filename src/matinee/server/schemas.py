@@ -113,7 +113,7 @@ class Feedback(Reaction):
 
     user: Id = Field(description="A user's id, known or new.")
     timestamp: StrictInt | None = Field(None, ge=0, lt=2**33, description="Seconds since 1970; by default, now.")
-    id: Id | None = Field(None, description="Your name for this event. A user's event of the same name is ignored.")
+    id: Id | None = Field(None, description="Your name for this event. Another of that name, user and item is ignored.")
 
 
 class CatalogRow(BaseModel):
@@ -171,6 +171,11 @@ class Prediction(Row):
 class Receipt(BaseModel):
     stored: int = Field(description="How many are now on disk.")
     duplicates: int = Field(default=0, description="How many were retries, and on disk already.")
+
+
+class ItemsReceipt(BaseModel):
+    stored: int = Field(description="How many rows are now on disk.")
+    unknown: list[str] = Field(description="Ids that name no item. Their columns wait until they get a title.")
 
 
 class Erased(BaseModel):

@@ -121,3 +121,12 @@ def test_doubtful_dates_leave_the_order_as_it_is():
 def test_a_bad_history_is_refused(content, message):
     with pytest.raises(MatineeError, match=message):
         read_history(content.encode(), FIVE)
+
+
+def test_within_a_day_favorites_come_last_whatever_the_order_of_rows():
+    rows = ["2024-05-01,Heat,5", "2024-05-01,Alien,3", "2024-05-01,Up,", "2024-05-01,Big,3", "2024-04-30,Jaws,4"]
+    for order in (rows, rows[::-1]):
+        history = read_history("\n".join(["Date,Name,Rating", *order]).encode(), FIVE)
+        assert history["title"].to_list() == ["Jaws", "Up", "Alien", "Big", "Heat"]
+    assert said(read_history(b"Date,Name,Rating\n2024-05-01,Heat,5\n2024-05-01,Heat,2\n", FIVE)) == [5, 2]
+    assert said(read_history(b"Name,Rating\nHeat,5\nAlien,2\n", FIVE)) == [5, 2]

@@ -40,9 +40,11 @@ def named(table: Table, given: str | int, option: str) -> str:
 
 def sample(table: Table, column: str) -> pl.Series:
     """The first values of a column, as text."""
-    if table.head[column].dtype.is_nested():
+    values = table.head[column]
+    if values.dtype.is_nested() or values.dtype in (pl.Object, pl.Binary):
         return pl.Series(dtype=pl.String)
-    return table.head[column].cast(pl.String).str.strip_chars().replace("", None).drop_nulls()
+    values = values.dt.total_seconds() if values.dtype == pl.Duration else values
+    return values.cast(pl.String).str.strip_chars().replace("", None).drop_nulls()
 
 
 def find_columns(table: Table, options: Options, *, values: bool = True) -> Columns:

@@ -101,8 +101,8 @@ def open_frame(source: Any) -> Table:
         values = cells.data.astype("int8") if cells.dtype == bool else cells.data  # Else True would be a thumb.
         return Table("the matrix", pl.LazyFrame({"user": cells.row, "item": cells.col, "value": values}))
     try:
-        if (pandas := sys.modules.get("pandas")) and isinstance(source, pandas.DataFrame):
-            source = _from_pandas(source)
+        if (pandas := sys.modules.get("pandas")) and isinstance(source, pandas.DataFrame | pandas.Series):
+            source = _from_pandas(source if source.ndim == 2 else source.to_frame(source.name or "value"))
         elif isinstance(source, list | tuple):
             source = pl.DataFrame(source, orient="row", infer_schema_length=None, strict=False)
         elif isinstance(source, Mapping) or hasattr(source, "__arrow_c_stream__"):
@@ -131,5 +131,8 @@ def _from_pandas(frame: Any) -> pl.DataFrame:
         elif column.dtype.kind in "biuf" and column.to_numpy().dtype == column.dtype:
             columns.append(pl.Series(str(name), column.to_numpy()))
         else:
-            columns.append(pl.Series(str(name), column.to_numpy(object, na_value=None).tolist(), strict=False))
+            values = pl.Series(str(name), cells := column.to_numpy(object, na_value=None).tolist(), strict=False)
+            if values.dtype == pl.Object:  # Such as periods, intervals and UUIDs.
+                values = pl.Series(str(name), [None if cell is None else str(cell) for cell in cells])
+            columns.append(values)
     return pl.DataFrame(columns)

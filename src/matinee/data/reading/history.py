@@ -33,7 +33,10 @@ def read_history(source: Source, feedback: Feedback) -> pl.DataFrame:
     # Letterboxd lists a rated film among the watched ones as well.
     is_bare = pl.col("rating").is_null() & pl.col("event").is_null()
     is_superseded = is_bare & ~is_bare.all().over(list(NAMES))
-    return rows.filter(~is_superseded).sort("time", maintain_order=True).drop("time")
+    # An export dates by the day, and a bulk import has one date. Lists follow the latest entries, so let favorites be.
+    liking = pl.coalesce("rating", pl.when(event="like").then(float("inf"))).last().over("time", *NAMES)
+    ties = [pl.when(pl.col("time").is_not_null()).then(key) for key in (liking, pl.struct(*NAMES).rank("dense"))]
+    return rows.filter(~is_superseded).sort("time", *ties, maintain_order=True).drop("time")
 
 
 def _columns(table: Table) -> dict[str, str | None]:

@@ -118,7 +118,7 @@ def live_entries(part: Rows, feedback: Feedback) -> dict[str, Any]:
     columns = _spread(meant, first.rank("dense") - 1, feedback)
     if feedback.is_rated and not columns["amounts"].any():
         del columns["amounts"]
-    if feedback.kind == "counts" and part.events is not None:
+    if feedback.nets_returns and part.events is not None:
         # A skip lowers a total as a return does, but its pair must not be dropped, or it would be recommended again.
         is_skip = part.events.is_not_null().to_numpy() & (columns["amounts"] < 0) & columns.get("seen", True)
         if is_skip.any():

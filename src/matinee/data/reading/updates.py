@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from matinee.data.catalog import Catalog, ColumnKind, as_id
+from matinee.data.feedback import DOWN, UP
 from matinee.data.reading.attributes import tidy_lists, typed, years_in
 from matinee.data.reading.tables import Table, is_pattern
 from matinee.errors import MatineeError
@@ -18,10 +19,13 @@ SCALARS = (str, int, float, bool)
 
 
 def update_catalog(catalog: Catalog, rows: list[dict[str, Any]]) -> Catalog:
-    """Apply rows of `item` and some columns. Other columns stay, None clears a value, and new ids go at the end."""
+    """Apply rows of `item` and some columns. Other columns stay, None clears a value, and new ids go at the end.
+
+    Where most items have titles, a new id without one is left out: it is a typo, or an item that the fit dropped.
+    """
     changes: dict[str, dict[int, Any]] = {}
     added: dict[str, int] = {}
-    for number, row in enumerate(rows, 1):
+    for number, row in enumerate((respelled(row, catalog) for row in rows), 1):
         try:
             json.dumps(row, ensure_ascii=False, default=str).encode()
         except UnicodeEncodeError as error:  # JSON can hold half of a surrogate pair.
@@ -62,7 +66,22 @@ def update_catalog(catalog: Catalog, rows: list[dict[str, Any]]) -> Catalog:
             dated = dated.filter(
                 ~((pl.col("column") == name) & pl.col("id").is_in(table["id"][list(values)].implode()))
             )
+    if added and catalog.titles is not None and 2 * catalog.titles.count() > len(catalog):
+        table = table.filter(pl.col("title").is_not_null() | (pl.int_range(pl.len()) < len(catalog)))
     return catalog.changed(table=table, kinds=kinds, dated=dated)
+
+
+def respelled(row: dict[str, Any], catalog: Catalog) -> dict[str, Any]:
+    """The row in the catalog's own words, which conditions rely on: `Price` is `price`, and in a flag 0 is false."""
+    known = {name.lower(): name for name in catalog.kinds} | {name: name for name in (*catalog.kinds, "item")}
+    row = {known.get(name) or known.get(name.lower(), name): value for name, value in row.items()}
+    for name, words in catalog.flags.items():
+        if row.get(name) not in (None, ""):
+            if (word := as_id(row[name]).lower()) not in (*UP, *DOWN):
+                complaint = f"{name} takes {words[1]} or {words[0]}, not {shown(row[name])}"
+                raise MatineeError(f"item {shown(row.get('item'))}: {complaint}")
+            row[name] = words[word in UP]
+    return row
 
 
 def _add_years(changes: dict[str, dict[int, Any]]) -> None:

@@ -10,7 +10,7 @@ from matinee.models.base import losses_without
 from matinee.models.blend.priors import TRENDS
 from matinee.models.blend.signals import Mix, Signals, is_broad
 
-SUSPECTS = 3  # For each item, the entries whose removal is tried.
+SUSPECTS = 4  # For each item, the entries whose removal is tried.
 VAGUE = ("fame match", "era match")  # True, but not what anyone means by "because you rated".
 FAINT = 1.5  # If all entries together add less than this, the item is there on its own merits.
 ACCLAIM = 0.3  # Stars out of five, above what its viewers usually give.
@@ -32,9 +32,8 @@ def causes(score: Callable[[Histories], Floats], signals: Signals, mix: Mix, his
             credits[:, entries] += source.between(chosen.items, items).T * profile
     credits[credits.sum(axis=1) < FAINT] = 0
     credits[:, history.strength < 0] = 0
-    strongest = np.argsort(-credits, axis=1, kind="stable")[:, :SUSPECTS]
-    suspects = np.unique(strongest[np.take_along_axis(credits, strongest, axis=1) > 0])
-    losses = losses_without(score, history, suspects, items)
+    np.put_along_axis(credits, np.argsort(-credits, axis=1, kind="stable")[:, SUSPECTS:], 0, axis=1)
+    losses = losses_without(score, history, np.flatnonzero((credits > 0).any(axis=0)), items)
     # A loss as small as rounding may be no loss at all.
     return np.where(losses > 1e-4, np.clip(credits, 0, losses), 0).astype(np.float32)
 
@@ -48,7 +47,7 @@ def remarks(signals: Signals, mix: Mix, history: Histories, items: Ints) -> list
     if len(chosen.items):
         profiles = dict(zip(signals.sources, signals.profiles(chosen, cases, mix), strict=True))
         for name, column in signals.columns.items():
-            if column.encoders[0].kind in ("list", "category"):
+            if column.encoders[0].is_nameable:
                 (broad if is_broad(column) else rare).append(column.in_common(chosen.items, profiles[name], items))
 
     values = dict(zip(signals.prior_names, signals.priors[:, items], strict=True))
