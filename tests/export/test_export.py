@@ -130,6 +130,14 @@ def test_a_full_or_emptied_redis_is_an_error(redis_url):
     assert [client.get(path).status_code for path in ("/healthz", "/v1/recommendations")] == [503, 503]
 
 
+def test_a_server_outlives_its_connections_to_redis(redis_url):
+    export(recommender(), redis_url)
+    with local(redis_url) as client:  # One event loop throughout, as in a worker.
+        before = ids(client, user=3)
+        assert connect(redis_url).client_kill_filter(_type="normal", skipme=True) > 0
+        assert ids(client, user=3) == before
+
+
 def test_what_is_not_a_table_is_never_replaced(redis_url, tmp_path):
     connect(redis_url).hset("matinee", "meta", "1")
     EventStore(events := tmp_path / "events.sqlite").close()

@@ -20,7 +20,7 @@ Entries = Sequence[tuple[str, str]]  # Keys and their values.
 
 
 class Table(Protocol):
-    def get(self, keys: Sequence[str]) -> list[str | bytes | None]:
+    async def fetch(self, keys: Sequence[str]) -> list[str | bytes | None]:
         """The values of several keys, all from the same export."""
 
 

@@ -1,8 +1,10 @@
 """A lookup table in one hash of Redis or Valkey. It is filled under a staging name, then renamed."""
 
+import asyncio
 import secrets
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from itertools import chain
 from typing import Any
 from urllib.parse import parse_qsl, urlencode, urlsplit
@@ -13,6 +15,7 @@ from matinee.export.layout import META, Entries, is_meta
 DEFAULT_KEY = "matinee"
 STAGING_SECONDS = 3600  # What a killed export wrote expires this long after its last write.
 FIELDS_AT_ONCE = 500  # Redis serves nobody else during a command.
+CONNECTIONS: dict[str, Any] = {"socket_connect_timeout": 5, "socket_timeout": 10, "max_connections": 1024}
 
 
 def is_url(destination: object) -> bool:
@@ -28,9 +31,9 @@ class RedisTable:
 
     def __init__(self, url: str) -> None:
         try:
-            import redis
+            import redis.asyncio
         except ImportError:
-            raise MatineeError("Redis needs its client; run pip install redis") from None
+            raise MatineeError("Redis needs its client; run pip install redis hiredis") from None
         self._failure = redis.RedisError
         try:
             parts = urlsplit(url)
@@ -41,7 +44,9 @@ class RedisTable:
             self.key = options.pop("key", DEFAULT_KEY)
             self._place = f"{parts.scheme}://{parts.hostname}:{parts.port or 6379}/{int(parts.path[1:] or 0)}"
             plain = parts._replace(query=urlencode(options)).geturl()
-            self._client: Any = redis.Redis.from_url(plain, socket_connect_timeout=5, socket_timeout=10)
+            self._client: Any = redis.Redis.from_url(plain, **CONNECTIONS)
+            # Connections belong to the event loop that opened them.
+            self._client_on: Any = lru_cache(8)(lambda _: redis.asyncio.Redis.from_url(plain, **CONNECTIONS))
             self._client.connection_pool.connection_class(**self._client.connection_pool.connection_kwargs)
         except (ValueError, TypeError, redis.RedisError):
             form = "redis://[[USER]:PASSWORD@]HOST[:PORT][/DB][?key=NAME]"
@@ -62,6 +67,11 @@ class RedisTable:
     def get(self, keys: Sequence[str]) -> list[str | bytes | None]:
         with self._reporting():
             values: list[str | bytes | None] = self._client.hmget(self.key, keys)
+        return values
+
+    async def fetch(self, keys: Sequence[str]) -> list[str | bytes | None]:
+        with self._reporting():
+            values: list[str | bytes | None] = await self._client_on(asyncio.get_running_loop()).hmget(self.key, keys)
         return values
 
     def new_staging(self) -> str:

@@ -65,3 +65,6 @@ class SqliteTable:
     def get(self, keys: Sequence[str]) -> list[str | bytes | None]:
         query = f"SELECT key, value FROM lookup WHERE key IN ({','.join('?' * len(keys))})"
         return list(map(dict(self._db.execute(query, keys)).get, keys))
+
+    async def fetch(self, keys: Sequence[str]) -> list[str | bytes | None]:
+        return self.get(keys)

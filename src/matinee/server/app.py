@@ -19,7 +19,6 @@ from matinee.server.live import LiveModel
 from matinee.server.metrics import Metrics
 from matinee.server.model_routes import add_model_routes
 from matinee.server.table_routes import add_table_routes
-from matinee.server.work import READERS
 
 PathLike = str | os.PathLike[str]
 
@@ -76,11 +75,11 @@ class Service:
         api = Api(guard, metrics)
         if isinstance(self.source, str):
             table = _redis(self.source)
-            add_table_routes(api, lambda: table, READERS)
+            add_table_routes(api, lambda: table)
         elif self.events is None:
             assert isinstance(self.source, Path)
             tables = Followed(self.source, SqliteTable, resume=resume).watched(metrics.count_reload)
-            add_table_routes(api, lambda: tables.value, None)
+            add_table_routes(api, lambda: tables.value)
         elif isinstance(self.source, Recommender):
             live = LiveModel(self.source, EventStore(self.events))
             add_model_routes(api, lambda: live)

@@ -28,9 +28,9 @@ def add_model_routes(api: Api, model: Callable[[], LiveModel]) -> None:
         return {"status": "ok"}
 
 
-def _plain_lists(asked: list[tuple[LiveModel, int, int]]) -> list[Rows]:
+async def _plain_lists(asked: list[tuple[LiveModel, int, int]]) -> list[Rows]:
     if asked[0][0] is not asked[-1][0]:  # The model was replaced within the batch.
-        return [rows for one in asked for rows in _plain_lists([one])]
+        return [rows for one in asked for rows in await _plain_lists([one])]
     return asked[0][0].edition.plain_lists([one[1:] for one in asked])
 
 

@@ -1,7 +1,6 @@
 """The routes of a server that has only a lookup table."""
 
 from collections.abc import Callable
-from concurrent.futures import Executor
 from typing import Annotated, Any
 
 from fastapi import Query
@@ -18,18 +17,18 @@ from matinee.server.work import Batcher
 Text = str | bytes
 
 
-def add_table_routes(api: Api, table: Callable[[], Table], pool: Executor | None) -> None:
-    """A table across the network is read on `pool`."""
+def add_table_routes(api: Api, table: Callable[[], Table]) -> None:
+    """`table` gives the one in service."""
     api.add_route("/", lambda _: RedirectResponse("docs"), include_in_schema=False)
 
-    def look_up(keys: list[str]) -> list[tuple[Text | None, Text]]:
+    async def look_up(keys: list[str]) -> list[tuple[Text | None, Text]]:
         """Each key's value, and beside it the popular list of the same export."""
-        popular, *values = table().get([POPULAR, *keys])
+        popular, *values = await table().fetch([POPULAR, *keys])
         if popular is None:
             raise StorageError("the lookup table is gone; export it again")
         return [(value, popular) for value in values]
 
-    batcher = Batcher(look_up, pool)
+    batcher = Batcher(look_up)
 
     async def find(prefix: str, given: str) -> tuple[Text | None, Text]:
         found = await batcher.ask(prefix + given)

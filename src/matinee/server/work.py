@@ -1,7 +1,7 @@
 """Where a request's work runs: quick work in batches on the event loop, and the rest on threads."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from concurrent.futures import Executor, ThreadPoolExecutor
 from typing import Generic, TypeVar, TypeVarTuple
 
@@ -25,40 +25,29 @@ class Batcher(Generic[A, R]):
     A model scores several users in little more time than one, so the busier the server, the less each request costs.
     """
 
-    def __init__(self, answer: Callable[[list[A]], list[R]], pool: Executor | None = None) -> None:
-        self._answer, self._pool = answer, pool
-        self._waiting: dict[asyncio.AbstractEventLoop, list[tuple[A, asyncio.Future[R]]]] = {}
+    def __init__(self, answer: Callable[[list[A]], Awaitable[list[R]]]) -> None:
+        self._answer = answer
+        self._open: dict[asyncio.AbstractEventLoop, list[tuple[A, asyncio.Future[R]]]] = {}
+        self._tasks: set[asyncio.Task[None]] = set()  # The loop itself would not keep them alive.
 
     def ask(self, question: A) -> "asyncio.Future[R]":
         loop = asyncio.get_running_loop()
-        if loop not in self._waiting:
-            self._waiting[loop] = []
-            loop.call_soon(self._flush, loop)
-        self._waiting[loop].append((question, answer := loop.create_future()))
+        if loop not in self._open or len(self._open[loop]) == LARGEST_BATCH:
+            self._open[loop] = []
+            self._tasks.add(task := loop.create_task(self._settle(loop, self._open[loop])))
+            task.add_done_callback(self._tasks.discard)
+        self._open[loop].append((question, answer := loop.create_future()))
         return answer
 
-    def _flush(self, loop: asyncio.AbstractEventLoop) -> None:
-        waiting = self._waiting.pop(loop)
-        for start in range(0, len(waiting), LARGEST_BATCH):
-            questions, futures = zip(*waiting[start : start + LARGEST_BATCH], strict=True)
-            if self._pool is None:
-                _settle(futures, self._attempt(list(questions)))
-            else:
-                job = loop.run_in_executor(self._pool, self._attempt, list(questions))
-                job.add_done_callback(lambda done, futures=futures: _settle(futures, done.result()))  # type: ignore[misc]
-
-    def _attempt(self, questions: list[A]) -> list[R] | Exception:
+    async def _settle(self, loop: asyncio.AbstractEventLoop, batch: "list[tuple[A, asyncio.Future[R]]]") -> None:
+        if self._open.get(loop) is batch:
+            del self._open[loop]
         try:
-            return self._answer(questions)
+            answers = await self._answer([question for question, _ in batch])
+            for (_, future), answer in zip(batch, answers, strict=True):
+                if not future.done():  # As when its client has gone.
+                    future.set_result(answer)
         except Exception as error:
-            return error
-
-
-def _settle(futures: "tuple[asyncio.Future[R], ...]", outcome: list[R] | Exception) -> None:
-    for at, future in enumerate(futures):
-        if future.cancelled():
-            continue
-        if isinstance(outcome, Exception):
-            future.set_exception(outcome)
-        else:
-            future.set_result(outcome[at])
+            for _, future in batch:
+                if not future.done():
+                    future.set_exception(error)
