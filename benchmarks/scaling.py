@@ -83,8 +83,8 @@ def small(spark, folder):
 
 def large(spark, folder):
     log, rec = als(spark, "movies-20m", folder)
-    mark = spark.sparkContext.applicationId.encode()
-    executor = next(pid for pid in children(java(spark)) if mark in Path(f"/proc/{pid}/cmdline").read_bytes())
+    mark = spark.sparkContext.applicationId
+    executor = next(pid for pid in children(java(spark)) if mark in read(Path(f"/proc/{pid}/cmdline")))
     (killer := Timer(15, os.kill, (executor, signal.SIGKILL))).start()
     again = report("ALS, losing an executor after 15 s", matinee.spark.fit, log, "als")
     killer.cancel()

@@ -16,7 +16,7 @@ from pathlib import Path
 import httpx2
 import pytest
 from starlette.testclient import TestClient
-from support import films, program, ratings
+from support import children, films, program, ratings
 
 import matinee
 from matinee.server import create_app
@@ -73,9 +73,7 @@ class Server:
     client: httpx2.Client | None = None  # It opens a connection for each request, so that every worker gets some.
 
     def workers(self):
-        tasks = Path(f"/proc/{self.process.pid}/task").iterdir()
-        children = [int(pid) for task in tasks for pid in (task / "children").read_text().split()]
-        return [pid for pid in children if b"spawn_main" in Path(f"/proc/{pid}/cmdline").read_bytes()]
+        return children(self.process.pid, "spawn_main")
 
     def kill(self):
         with suppress(ProcessLookupError):

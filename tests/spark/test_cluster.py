@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 from servers import ids, local, redis_url  # noqa: F401
-from support import films, ratings, real
+from support import children, films, ratings, real
 
 import matinee
 from matinee import progress
@@ -166,11 +166,8 @@ class Killer(progress.Listener):
     def track(self, steps, label, total):
         for at, step in enumerate(steps):
             if at == 2:
-                threads = Path(f"/proc/{self.context._gateway.proc.pid}/task").iterdir()
-                children = [pid for thread in threads for pid in (thread / "children").read_text().split()]
-                mark = self.context.applicationId.encode()
-                self.killed = next(pid for pid in children if mark in Path(f"/proc/{pid}/cmdline").read_bytes())
-                os.kill(int(self.killed), signal.SIGKILL)
+                self.killed = children(self.context._gateway.proc.pid, self.context.applicationId)[0]
+                os.kill(self.killed, signal.SIGKILL)
             yield step
 
 
