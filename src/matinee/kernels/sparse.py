@@ -36,7 +36,7 @@ class Sparse(NamedTuple):
         """The transpose, with sorted rows."""
         indptr = self.indptr.astype(np.int64, copy=False)
         size = int(indptr[-1] - indptr[0])
-        runs = parallel.balanced(indptr, max(size // parallel.thread_count() + 1, 8 * n_columns, 1 << 18))
+        runs = parallel.balanced(indptr, max(size // parallel.thread_count() + 1, 4 * n_columns, 1 << 18))
         counts = parallel.run(
             lambda run: count_columns(self.columns[indptr[run.start] : indptr[run.stop]], n_columns), runs
         )
