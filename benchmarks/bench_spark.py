@@ -1,8 +1,9 @@
 """ALS and everyone's top 10 beside MLlib's, on the same two executors, from Parquet to Parquet.
 
-Both are scored by MLlib's loss. MLlib uses the system's OpenBLAS where there is one (`libopenblas0-serial`).
+Both are scored by MLlib's loss.
 """
 
+from ctypes.util import find_library
 from functools import partial
 from tempfile import TemporaryDirectory
 
@@ -70,6 +71,8 @@ def with_matinee(shape, clock):
 
 def with_mllib(shape, clock):
     from pyspark.ml.recommendation import ALS
+
+    assert find_library("openblas"), "MLlib takes three times as long without OpenBLAS: install libopenblas0-serial"
 
     def job(log, folder, epochs=EPOCHS):
         columns = {"userCol": "userId", "itemCol": "movieId"}
