@@ -103,7 +103,7 @@ class EventStore:
     def _db(self) -> sqlite3.Connection:
         db: sqlite3.Connection | None = getattr(self._local, "db", None)
         if db is None:
-            db = sqlite3.connect(f"{self.path.as_uri()}?mode=rw", PATIENCE, isolation_level=None, uri=True)
+            db = sqlite3.connect(f"{self.path.as_uri()}?mode=rw", timeout=PATIENCE, isolation_level=None, uri=True)
             db.executescript("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON")
             self._local.db = db
         return db

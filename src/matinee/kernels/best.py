@@ -110,7 +110,7 @@ def _offer_both_ways(
                     counts[to] += 1
                     if counts[to] == keys.shape[1]:
                         counts[to] = _narrow(keys[to], k, k)
-                        floors[to] = _score(keys[to, :k].max())
+                        floors[to] = _score(np.int64(keys[to, :k].max()))
 
 
 @kernel

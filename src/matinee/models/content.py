@@ -40,7 +40,7 @@ class Content(Model):
     def _scorer(self, data: Dataset, features: Features) -> "ContentScorer":
         fans = item_counts(data.histories, welcome=True)
         # Every item is granted a tenth of the largest audience, so that an unrated one stays within reach.
-        fame = (1 + 10 * fans / max(fans.max(), 1)) ** self.popularity
+        fame = (1 + 10 * fans / fans.max(initial=1)) ** self.popularity
         memory = None if data.histories.times is None else self.memory
         return ContentScorer(features, fame.astype(np.float32), memory)
 

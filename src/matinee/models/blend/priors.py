@@ -59,7 +59,7 @@ def item_priors(histories: Histories, clock: Clock | None) -> dict[str, Floats]:
         oldest = np.maximum(oldest, ages)
 
     entries, fame = sums["entries"], centered(np.log1p(sums["fans"]), sums["entries"])
-    votes = sums["votes"] * entries.sum() / max(sums["votes"].sum(), 1)
+    votes = sums["votes"] * entries.sum() / np.maximum(sums["votes"].sum(), 1)
     priors = {
         "fame": fame,
         "fame²": fame**2,
