@@ -197,9 +197,9 @@ class EventStore:
     def latest(self, user: str | None) -> tuple[int, int, int]:
         """The `seq` of the last change to items, of the user's last event, and of their erasure; 0 for none."""
         query = """SELECT ifnull((SELECT max(seq) FROM items), 0),
-                          ifnull((SELECT max(seq) FROM events WHERE user = ?1), 0),
-                          ifnull((SELECT seq FROM erasures WHERE user = ?1), 0)"""
-        found: tuple[int, int, int] = self._db.execute(query, (user,)).fetchone()
+                          ifnull((SELECT max(seq) FROM events WHERE user = :user), 0),
+                          ifnull((SELECT seq FROM erasures WHERE user = :user), 0)"""
+        found: tuple[int, int, int] = self._db.execute(query, {"user": user}).fetchone()
         return found
 
     def events(self, user: str, after: int, limit: int) -> list[Event]:
