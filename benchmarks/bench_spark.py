@@ -72,7 +72,7 @@ def with_matinee(shape, clock):
 def with_mllib(shape, clock):
     from pyspark.ml.recommendation import ALS
 
-    assert find_library("openblas"), "MLlib takes three times as long without OpenBLAS: install libopenblas0-serial"
+    assert find_library("openblas"), "MLlib takes twice as long without OpenBLAS: install libopenblas0-serial"
 
     def job(log, folder, epochs=EPOCHS):
         columns = {"userCol": "userId", "itemCol": "movieId"}
