@@ -3,7 +3,6 @@
 import os
 import signal
 import sys
-from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Timer
@@ -13,18 +12,8 @@ import polars as pl
 import matinee
 from benchmarks.bench_spark import cluster
 from benchmarks.harness import Clock, generated
+from benchmarks.processes import children, read
 from matinee import progress
-
-
-def children(pid):
-    threads = Path(f"/proc/{pid}/task").glob("*/children")
-    return [int(child) for thread in threads for child in read(thread).split()]
-
-
-def read(path):
-    with suppress(OSError):  # Threads and workers come and go.
-        return path.read_text()
-    return ""
 
 
 def core_seconds(pid="self"):
@@ -83,8 +72,7 @@ def small(spark, folder):
 
 def large(spark, folder):
     log, rec = als(spark, "movies-20m", folder)
-    mark = spark.sparkContext.applicationId
-    executor = next(pid for pid in children(java(spark)) if mark in read(Path(f"/proc/{pid}/cmdline")))
+    executor = children(java(spark), spark.sparkContext.applicationId)[0]
     (killer := Timer(15, os.kill, (executor, signal.SIGKILL))).start()
     again = report("ALS, losing an executor after 15 s", matinee.spark.fit, log, "als")
     killer.cancel()

@@ -16,9 +16,10 @@ from pathlib import Path
 import httpx2
 import pytest
 from starlette.testclient import TestClient
-from support import children, films, program, ratings
+from support import films, program, ratings
 
 import matinee
+from benchmarks.processes import children
 from matinee.server import create_app
 
 PASSWORD = "hunter2-secret"

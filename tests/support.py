@@ -2,7 +2,6 @@
 
 import os
 import shutil
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -66,15 +65,3 @@ def ratings(n_users=200, n_items=60, seed=0):
             stars = np.clip(np.rint(rng.normal(4.4 if own[item] else 2.4, 0.7)), 1, 5)
             rows.append((user, int(item), float(stars), int(start) + 86_400 * step))
     return pl.DataFrame(rows, ["userId", "movieId", "rating", "timestamp"], orient="row")
-
-
-def children(parent, mark):
-    """The ids of a process's children that have `mark` in their command line."""
-
-    def read(path):
-        with suppress(FileNotFoundError, ProcessLookupError):  # Threads and helpers come and go.
-            return path.read_text()
-        return ""
-
-    pids = [pid for thread in Path(f"/proc/{parent}/task").iterdir() for pid in read(thread / "children").split()]
-    return [int(pid) for pid in pids if mark in read(Path(f"/proc/{pid}/cmdline"))]

@@ -9,9 +9,10 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 from servers import ids, local, redis_url  # noqa: F401
-from support import children, films, ratings, real
+from support import films, ratings, real
 
 import matinee
+from benchmarks.processes import children
 from matinee import progress
 from matinee.cli import main
 from matinee.export import export
