@@ -42,9 +42,13 @@ def ours(clock: Clock):
 def evidence(known, blocks, users, items):
     """For some pairs, what the `known` histories say of the user, and through each column of the film."""
     counts = known.lengths + 1e-9
-    means = np.bincount(known.owners, known.ratings, len(known)) / counts
-    gaps = known.ratings - means[known.owners]
-    record = [counts, means, *(np.bincount(known.owners, part, len(known)) / counts for part in (known.liked, gaps**2))]
+    means = np.bincount(known.row_indices, known.ratings, len(known)) / counts
+    gaps = known.ratings - means[known.row_indices]
+    record = [
+        counts,
+        means,
+        *(np.bincount(known.row_indices, part, len(known)) / counts for part in (known.liked, gaps**2)),
+    ]
     columns = [column[users] for column in record]
     by_user, seen = known.matrix(gaps), known.matrix(np.ones_like(gaps))
     film_gaps, film_weights = by_user.sum(axis=0) / (seen.sum(axis=0) + 5), seen.sum(axis=0) / (seen.sum(axis=0) + 5)
@@ -79,7 +83,7 @@ def trees(clock: Clock):
 
         folds = np.random.default_rng(0).integers(FOLDS, size=len(films))[known.items]
         parts = [folds == fold for fold in range(FOLDS)]
-        table = np.concatenate([rows(known.where(~part), known.owners[part], known.items[part]) for part in parts])
+        table = np.concatenate([rows(known.where(~part), known.row_indices[part], known.items[part]) for part in parts])
         outcomes = np.concatenate([known.liked[part] for part in parts])
         model = HistGradientBoostingClassifier(learning_rate=0.05, max_iter=400, min_samples_leaf=200, random_state=0)
         last = parts[-1].sum()  # Stopping is judged on other films, or the trees would learn the films by heart.

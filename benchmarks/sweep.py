@@ -20,7 +20,7 @@ import matinee
 from benchmarks.bench_serving import free_port, running
 from benchmarks.harness import catalog, generated
 from matinee.export import export
-from matinee.models import MODELS
+from matinee.models.registry import MODELS
 from matinee.reports import write_report
 
 WHERE, INTERESTS = ["genres=Genre3", "year>=1990"], ["genres=Genre3", "genres=Genre7"]

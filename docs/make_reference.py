@@ -8,7 +8,7 @@ from typer.main import get_command
 
 import matinee
 from matinee.cli import app
-from matinee.models import MODELS, model_class
+from matinee.models.registry import MODELS, model_class
 from matinee.models.settings import Range, settings_of
 
 

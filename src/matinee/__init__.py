@@ -11,18 +11,18 @@ if TYPE_CHECKING:
     from matinee.data.reading import read
     from matinee.data.summary import inspect
     from matinee.evaluation import evaluate, tune
-    from matinee.models.als import ALS
-    from matinee.models.bayesian_fm import BayesianFM
+    from matinee.models.bayes.bayesian_fm import BayesianFM
     from matinee.models.blend import Blend
-    from matinee.models.content import Content
-    from matinee.models.ease import EASE
-    from matinee.models.funk_svd import FunkSVD
-    from matinee.models.graph_filter import GraphFilter
-    from matinee.models.item_knn import ItemKNN
-    from matinee.models.like_classifier import LikeClassifier
-    from matinee.models.nmf import NMF
+    from matinee.models.content.like_classifier import LikeClassifier
+    from matinee.models.content.profiles import Content
+    from matinee.models.factors.als import ALS
+    from matinee.models.factors.funk_svd import FunkSVD
+    from matinee.models.factors.nmf import NMF
+    from matinee.models.knn.item_knn import ItemKNN
+    from matinee.models.knn.user_knn import UserKNN
+    from matinee.models.linear.ease import EASE
+    from matinee.models.linear.graph_filter import GraphFilter
     from matinee.models.popular import Popular
-    from matinee.models.user_knn import UserKNN
     from matinee.recommender import Recommender, fit, load
 
 __all__ = [
@@ -46,11 +46,11 @@ _HOMES = {
 
 def __getattr__(name: str) -> Any:
     """Import on first use, so that `matinee --help` does not wait for Numba and Polars."""
-    from matinee.models import MODELS
+    from matinee.models.registry import HOMES, MODELS
 
     if name == "spark":
         return import_module("matinee.spark")
-    homes = _HOMES | {cls: f"models.{model.replace('-', '_')}" for model, cls in MODELS.items()}
+    homes = _HOMES | {cls: f"models.{HOMES[model]}" for model, cls in MODELS.items()}
     if name not in homes:
         raise AttributeError(f"module 'matinee' has no attribute {name!r}")
     return getattr(import_module(f"matinee.{homes[name]}"), name)

@@ -15,7 +15,7 @@ from xxhash import xxh3_64, xxh3_64_intdigest
 
 from matinee.errors import MatineeError
 from matinee.files import replacing
-from matinee.models import MODELS, model_class
+from matinee.models.registry import MODELS, model_class
 from matinee.stored import Stored
 
 MAGIC = b"MATINEE\0"

@@ -11,8 +11,6 @@ import polars as pl
 
 from matinee import model_file, progress
 from matinee.arrays import Floats, Ints
-from matinee.asking.history import GivenHistory, entries_of, history_of
-from matinee.asking.items import ItemFinder, Several, several
 from matinee.data.catalog import Catalog, as_id
 from matinee.data.dataset import Dataset
 from matinee.errors import MatineeError, NotFoundError
@@ -22,6 +20,8 @@ from matinee.models.base import Model, Predictor, Scorer, as_model
 from matinee.models.baseline import Baseline
 from matinee.models.popular import Popular, Popularity
 from matinee.models.widened import Widened
+from matinee.query.history import GivenHistory, entries_of, history_of
+from matinee.query.items import ItemFinder, Several, several
 from matinee.ranking import predictions, reasons
 from matinee.ranking.lists import BLOCK, INTERESTS, PERSONAL, SOURCES, Ranker, Request, checked_length
 from matinee.stored import Stored
@@ -46,7 +46,7 @@ def load(path: str | os.PathLike[str]) -> "Recommender":
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Recommender(Stored):
+class Recommender(Stored, tag="recommender"):
     """The result of `fit` or `load`. It never changes, so threads can share it."""
 
     model: Model

@@ -13,7 +13,10 @@ class Stored:
 
     classes: ClassVar[dict[str, type[Any]]] = {}
 
-    def __init_subclass__(cls) -> None:
+    tag: ClassVar[str]
+
+    def __init_subclass__(cls, tag: str | None = None) -> None:
+        cls.tag = tag or f"{cls.__module__}.{cls.__qualname__}"
         Stored.classes[cls.__name__] = cls
 
     def __getstate__(self) -> dict[str, Any]:

@@ -49,7 +49,7 @@ def test_merging_matches_its_plain_twin(rows):
     stars = [None if math.isnan(star) else star for star in found.ratings]
     values = zip(stars, found.amounts, found.seen, found.times, strict=True)
     assert len(found.items) == len(expected := plain_merge(rows))
-    assert dict(zip(zip(found.owners, found.items, strict=True), values, strict=True)) == expected
+    assert dict(zip(zip(found.row_indices, found.items, strict=True), values, strict=True)) == expected
     assert all(np.diff(found[user : user + 1].times).min(initial=0) >= 0 for user in range(3))
 
 

@@ -26,7 +26,7 @@ def trained(fold):
 def targets_of(fold):
     return set(
         zip(
-            fold.users.ids.gather(fold.user[fold.targets.owners]),
+            fold.users.ids.gather(fold.user[fold.targets.row_indices]),
             fold.items.ids.gather(fold.targets.items),
             strict=True,
         )

@@ -14,7 +14,7 @@ from matinee.data.feedback import Feedback
 from matinee.data.splits import SPLITS
 from matinee.evaluation.comparison import shortlist
 from matinee.evaluation.plan import Plan, read_like
-from matinee.models import DEFAULT, MODELS
+from matinee.models.registry import DEFAULT, MODELS
 
 
 @pytest.fixture(scope="module")

@@ -14,7 +14,7 @@ from support import dataset
 import matinee
 from matinee import MatineeError
 from matinee.cli import main
-from matinee.data.event_store import EventStore
+from matinee.events.sqlite import EventStore
 from matinee.export import export, layout
 from matinee.export.redis_table import RedisTable
 

@@ -65,8 +65,8 @@ def test_passes_over_the_weights_reach_ridge_regression(seed, width):
 def test_recent_means_weigh_the_nearest_values(rows, moment):
     stamps = np.array([time for row in rows for time in sorted(row)], np.int64)
     indptr, values, spans = np.cumsum([0, *map(len, rows)]), np.sin(stamps, dtype=np.float32), np.array([1.0, 10.0])
-    owners = np.arange(len(rows), dtype=np.int32)
-    found = recent_means((indptr, stamps, values), owners, np.full(len(rows), moment), spans, 2, 3.0)
+    row_indices = np.arange(len(rows), dtype=np.int32)
+    found = recent_means((indptr, stamps, values), row_indices, np.full(len(rows), moment), spans, 2, 3.0)
     for row, means in zip(map(sorted, rows), found, strict=True):
         near = np.array([time for time in row if time < moment][-2:] + [time for time in row if time >= moment][:2])
         weights = 1 / (1 + np.abs(near - moment) / spans[:, None])

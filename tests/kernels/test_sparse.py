@@ -16,4 +16,4 @@ def test_turning_equals_scipys(shape, threads, monkeypatch):
 
 def test_a_run_of_rows_without_values_turns_too():
     rows = Sparse(np.array([0, 1, 3, 4]), np.int32([0, 2, 1, 2]), NO_VALUES).rows(slice(1, 3))
-    assert [list(part) for part in rows.turned(4)] == [[0, 0, 1, 3, 3], [0, 0, 1], []]
+    assert [list(part) for part in rows.transposed(4)] == [[0, 0, 1, 3, 3], [0, 0, 1], []]

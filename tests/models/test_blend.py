@@ -94,11 +94,11 @@ def test_replay_hides_its_answers_from_the_signals(is_timed):
     rounds = list(replay.rounds(data.histories, is_timed))
     assert len(rounds) == 3
     for one, order in rounds:
-        past = set(zip(one.past.owners, one.past.items, strict=True))
-        wanted = set(zip(one.users[one.wanted.owners], one.wanted.items, strict=True))
+        past = set(zip(one.past.row_indices, one.past.items, strict=True))
+        wanted = set(zip(one.users[one.wanted.row_indices], one.wanted.items, strict=True))
         liked = data.histories.where(data.histories.liked)
         assert wanted.isdisjoint(past)
-        assert {(user, order[item]) for user, item in wanted} <= set(zip(liked.owners, liked.items, strict=True))
+        assert {(user, order[item]) for user, item in wanted} <= set(zip(liked.row_indices, liked.items, strict=True))
         assert (np.diff(np.bincount(one.past.items, one.past.welcome)) <= 0).all()
         assert not is_timed or one.past.times.max() < one.time <= one.wanted.times.min()
 

@@ -12,8 +12,8 @@ from support import dataset, films, ratings
 import matinee
 from matinee.data.reading import update_catalog
 from matinee.kernels.parallel import serial_blas
-from matinee.models import MODELS, model_class
 from matinee.models.base import Model
+from matinee.models.registry import MODELS, model_class
 from matinee.models.settings import Range, settings_of
 
 LOG = ratings()

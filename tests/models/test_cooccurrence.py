@@ -4,9 +4,9 @@ from scipy.sparse import csr_array, random_array
 
 from matinee.kernels.bands import BAND
 from matinee.kernels.sparse import Sparse
-from matinee.models import cooccurrence, pairs
-from matinee.models.cooccurrence import top_cooccurrences
-from matinee.models.pairs import Pairs
+from matinee.models.knn import cooccurrence, pairs
+from matinee.models.knn.cooccurrence import top_cooccurrences
+from matinee.models.knn.pairs import Pairs
 
 
 def counts(users, items, density):

@@ -4,7 +4,8 @@ import pytest
 from support import dataset, ratings, real
 
 import matinee
-from matinee.models import ease, memory
+from matinee.models import memory
+from matinee.models.linear import ease
 
 
 @pytest.fixture(scope="module")

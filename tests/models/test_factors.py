@@ -10,8 +10,10 @@ from support import dataset, ratings, real
 import matinee
 from matinee.data.feedback import Feedback
 from matinee.kernels.least_squares import add_curvatures, add_gradients
-from matinee.models import base, factors, funk_svd, shards
+from matinee.models import base
 from matinee.models.base import Scorer
+from matinee.models.factors import funk_svd, shards
+from matinee.models.factors import scorer as factors
 
 MODELS = [
     matinee.ALS(),

@@ -6,8 +6,8 @@ from support import dataset, ratings, real
 
 import matinee
 from matinee import GraphFilter
-from matinee.models import spectrum
-from matinee.models.graph_filter import normalized
+from matinee.models.linear import spectrum
+from matinee.models.linear.graph_filter import normalized
 
 DATA = dataset(ratings().rows())
 

@@ -4,7 +4,7 @@ from support import dataset
 
 from matinee import ItemKNN
 from matinee.models.base import Scorer
-from matinee.models.linear import Weights
+from matinee.models.linear.scorer import Weights
 
 
 def test_weights_are_the_sum_of_a_dense_head_and_sparse_links():

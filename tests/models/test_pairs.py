@@ -3,7 +3,7 @@ from sklearn.metrics.pairwise import cosine_similarity
 from support import ratings
 
 import matinee
-from matinee.models import pairs
+from matinee.models.knn import pairs
 
 
 def test_by_default_similar_items_are_those_with_the_likest_fans(monkeypatch):

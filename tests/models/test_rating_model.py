@@ -7,7 +7,7 @@ import matinee
 from matinee.data.features import Features
 from matinee.data.histories import Histories
 from matinee.data.reading import update_catalog
-from matinee.models.rating_model import Effort, RatingModel
+from matinee.models.bayes.rating_model import Effort, RatingModel
 
 NOISE = 0.5
 
@@ -31,8 +31,10 @@ def fit(data, effort=None):
 
 def errors(model, data, test, with_times=False):
     """The error and the stated uncertainty of each test row."""
-    owners, items = data.users.positions(test["user"]), data.items.positions(test["item"])
-    found = model.predict(data.histories, owners, items, test["timestamp"].to_numpy().copy() if with_times else None)
+    row_indices, items = data.users.positions(test["user"]), data.items.positions(test["item"])
+    found = model.predict(
+        data.histories, row_indices, items, test["timestamp"].to_numpy().copy() if with_times else None
+    )
     return found["prediction"] - test["rating"].to_numpy(), found["uncertainty"]
 
 

@@ -4,7 +4,7 @@ import pytest
 from fastapi import FastAPI
 from servers import client_of
 
-from matinee.data.event_store import read_events
+from matinee.events.sqlite import read_events
 from matinee.server import create_app
 
 LIST = "/v1/recommendations?user=1"

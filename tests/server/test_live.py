@@ -5,7 +5,7 @@ from support import dataset, films, ratings
 
 import matinee
 from matinee import Event
-from matinee.data.event_store import read_events
+from matinee.events.sqlite import read_events
 from matinee.server import create_app
 
 

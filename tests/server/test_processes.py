@@ -15,7 +15,7 @@ import pytest
 from servers import ids, is_listening, metric, recommender, rows, serving, wait_for
 
 from matinee.cli import main
-from matinee.data.event_store import read_events
+from matinee.events.sqlite import read_events
 
 TRIALS = int(os.environ.get("MATINEE_TRIALS", "2"))
 

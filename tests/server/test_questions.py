@@ -12,7 +12,7 @@ from servers import client_of, ids, local, metric, rows
 from support import dataset, films, ratings
 
 import matinee
-from matinee.models import MODELS
+from matinee.models.registry import MODELS
 from matinee.server import answers, create_app
 
 

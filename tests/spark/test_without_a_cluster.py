@@ -12,7 +12,7 @@ from support import ratings
 
 import matinee
 from matinee.kernels.sparse import Sparse
-from matinee.models.pairs import Pairs
+from matinee.models.knn.pairs import Pairs
 
 pytestmark = pytest.mark.xdist_group("spark")
 pytest.importorskip("pyspark")

@@ -15,7 +15,7 @@ from polars.testing import assert_frame_equal
 
 import matinee
 from matinee.model_file import VERSION
-from matinee.models import MODELS
+from matinee.models.registry import MODELS
 
 HERE = Path(__file__).parent
 ARCHIVES = sorted(HERE.glob("format-*.zip"))

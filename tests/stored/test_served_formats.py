@@ -13,8 +13,8 @@ from pathlib import Path
 import pytest
 
 import matinee
-from matinee.data import event_store
-from matinee.data.event_store import EventStore, Record
+from matinee.events import sqlite as event_store
+from matinee.events.sqlite import EventStore, Record
 from matinee.export import export, layout
 
 HERE = Path(__file__).parent

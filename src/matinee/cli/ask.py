@@ -59,7 +59,7 @@ def recommend(
     as_json: Json = False,
 ) -> None:
     """List what a user, or anyone with a few ratings, would like."""
-    from matinee.asking.history import entries_of
+    from matinee.query.history import entries_of
 
     rec = matinee.load(model)
     rated = [_rating(rec, text) for text in rate or []]

@@ -10,7 +10,7 @@ from typer import Option
 from matinee.cli.options import Json, ModelName, Report, Settings, Source, assignments, check_output, with_source
 from matinee.cli.output import printable, say, show_json
 from matinee.errors import MatineeError
-from matinee.models import DEFAULT
+from matinee.models.registry import DEFAULT
 
 if TYPE_CHECKING:
     from matinee.data.dataset import Dataset

@@ -7,7 +7,7 @@ from typer import Option
 import matinee
 from matinee.cli.options import Json, ModelName, Settings, Source, chosen_model, with_source
 from matinee.cli.output import say, show_json
-from matinee.models import DEFAULT
+from matinee.models.registry import DEFAULT
 
 if TYPE_CHECKING:
     from matinee.models.base import Model

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from matinee.errors import MatineeError
-from matinee.models import DEFAULT, MODELS
+from matinee.models.registry import DEFAULT, MODELS
 
 if TYPE_CHECKING:
     from matinee.data.dataset import Dataset

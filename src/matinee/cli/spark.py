@@ -30,7 +30,7 @@ from matinee.cli.options import (
     with_source,
 )
 from matinee.cli.output import say, show_json
-from matinee.models import DEFAULT
+from matinee.models.registry import DEFAULT
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame

@@ -33,7 +33,7 @@ def as_ids(values: pl.Series) -> pl.Series:
 
 
 @dataclass(frozen=True, eq=False)
-class Catalog(Stored):
+class Catalog(Stored, tag="catalog"):
     """A table whose row number is the *position* that models use. Its `id` column holds distinct strings.
 
     `kinds` describes the other columns. Where they exist, `title` is text and `year` is a number. `dated` holds the

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False)
-class Dataset(Stored):
+class Dataset(Stored, tag="dataset"):
     """One history for each user, over a catalog of items.
 
     Positions do not depend on the order of the log's rows. Users stand in the order of their ids' hashes, so any run
@@ -94,7 +94,7 @@ class Dataset(Stored):
         return kept.matrix(np.ones(len(kept.items), np.bool_))
 
     @cached_property
-    def fans(self) -> "csr_array":
+    def item_users(self) -> "csr_array":
         """Items by users: `welcomed` turned over."""
         return transposed(self.welcomed)
 
@@ -104,13 +104,13 @@ class Dataset(Stored):
         if self.unmerged is not None:
             return self.unmerged
         columns = self.histories.columns()
-        return Log(self.users, self.items, self.histories.owners, columns.pop("items"), self.feedback, **columns)
+        return Log(self.users, self.items, self.histories.row_indices, columns.pop("items"), self.feedback, **columns)
 
     def to_frame(self) -> pl.DataFrame:
         """One row a pair: `user`, `item`, `strength`, and `rating`, `amount` and `timestamp` where known."""
         entries = self.histories
         columns = {
-            "user": self.users.ids.gather(entries.owners),
+            "user": self.users.ids.gather(entries.row_indices),
             "item": self.items.ids.gather(entries.items),
             "rating": entries.ratings if self.feedback.is_rated else None,
             "amount": entries.amounts,

@@ -29,7 +29,7 @@ MINOR = 0.25  # What a match in title or in a number counts for, beside 1 for an
 
 
 @dataclass(frozen=True, eq=False)
-class ColumnEncoder(Stored):
+class ColumnEncoder(Stored, tag="column-encoder"):
     """What was learned about one column. `vocabulary` has a row a feature: its `token`, `label` and `idf`."""
 
     name: str

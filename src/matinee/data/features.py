@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False)
-class Features(Stored):
+class Features(Stored, tag="features"):
     """`matrix` has a row for each row of the catalog, and the features of each encoder's column in turn."""
 
     encoders: tuple[ColumnEncoder, ...]

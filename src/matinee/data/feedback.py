@@ -39,7 +39,7 @@ class Event(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Feedback(Stored):
+class Feedback(Stored, tag="feedback"):
     """What a log's numbers mean. Stars run from `low` to `high`; thumbs are 0 and 1.
 
     The other kinds have a *verdict* where a rating would be: 1 for a like, -1 for a dislike, and 0 for a pair that

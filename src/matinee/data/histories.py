@@ -21,7 +21,7 @@ COLUMNS = {"items": np.int32, "ratings": np.float32, "amounts": np.float32, "see
 
 
 @dataclass(frozen=True, eq=False)
-class Histories(Stored):
+class Histories(Stored, tag="histories"):
     """Rows of entries in CSR layout: history r is `items[indptr[r] : indptr[r + 1]]`, distinct and oldest first.
 
     Where a log has no times, its histories are in an order that carries no information.
@@ -49,7 +49,7 @@ class Histories(Stored):
         return self.indptr[1:] - self.indptr[:-1]
 
     @property
-    def owners(self) -> Ints:
+    def row_indices(self) -> Ints:
         """The history that each entry belongs to."""
         return np.repeat(np.arange(len(self), dtype=np.int32), self.lengths)
 
@@ -91,7 +91,7 @@ class Histories(Stored):
 
     def by_item(self, weights: Floats) -> "csr_array":
         """`matrix` turned over, with sorted rows."""
-        return self.sparse(weights).turned(self.n_items).matrix(len(self))
+        return self.sparse(weights).transposed(self.n_items).matrix(len(self))
 
     def total(self, work: Callable[["Histories"], NDArray[Any]]) -> NDArray[Any]:
         """The sum of `work` over runs of the histories, on all cores. Runs are short, to keep temporaries in cache."""

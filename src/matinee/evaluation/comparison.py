@@ -16,9 +16,9 @@ from matinee.evaluation.exam import Answers, Exam
 from matinee.evaluation.plan import Plan
 from matinee.evaluation.results import Evaluation
 from matinee.evaluation.wording import BASELINE
-from matinee.models import DEFAULT
 from matinee.models.base import Model
 from matinee.models.popular import Popular
+from matinee.models.registry import DEFAULT
 from matinee.recommender import Recommender, fit
 
 NEEDS = {

@@ -21,10 +21,10 @@ class Queries:
 
     def __init__(self, fold: Fold, number: int) -> None:
         targets = fold.targets
-        self.fold, self.owners, self.is_liked = fold, targets.owners, targets.liked
+        self.fold, self.row_indices, self.is_liked = fold, targets.row_indices, targets.liked
         self.positions = fold.known[targets.items]
         self.is_rated = ~np.isnan(targets.values) & (targets.feedback.is_rated and fold.train.feedback.is_rated)
-        self.asked = np.flatnonzero(np.bincount(self.owners[self.is_liked]))
+        self.asked = np.flatnonzero(np.bincount(self.row_indices[self.is_liked]))
         numbers = np.argsort(np.argsort(fold.users.hashes))  # Or sums over users would follow the order of the rows.
         people = pl.DataFrame({"user": numbers[fold.user], "history": fold.lengths})
         people = people.with_columns(query=pl.int_range(pl.len()) + (number << 32))
@@ -34,7 +34,7 @@ class Queries:
     def _rows(self, people: pl.DataFrame, kept: Mask) -> pl.DataFrame:
         item = self.fold.items.ids.gather(self.fold.targets.items[kept])
         known = np.append(fame(self.fold.train), np.nan)[self.positions[kept]]
-        return people[self.owners[kept]].with_columns(item=item, fame=pl.Series(known, nan_to_null=True))
+        return people[self.row_indices[kept]].with_columns(item=item, fame=pl.Series(known, nan_to_null=True))
 
     def facts(self) -> dict[str, int]:
         fold, tested = self.fold, self.is_liked | self.is_rated
@@ -44,7 +44,7 @@ class Queries:
             "likes": int(self.is_liked.sum()),
             "likes_of_unknown_items": int((self.is_liked & (self.positions < 0)).sum()),
             "pairs": int(tested.sum()),
-            "pairs_without_history": int((tested & (fold.starts == fold.stops)[self.owners]).sum()),
+            "pairs_without_history": int((tested & (fold.starts == fold.stops)[self.row_indices]).sum()),
         }
 
     def rank(self, recommender: Recommender, plan: Plan) -> Ints:
@@ -57,7 +57,7 @@ class Queries:
             return np.concatenate(list(progress.track(parallel.stream(rank, blocks), "Recommending", len(blocks))))
 
     def likes(self, lists: Ints) -> pl.DataFrame:
-        rows, sought = np.searchsorted(self.asked, self.owners[self.is_liked]), self.positions[self.is_liked]
+        rows, sought = np.searchsorted(self.asked, self.row_indices[self.is_liked]), self.positions[self.is_liked]
 
         def find(block: slice) -> Ints:
             places = (lists.take(rows[block], axis=0) == sought[block, None]).argmax(axis=1)
@@ -73,7 +73,7 @@ class Queries:
 
         def predict(block: slice) -> Floats:
             pairs = rated[block]
-            found = predictions.predict(predictor, fold.histories(block), pairs.owners, pairs.items, pairs.times)
+            found = predictions.predict(predictor, fold.histories(block), pairs.row_indices, pairs.items, pairs.times)
             return found["prediction"]
 
         with parallel.serial_blas():

@@ -25,8 +25,8 @@ from matinee.evaluation.plan import Plan
 from matinee.evaluation.results import Evaluation
 from matinee.evaluation.search import Grid, Search, grid_axes, over_grid, over_ranges, searchable
 from matinee.kernels import parallel
-from matinee.models import DEFAULT
 from matinee.models.base import Model, as_model
+from matinee.models.registry import DEFAULT
 from matinee.recommender import Recommender, fit
 
 TRIALS = 30

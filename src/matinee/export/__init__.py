@@ -3,12 +3,12 @@
 import os
 from pathlib import Path
 
-from matinee.asking.items import Several, several
 from matinee.errors import MatineeError
 from matinee.export.frames import WRITERS, column_names, write_frames
 from matinee.export.lists import COLUMNS, AllLists
 from matinee.export.redis_table import RedisTable, is_url
 from matinee.export.sqlite_table import SUFFIXES, is_table, write_sqlite
+from matinee.query.items import Several, several
 from matinee.ranking.lists import Request
 from matinee.recommender import Recommender
 

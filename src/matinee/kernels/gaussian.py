@@ -112,15 +112,15 @@ def draw_weights(postings: Sparse, ridges: Floats, shocks: Floats, weights: Floa
 
 
 @kernel
-def recent_means(left: Sparse, owners: Ints, times: Ints, spans: Floats, reach: int, shrink: float) -> Floats:
+def recent_means(left: Sparse, row_indices: Ints, times: Ints, spans: Floats, reach: int, shrink: float) -> Floats:
     """For each moment and span, a shrunken mean of the owner's values, which weigh 1 / (1 + gap / span).
 
     The columns of `left` are times, in order. Only `reach` values on either side of the moment are read.
     """
     indptr, stamps, values = left
-    means = np.empty((len(owners), len(spans)), np.float32)
-    for pair in range(len(owners)):
-        low, high = start, stop = indptr[owners[pair]], indptr[owners[pair] + 1]
+    means = np.empty((len(row_indices), len(spans)), np.float32)
+    for pair in range(len(row_indices)):
+        low, high = start, stop = indptr[row_indices[pair]], indptr[row_indices[pair] + 1]
         while low < high:
             middle = (low + high) // 2
             low, high = (middle + 1, high) if stamps[middle] < times[pair] else (low, middle)

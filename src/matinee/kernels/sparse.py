@@ -32,7 +32,7 @@ class Sparse(NamedTuple):
         """Runs of about `work` entries, where each row counts as `row_cost` more."""
         return parallel.balanced(self.indptr + row_cost * np.arange(len(self.indptr)), work)
 
-    def turned(self, n_columns: int) -> "Sparse":
+    def transposed(self, n_columns: int) -> "Sparse":
         """The transpose, with sorted rows."""
         indptr = self.indptr.astype(np.int64, copy=False)
         size = int(indptr[-1] - indptr[0])
@@ -68,7 +68,7 @@ def run_sums(indptr: Ints, values: Floats | Mask) -> Floats:
 
 def transposed(matrix: "csr_array") -> "csr_array":
     """`matrix.T.tocsr()` in float32, on all cores."""
-    return Sparse.of(matrix).turned(matrix.shape[1]).matrix(matrix.shape[0])
+    return Sparse.of(matrix).transposed(matrix.shape[1]).matrix(matrix.shape[0])
 
 
 @kernel

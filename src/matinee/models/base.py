@@ -14,8 +14,8 @@ from matinee.data.histories import Histories
 from matinee.errors import MatineeError
 from matinee.kernels import parallel
 from matinee.kernels.top import Top, select
-from matinee.models import DEFAULT, MODELS, model_class
-from matinee.models.pairs import closest_by_fans
+from matinee.models.knn.pairs import closest_by_fans
+from matinee.models.registry import DEFAULT, MODELS, model_class
 from matinee.models.settings import settings_of
 from matinee.stored import Stored
 
@@ -161,7 +161,7 @@ class Scorer(Stored, ABC):
     def user_similarity(self, history: Histories, data: Dataset) -> Floats:
         """How like one history each training user is, with -inf where nothing is known. By default, a cosine."""
         mine = history.items[history.welcome]
-        shared = np.bincount(data.fans[mine].indices, minlength=len(data.users))
+        shared = np.bincount(data.item_users[mine].indices, minlength=len(data.users))
         cosine = shared / np.sqrt(np.maximum(np.diff(data.welcomed.indptr) * float(len(mine)), 1))
         return np.where(shared > 0, cosine, -np.inf).astype(np.float32)
 
@@ -180,7 +180,7 @@ class Predictor(Stored, ABC):
     predicts_chance: ClassVar[bool] = False  # Whether predictions are chances of a like instead.
 
     @abstractmethod
-    def predict(self, histories: Histories, owners: Ints, items: Ints, times: Ints | None) -> dict[str, Floats]:
+    def predict(self, histories: Histories, row_indices: Ints, items: Ints, times: Ints | None) -> dict[str, Floats]:
         """The `prediction` column, and any others, for pairs of a history and an item (-1 if unknown).
 
         Pairs come grouped by history. Predictions are finite and on the scale of `Histories.values`; the caller

@@ -16,7 +16,7 @@ ITEM_SHRINK, USER_SHRINK = 5.0, 5.0
 
 
 @dataclass(frozen=True, eq=False)
-class Baseline(Predictor):
+class Baseline(Predictor, tag="baseline"):
     """The mean rating, plus the item's bias, plus the bias of the history."""
 
     mean: float
@@ -53,6 +53,6 @@ class Baseline(Predictor):
         totals, counts = (run_sums(histories.indptr, terms) for terms in (np.where(rated, left, 0), rated))
         return totals / (counts + USER_SHRINK)
 
-    def predict(self, histories: Histories, owners: Ints, items: Ints, times: Ints | None) -> dict[str, Floats]:
+    def predict(self, histories: Histories, row_indices: Ints, items: Ints, times: Ints | None) -> dict[str, Floats]:
         item_bias = np.where(items >= 0, self.item_bias[items], 0)
-        return {"prediction": self.mean + item_bias + self.user_bias(histories)[owners]}
+        return {"prediction": self.mean + item_bias + self.user_bias(histories)[row_indices]}

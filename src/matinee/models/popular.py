@@ -15,7 +15,7 @@ DAY = 86_400
 
 
 @dataclass(frozen=True)
-class Popular(Model):
+class Popular(Model, tag="popular"):
     """The same list for everyone: the items that the most people saw and did not dislike.
 
     With a half-life, an entry that is d days older than the newest counts 2^(-d / half_life).
@@ -42,7 +42,7 @@ class Popular(Model):
 
 
 @dataclass(frozen=True, eq=False)
-class Popularity(Scorer):
+class Popularity(Scorer, tag="popularity"):
     scores: Floats
 
     starts_cold: ClassVar[bool] = True

@@ -12,7 +12,7 @@ from matinee.models.base import Predictor, Scorer
 
 
 @dataclass(frozen=True, eq=False)
-class Widened(Scorer, Predictor):
+class Widened(Scorer, Predictor, tag="widened"):
     """New items have no evidence for or against them, and count for nothing in a history."""
 
     scorer: Scorer
@@ -53,6 +53,6 @@ class Widened(Scorer, Predictor):
     def user_similarity(self, history: Histories, data: Dataset) -> Floats:
         return self.scorer.user_similarity(self._narrowed(history), self.fitted_on)
 
-    def predict(self, histories: Histories, owners: Ints, items: Ints, times: Ints | None) -> dict[str, Floats]:
+    def predict(self, histories: Histories, row_indices: Ints, items: Ints, times: Ints | None) -> dict[str, Floats]:
         known = np.where(items < self._known, items, -1).astype(np.int32)
-        return self.predictor.predict(self._narrowed(histories), owners, known, times)
+        return self.predictor.predict(self._narrowed(histories), row_indices, known, times)

@@ -16,7 +16,7 @@ from matinee.kernels import parallel
 from matinee.kernels.top import Top
 from matinee.models.base import Scorer
 from matinee.models.popular import Popularity
-from matinee.ranking import dials
+from matinee.ranking import reranking
 
 PERSONAL, POPULAR, INTERESTS = range(3)
 SOURCES = ("personal", "popular", "interests")
@@ -99,14 +99,14 @@ class Ranker:
         return Lists(items, scores, (~is_personal).view(np.int8))
 
     def _dialed(self, pool: Lists, request: Request) -> Lists:
-        merit = dials.with_novelty(pool.items, pool.scores, self.popularity.scores, request.novelty)
-        places, scores = dials.diversified(pool.items, merit, self._lookalikes, request.diversity, request.n)
+        merit = reranking.with_novelty(pool.items, pool.scores, self.popularity.scores, request.novelty)
+        places, scores = reranking.diversified(pool.items, merit, self._lookalikes, request.diversity, request.n)
         items, sources = (np.take_along_axis(column, places, axis=1) for column in (pool.items, pool.sources))
         return Lists(np.where(scores > -np.inf, items, np.int32(-1)), scores, sources)
 
     @cached_property
-    def _lookalikes(self) -> dials.Lookalikes:
-        return dials.Lookalikes(self.scorer, self.data)
+    def _lookalikes(self) -> reranking.Lookalikes:
+        return reranking.Lookalikes(self.scorer, self.data)
 
 
 def _fused(overall: Lists, wanted: list[Lists]) -> Lists:

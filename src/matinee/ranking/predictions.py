@@ -9,15 +9,15 @@ from matinee.models.base import Predictor
 
 
 def predict(
-    predictor: Predictor, histories: Histories, owners: Ints, items: Ints, times: Ints | None
+    predictor: Predictor, histories: Histories, row_indices: Ints, items: Ints, times: Ints | None
 ) -> dict[str, Floats]:
     """The predictor's columns for pairs in any order, with `prediction` held to the rating scale."""
-    order = np.argsort(owners, kind="stable")
-    starts = np.searchsorted(owners[order], np.arange(len(histories) + 1))
+    order = np.argsort(row_indices, kind="stable")
+    starts = np.searchsorted(row_indices[order], np.arange(len(histories) + 1))
 
     def predict_block(block: slice) -> dict[str, Floats]:
         pairs = order[starts[block.start] : starts[block.stop]]
-        local = (owners[pairs] - block.start).astype(np.int32)
+        local = (row_indices[pairs] - block.start).astype(np.int32)
         return predictor.predict(histories[block], local, items[pairs], None if times is None else times[pairs])
 
     if not len(order):

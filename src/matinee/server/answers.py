@@ -7,8 +7,8 @@ from typing import Any
 import polars as pl
 
 from matinee import progress
-from matinee.asking.history import Entry, entries_of
 from matinee.errors import MatineeError
+from matinee.query.history import Entry, entries_of
 from matinee.recommender import Recommender
 from matinee.server import schemas
 from matinee.server.live import LiveModel, checked_event

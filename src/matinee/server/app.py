@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from matinee.data.event_store import EventStore
 from matinee.errors import MatineeError
+from matinee.events.sqlite import EventStore
 from matinee.export.layout import META, checked_meta
 from matinee.export.redis_table import RedisTable, is_url
 from matinee.export.sqlite_table import SqliteTable, is_sqlite

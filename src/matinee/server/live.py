@@ -11,12 +11,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from matinee.asking.history import Entry
 from matinee.data.catalog import Catalog
-from matinee.data.event_store import EventStore, Record
 from matinee.data.feedback import Event
 from matinee.data.reading.updates import respelled, update_catalog
 from matinee.errors import MatineeError, NotFoundError
+from matinee.events.sqlite import EventStore, Record
+from matinee.query.history import Entry
 from matinee.ranking.lists import SOURCES, Request
 from matinee.recommender import Recommender, load
 from matinee.server.ids import WHOLE, Spelling, check_ids

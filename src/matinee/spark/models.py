@@ -13,15 +13,15 @@ from matinee.kernels import parallel
 from matinee.kernels.pairs import NARROW
 from matinee.kernels.top import Top
 from matinee.models import memory
-from matinee.models.als import ALS, ALSFactors, curvatures_along
 from matinee.models.base import Model, Scorer
 from matinee.models.baseline import Baseline
-from matinee.models.ease import EASE, EASEScorer
-from matinee.models.item_knn import ItemKNN, ItemNeighbors, item_vectors
-from matinee.models.pairs import Pairs
+from matinee.models.factors.als import ALS, ALSFactors, curvatures_along
+from matinee.models.factors.shards import Shard, shards
+from matinee.models.knn.item_knn import ItemKNN, ItemNeighbors, item_vectors
+from matinee.models.knn.pairs import Pairs
+from matinee.models.linear.ease import EASE, EASEScorer
+from matinee.models.linear.regression import gram
 from matinee.models.popular import Popular, Popularity
-from matinee.models.regression import gram
-from matinee.models.shards import Shard, shards
 from matinee.spark.pairs import best_pairs
 from matinee.spark.spread import Spread
 from matinee.spark.sums import Sharded, add_up

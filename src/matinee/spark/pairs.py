@@ -13,7 +13,7 @@ import numpy as np
 from matinee.arrays import Ints
 from matinee.kernels.sparse import Sparse
 from matinee.kernels.top import Top
-from matinee.models.pairs import Pairs, pair_runs
+from matinee.models.knn.pairs import Pairs, pair_runs
 from matinee.spark.sums import Sharded, add_up, in_tasks
 
 if TYPE_CHECKING:

@@ -12,7 +12,6 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 
 from matinee import progress
-from matinee.asking.items import Several, several
 from matinee.data.histories import Histories
 from matinee.data.reading.options import Options
 from matinee.errors import MatineeError
@@ -21,6 +20,7 @@ from matinee.export.redis_table import RedisTable, is_url
 from matinee.export.sqlite_table import SUFFIXES
 from matinee.kernels import parallel
 from matinee.kernels.top import Top
+from matinee.query.items import Several, several
 from matinee.ranking.lists import Request
 from matinee.recommender import BATCH_ROWS, Recommender, long_frame
 from matinee.spark.sessions import plain_errors

@@ -119,4 +119,4 @@ def _renumbered(position: Ints, n_items: int, people: People) -> People:
 
 def _rows(people: People, size: int, first_user: int) -> tuple[pl.Series, pl.DataFrame]:
     histories = people.histories[:size]
-    return people.ids[:size], pl.DataFrame({"user": histories.owners + first_user, **histories.columns()})
+    return people.ids[:size], pl.DataFrame({"user": histories.row_indices + first_user, **histories.columns()})

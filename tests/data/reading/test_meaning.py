@@ -11,8 +11,8 @@ from support import real
 
 import matinee
 from matinee import MatineeError, MatineeWarning
-from matinee.data.event_store import EventStore, Record
 from matinee.data.reading import describe
+from matinee.events.sqlite import EventStore, Record
 
 
 def log(name, values, separator=","):

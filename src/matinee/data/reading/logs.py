@@ -10,7 +10,6 @@ import polars as pl
 
 from matinee.arrays import Ints
 from matinee.data.catalog import Catalog
-from matinee.data.event_store import StoredEvents, read_events
 from matinee.data.feedback import Feedback
 from matinee.data.log import Log
 from matinee.data.reading.archives import SQLITE, File
@@ -26,6 +25,7 @@ from matinee.data.reading.sources import Bundle, Unopened, opened
 from matinee.data.reading.tables import Table
 from matinee.data.reading.updates import update_catalog
 from matinee.errors import MatineeError
+from matinee.events.sqlite import StoredEvents, read_events
 from matinee.words import listed
 
 MAX_ROWS = 2**31 - 1

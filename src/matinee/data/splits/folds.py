@@ -79,13 +79,13 @@ def held_out(train: Dataset, past: Log | None, test: Log, sample: int | None) ->
     ids, targets = test.users.ids.gather(users), test.histories(users)
     rows, known = train.users.positions(ids), train.items.positions(test.items.ids)
     if past is None:
-        earlier, owners, positions = train.histories, rows, known
+        earlier, row_indices, positions = train.histories, rows, known
     else:
-        owners, positions = past.users.positions(ids), past.items.positions(test.items.ids)
-        earlier = past.select(np.isin(past.user, owners)).histories()
+        row_indices, positions = past.users.positions(ids), past.items.positions(test.items.ids)
+        earlier = past.select(np.isin(past.user, row_indices)).histories()
     sought = positions[targets.items]
     targets = targets.where(
-        ~within_runs(earlier.items, *earlier.bounds(owners), targets.indptr, sought, earlier.n_items)
+        ~within_runs(earlier.items, *earlier.bounds(row_indices), targets.indptr, sought, earlier.n_items)
     )
     starts, stops = train.histories.bounds(rows)
     queries = users, rows, train.histories, starts, stops, stops - starts
@@ -115,7 +115,7 @@ def replayed(train: Dataset, log: Log, held: Mask, stops_of: Stops, sample: int 
     active = by_hash(log.users, log.user[held])
     timelines, order = _timelines(log, active[:sample])
     pairs, firsts = _pairs(timelines)
-    trained = np.bincount(pairs.owners[~held[order[firsts]]], minlength=len(pairs))
+    trained = np.bincount(pairs.row_indices[~held[order[firsts]]], minlength=len(pairs))
     users, lengths = stops_of(trained, pairs.lengths)
     nexts = pairs.indptr[users] + lengths
     targets = pairs.spans(nexts, np.minimum(nexts + WINDOW, pairs.indptr[users + 1]))
@@ -146,7 +146,7 @@ def _pairs(timelines: Histories) -> tuple[Histories, Ints]:
     """The timelines with each pair merged and standing at its first row, and the entry number of that row."""
     merged = timelines[np.arange(len(timelines))]
     kept = np.flatnonzero(merge_in_place(merged))
-    keys = timelines.owners.astype(np.int64) * timelines.n_items + timelines.items
+    keys = timelines.row_indices.astype(np.int64) * timelines.n_items + timelines.items
     firsts = np.unique(keys, return_index=True)[1]
     kept, firsts = kept[np.argsort(keys[kept])][np.argsort(firsts)], np.sort(firsts)
     columns = {name: column[kept] for name, column in merged.columns().items()}

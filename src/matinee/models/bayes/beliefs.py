@@ -11,12 +11,12 @@ from matinee.kernels.gaussian import draw_vectors
 from matinee.kernels.sparse import Sparse
 from matinee.kernels.vectors import LANES
 from matinee.models.bayes.rows import padded_copy, row_blocks, sum_rows
-from matinee.models.factors import is_table
+from matinee.models.factors.scorer import is_table
 from matinee.stored import Stored
 
 
 @dataclass(frozen=True, eq=False)
-class Beliefs(Stored):
+class Beliefs(Stored, tag="beliefs"):
     means: Floats
     variances: Floats
 

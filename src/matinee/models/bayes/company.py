@@ -12,20 +12,20 @@ from matinee.arrays import Floats
 from matinee.data.histories import Histories
 from matinee.kernels.vectors import LANES
 from matinee.models.bayes.rows import padded_copy, sum_rows
-from matinee.models.factors import is_table
+from matinee.models.factors.scorer import is_table
 from matinee.stored import Stored
 
 ROUNDS = 3  # Of subspace iteration.
 
 
 @dataclass(frozen=True, eq=False)
-class Company(Stored):
+class Company(Stored, tag="implicit-feedback"):
     axes: Floats  # Items by axes, the largest last, times `item_weights`.
 
     @classmethod
     def fit(cls, histories: Histories, count: int, rng: np.random.Generator) -> tuple["Company", Floats]:
         """What gives histories their features, and a table of the items' features. Both have a typical length of 1."""
-        raters = histories.sparse().turned(histories.n_items)[:2]
+        raters = histories.sparse().transposed(histories.n_items)[:2]
         counts = np.diff(raters[0]).astype(np.float32)
         weights = item_weights(counts)
         axes = padded_copy(rng.standard_normal((histories.n_items, count), np.float32))

@@ -16,7 +16,7 @@ SUPPORT = 20  # An item with n ratings weighs n / (n + SUPPORT).
 
 
 @dataclass(frozen=True, eq=False)
-class Newcomers(Stored):
+class Newcomers(Stored, tag="newcomers"):
     """A ridge regression of the rated items' vectors on the catalog alone.
 
     The chain's own weights will not do: there, who rated an item explains much that its genres would otherwise.

@@ -8,17 +8,17 @@ from matinee.arrays import Ints
 from matinee.data.dataset import Dataset
 from matinee.data.features import Features
 from matinee.models.base import Model
+from matinee.models.bayes.rating_model import RatingModel
 from matinee.models.blend import learning, replay
 from matinee.models.blend.cold import Audiences, kin_of_unrated
 from matinee.models.blend.scorer import BlendScorer
 from matinee.models.blend.signals import Signals, years_of
 from matinee.models.blend.usage import Plan, Usage
-from matinee.models.rating_model import RatingModel
 from matinee.models.settings import log_range, setting
 
 
 @dataclass(frozen=True)
-class Blend(Model):
+class Blend(Model, tag="blend"):
     """Add up many signals, with weights learned by replaying the log.
 
     score(i) = Σ weight(term, length of the history) · term(history, i) - the push of each dislike. The terms come

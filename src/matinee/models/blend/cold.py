@@ -54,7 +54,7 @@ def kin_of_unrated(signals: Signals) -> "csr_array":
 
 
 @dataclass(frozen=True, eq=False)
-class Audiences(Stored):
+class Audiences(Stored, tag="audiences"):
     """How much more than others the users with each attribute value like each popular item, as a logarithm."""
 
     members: "csr_array"  # Users by values.

@@ -29,7 +29,7 @@ EAGERNESS, TOLERANCE = (0.5, 0.35, 0.2), 0.005  # The first of these that costs 
 
 
 @dataclass(frozen=True, eq=False)
-class Recipe(Stored):
+class Recipe(Stored, tag="recipe"):
     weights: Floats  # Cases by terms.
     eagerness: float = EAGERNESS[0]  # How far the priors are muted for a history of a few entries.
     queries: int = 0  # That it was learned from.
@@ -100,7 +100,7 @@ def _lessons(signals: Signals, weights: Floats, replay: Round, queries: Ints) ->
         strays = (known * np.random.default_rng(block.start).random((len(some), STRAYS)) ** 2).astype(np.int32)
         candidates = np.hstack([top.items, np.where(np.take_along_axis(table, strays, 1) > -np.inf, strays, -1)])
         table.fill(0)
-        table[wanted.owners, wanted.items] = worth[some][wanted.owners]
+        table[wanted.row_indices, wanted.items] = worth[some][wanted.row_indices]
         gains = np.where(candidates >= 0, np.take_along_axis(table, candidates, axis=1), np.float32(-1))
         useful = np.flatnonzero(gains.max(axis=1) > 0)
         asked, candidates = asked[useful], np.where(candidates >= 0, candidates, candidates[:, :1])[useful]

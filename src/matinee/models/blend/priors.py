@@ -35,13 +35,13 @@ def item_priors(histories: Histories, clock: Clock | None) -> dict[str, Floats]:
 
     def tally(chunk: slice) -> tuple[dict[str, Floats], Floats]:
         part, oldest = histories[chunk], np.zeros(size, np.float32)
-        welcome, owners, strength = part.welcome, part.owners, part.strength
-        usual = np.bincount(owners, strength, len(part)) / np.maximum(part.lengths, 1)
+        welcome, row_indices, strength = part.welcome, part.row_indices, part.strength
+        usual = np.bincount(row_indices, strength, len(part)) / np.maximum(part.lengths, 1)
         weights: dict[str, Any] = {
             "entries": None,
             "fans": welcome,
             "likes": part.liked,
-            "praise": strength - usual[owners],
+            "praise": strength - usual[row_indices],
         }
         current = welcome.astype(np.float32)
         if clock is not None and part.times is not None:
@@ -49,7 +49,7 @@ def item_priors(histories: Histories, clock: Clock | None) -> dict[str, Floats]:
             np.maximum.at(oldest, part.items, ages)
             current *= np.exp(-ages / ERA_MEMORY)
             weights |= {name: welcome * np.exp(-np.minimum(ages / memory, 30)) for name, memory in TRENDS.items()}
-        weights["votes"] = current / np.maximum(np.bincount(owners, current, len(part)), 1)[owners]
+        weights["votes"] = current / np.maximum(np.bincount(row_indices, current, len(part)), 1)[row_indices]
         return {name: np.bincount(part.items, column, size).astype(float) for name, column in weights.items()}, oldest
 
     sums: dict[str, Floats] = {}

@@ -49,7 +49,7 @@ def _in_time(log: Histories, is_wanted: Mask, turn: int, most: int) -> Round:
     assert log.times is not None
     cut, horizon = np.quantile(log.times, (1 - 1 / FOLDS) ** np.array([turn + 1, turn]), method="higher")
     past = log.where(log.times < cut)
-    ends = np.bincount(log.owners[log.times <= horizon], minlength=len(log))
+    ends = np.bincount(log.row_indices[log.times <= horizon], minlength=len(log))
     users = np.flatnonzero(ends > past.lengths)[:most]
     firsts = np.maximum(past.lengths[users], 1)
     steps = np.maximum((ends[users] - firsts) // STOPS, AHEAD // 2)
@@ -72,7 +72,7 @@ def _held_out(log: Histories, is_wanted: Mask, turn: int, most: int) -> Round:
     """Hide some entries of the first users at random, and look for those."""
     whole = np.arange(min(len(log), most))
     folds = np.random.default_rng(0).integers(FOLDS, size=len(log.items), dtype=np.int8)
-    hidden = (folds == turn) & (log.owners < len(whole))
+    hidden = (folds == turn) & (log.row_indices < len(whole))
     past, users = log.where(~hidden), np.append(whole, whole[::3])
     brief = np.arange(len(users)) >= len(whole)
     lengths = np.where(brief, np.minimum(past.lengths[users], np.resize([0, 1, 2, 4], len(users))), past.lengths[users])

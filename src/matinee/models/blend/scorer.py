@@ -15,12 +15,12 @@ from matinee.kernels.likeness import most_alike
 from matinee.kernels.sparse import Sparse
 from matinee.kernels.top import Top
 from matinee.models.base import Predictor, Scorer
+from matinee.models.bayes.rating_model import RatingModel
 from matinee.models.blend import reasons, views
 from matinee.models.blend.cold import Audiences, kin_of_unrated
 from matinee.models.blend.learning import Recipe
 from matinee.models.blend.signals import Mix, Signals, is_broad, years_of
 from matinee.models.blend.sources import Links, leading_links
-from matinee.models.rating_model import RatingModel
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -34,7 +34,7 @@ FAME_POWER = 0.18
 
 
 @dataclass(frozen=True, eq=False)
-class BlendScorer(Scorer, Predictor):
+class BlendScorer(Scorer, Predictor, tag="blend-scorer"):
     signals: Signals
     recipe: Recipe
     kin: "csr_array"  # See `kin_of_unrated`.
@@ -67,8 +67,8 @@ class BlendScorer(Scorer, Predictor):
         most_alike(top.items, top.scores, allowed, items.astype(np.int32), *self._likeness)
         return top
 
-    def predict(self, histories: Histories, owners: Ints, items: Ints, times: Ints | None) -> dict[str, Floats]:
-        return self.ratings.predict(histories, owners, items, times)
+    def predict(self, histories: Histories, row_indices: Ints, items: Ints, times: Ints | None) -> dict[str, Floats]:
+        return self.ratings.predict(histories, row_indices, items, times)
 
     def with_catalog(self, items: Catalog) -> "BlendScorer":
         ratings = self.ratings.with_catalog(items)

@@ -70,7 +70,7 @@ class Mix(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Signals(Stored):
+class Signals(Stored, tag="signals"):
     """What the log and the catalog say of every item."""
 
     usage: Usage

@@ -15,7 +15,7 @@ from matinee.data.histories import Histories
 from matinee.kernels.blending import add_peer_votes, add_products
 from matinee.kernels.products import add_dense, add_sparse
 from matinee.kernels.sparse import Sparse
-from matinee.models.graph_filter import GraphFilter, GraphScorer
+from matinee.models.linear.graph_filter import GraphFilter, GraphScorer
 from matinee.stored import Stored
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ class Source(Protocol):
 
 
 @dataclass(frozen=True, eq=False)
-class Links(Stored):
+class Links(Stored, tag="links"):
     """An entry lifts the few items in its row, which are listed best first."""
 
     table: "csr_array"
@@ -47,7 +47,7 @@ class Links(Stored):
 
 
 @dataclass(frozen=True, eq=False)
-class Vectors(Stored):
+class Vectors(Stored, tag="vectors"):
     """An entry lifts an item by the product of their `points`, after each is scaled by the `lift` of the item over
     that of the entry.
     """
@@ -89,7 +89,7 @@ class Vectors(Stored):
 
 
 @dataclass(frozen=True, eq=False)
-class Filtered(Stored):
+class Filtered(Stored, tag="filtered"):
     """The weights of `GraphFilter`, times `scale`."""
 
     graph: GraphScorer
@@ -128,7 +128,7 @@ class Matches:
 
 
 @dataclass(frozen=True, eq=False)
-class Peers(Stored):
+class Peers(Stored, tag="peers"):
     """The users who share the most with a history vote for what they chose. Only the profile's sum counts."""
 
     chosen: Histories
@@ -136,7 +136,7 @@ class Peers(Stored):
 
     @classmethod
     def fit(cls, histories: Histories) -> "Peers":
-        starts, users, _ = histories.sparse().turned(histories.n_items)
+        starts, users, _ = histories.sparse().transposed(histories.n_items)
         chosen = Histories(histories.indptr, histories.items, histories.n_items, histories.feedback)
         return cls(chosen, Histories(starts, users, len(histories), histories.feedback))
 

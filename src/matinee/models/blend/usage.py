@@ -13,12 +13,12 @@ from matinee.kernels.best import keep_best
 from matinee.kernels.blending import sum_followers
 from matinee.kernels.sparse import Sparse
 from matinee.kernels.top import Top
-from matinee.models import spectrum
 from matinee.models.blend.priors import ERA_MEMORY, TICKS, Clock, item_priors
 from matinee.models.blend.sources import Filtered, Links, Peers, Vectors, leading_links
-from matinee.models.cooccurrence import top_cooccurrences
-from matinee.models.linear import Weights
-from matinee.models.regression import gram, lightness, regress
+from matinee.models.knn.cooccurrence import top_cooccurrences
+from matinee.models.linear import spectrum
+from matinee.models.linear.regression import activity_weight, gram, regress
+from matinee.models.linear.scorer import Weights
 from matinee.stored import Stored
 
 if TYPE_CHECKING:
@@ -67,7 +67,7 @@ def _taste_count(counts: Ints, head: int, is_timed: bool) -> int:
 
 
 @dataclass(frozen=True, eq=False)
-class Usage(Stored):
+class Usage(Stored, tag="usage"):
     """Everything here covers the items that have entries, which are the first, in falling popularity."""
 
     fans: Ints
@@ -135,9 +135,9 @@ def _chosen(histories: Histories, clock: Clock | None) -> tuple[Histories, Float
 
 def _regressions(histories: Histories, head: int) -> dict[str, Weights]:
     """EASE twice: firmly regularized on all that was welcome, and lightly on likes."""
-    broad = gram(histories, head, lambda part: part.welcome * lightness(part, 0.25))
+    broad = gram(histories, head, lambda part: part.welcome * activity_weight(part, 0.25))
     is_graded = histories.feedback.is_rated
-    sharp = gram(histories, head, lambda part: part.liked * lightness(part, 0.25)) if is_graded else broad.copy()
+    sharp = gram(histories, head, lambda part: part.liked * activity_weight(part, 0.25)) if is_graded else broad.copy()
     tables = {"broad": broad, "sharp": sharp}
     for name, (constant, share) in RIDGES.items():
         regress(tables[name], constant + share * tables[name].diagonal())
@@ -146,7 +146,7 @@ def _regressions(histories: Histories, head: int) -> dict[str, Weights]:
 
 def _neighbors(chosen: Histories, k: int) -> "csr_array":
     """The cosine between sets of fans, shrunk, or two films that share one fan would look identical."""
-    weights = lightness(chosen, 0.35)
+    weights = activity_weight(chosen, 0.35)
     by_item = chosen.by_item(weights)
     squares = np.full(chosen.n_items, LINK_SHRINK, np.float32)
     np.add.at(squares, chosen.items, np.square(weights, out=weights))

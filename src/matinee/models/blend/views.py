@@ -29,7 +29,7 @@ def cases(histories: Histories, obscurity: Floats) -> Floats:
     """For each history (a row), the share that it takes of the weights of each of `CASES`."""
     lengths = histories.lengths
     shares = _SHARES.take(lengths, axis=0, mode="clip")
-    totals = np.bincount(histories.owners, obscurity[histories.items], len(lengths))
+    totals = np.bincount(histories.row_indices, obscurity[histories.items], len(lengths))
     shares[:, len(KNOTS) :] *= (totals / np.maximum(lengths, 1))[:, None]
     return shares
 
@@ -41,15 +41,15 @@ def heed(lengths: Ints, eagerness: float) -> Floats:
 
 def weigh(histories: Histories) -> Floats:
     """The weight of each entry (a column) in each of `VIEWS`."""
-    lengths, owners, strength = histories.lengths, histories.owners, histories.strength
-    length, later = lengths[owners], histories.indptr[1:][owners] - np.arange(1, len(owners) + 1)
-    means = (np.bincount(owners, strength, len(lengths)) + TYPICAL_ENTRIES * TYPICAL_STRENGTH) / (
+    lengths, row_indices, strength = histories.lengths, histories.row_indices, histories.strength
+    length, later = lengths[row_indices], histories.indptr[1:][row_indices] - np.arange(1, len(row_indices) + 1)
+    means = (np.bincount(row_indices, strength, len(lengths)) + TYPICAL_ENTRIES * TYPICAL_STRENGTH) / (
         lengths + TYPICAL_ENTRIES
     )
-    views = np.empty((len(VIEWS), len(owners)), np.float32)
+    views = np.empty((len(VIEWS), len(row_indices)), np.float32)
     views[1] = 1 / length
     views[0] = np.sqrt(views[1])
     views[2] = views[0] * (strength >= 1)
-    views[3] = views[0] * (strength - means[owners])
+    views[3] = views[0] * (strength - means[row_indices])
     views[4:] = _FADING.take(later, axis=1, mode="clip") * _NORMS.take(length, axis=1, mode="clip")
     return views

@@ -14,7 +14,7 @@ from matinee.models.settings import Range, log_range, setting
 
 
 @dataclass(frozen=True)
-class Content(Model):
+class Content(Model, tag="content"):
     """Match items to a history by what the catalog says of them. It needs no other users.
 
     score(i) = fame(i) · Σ strength(j) · recency(j) · match(i, j) over the history, where a match sums one cosine a
@@ -54,7 +54,7 @@ def item_features(data: Dataset, model: Model) -> Features:
 
 
 @dataclass(frozen=True, eq=False)
-class ContentScorer(Scorer):
+class ContentScorer(Scorer, tag="content-scorer"):
     features: Features
     fame: Floats
     memory: float | None

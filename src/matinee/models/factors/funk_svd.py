@@ -14,9 +14,9 @@ from matinee.kernels.least_squares import solve
 from matinee.kernels.sgd import band_entries, sweep
 from matinee.kernels.sparse import Sparse
 from matinee.kernels.vectors import padded
-from matinee.models.als import ALS, ALSFactors
 from matinee.models.base import Model
-from matinee.models.factors import (
+from matinee.models.factors.als import ALS, ALSFactors
+from matinee.models.factors.scorer import (
     Moments,
     RatingFactors,
     WithRatings,
@@ -36,7 +36,7 @@ FAME, TASTE_L2 = 3.0, 0.008  # See `FunkTaste`.
 
 
 @dataclass(frozen=True)
-class FunkSVD(Model):
+class FunkSVD(Model, tag="funk-svd"):
     """Predict a rating as mean + user's bias + item's bias + x·y, by stochastic gradient descent (Koren et al. 2009).
 
     Ratings are divided by their standard deviation, so the settings mean the same on any scale. Where most entries

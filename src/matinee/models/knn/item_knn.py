@@ -14,18 +14,18 @@ from matinee.kernels.sparse import Sparse, transposed
 from matinee.kernels.top import Top
 from matinee.models.base import Predictor, rows_at_once, trust
 from matinee.models.baseline import Baseline
-from matinee.models.cooccurrence import nearest
-from matinee.models.knn import KNN, Evening
-from matinee.models.linear import LinearScorer, Weights
-from matinee.models.pairs import best_of
-from matinee.models.similarity import Measure
+from matinee.models.knn.cooccurrence import nearest
+from matinee.models.knn.pairs import best_of
+from matinee.models.knn.shared import KNN, Evening
+from matinee.models.knn.similarity import Measure
+from matinee.models.linear.scorer import LinearScorer, Weights
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 
 @dataclass(frozen=True)
-class ItemKNN(KNN):
+class ItemKNN(KNN, tag="item-knn"):
     """Recommend the items most like those in a history (Sarwar et al. 2001).
 
     score(j) = trust(j)·Σ weight(i)·sim(i, j) over the history's items i that have j among their neighbors. A
@@ -73,7 +73,7 @@ def _with_values(links: "csr_array", values: Floats) -> "csr_array":
 
 
 @dataclass(frozen=True, eq=False)
-class ItemNeighbors(LinearScorer, Predictor):
+class ItemNeighbors(LinearScorer, Predictor, tag="item-neighbors"):
     similarities: Floats  # One for each of the sparse weights.
     measure: Measure
     evening: Evening
@@ -86,10 +86,10 @@ class ItemNeighbors(LinearScorer, Predictor):
     def profile(self, histories: Histories) -> Floats:
         return self.evening.weights(histories)
 
-    def predict(self, histories: Histories, owners: Ints, items: Ints, times: Ints | None) -> dict[str, Floats]:
+    def predict(self, histories: Histories, row_indices: Ints, items: Ints, times: Ints | None) -> dict[str, Floats]:
         left, _ = self.evening.residuals(histories)
-        sums = sum_chosen_pairs(owners, *Sparse.of(left), items, *Sparse.of(self.links), histories.n_items)
-        return {"prediction": self.evening.restore(histories, owners, items, *sums.T[[XY, Y, SHARED]])}
+        sums = sum_chosen_pairs(row_indices, *Sparse.of(left), items, *Sparse.of(self.links), histories.n_items)
+        return {"prediction": self.evening.restore(histories, row_indices, items, *sums.T[[XY, Y, SHARED]])}
 
     def neighbors(self, items: Ints, n: int, allowed: Mask, data: Dataset) -> Top:
         """From the stored neighbors where they settle the list, and otherwise from the ratings."""

@@ -156,7 +156,7 @@ class FactorScorer(Scorer):
 
 
 @dataclass(frozen=True, eq=False)
-class CellFactors(FactorScorer):
+class CellFactors(FactorScorer, tag="cell-factors"):
     """Factors that fit the empty cells too, so that vector times factors says what a person would pick."""
 
     def contributions(self, history: Histories, items: Ints) -> Floats:
@@ -168,7 +168,7 @@ class CellFactors(FactorScorer):
 
 
 @dataclass(frozen=True, eq=False)
-class RatingFactors(FactorScorer, Predictor):
+class RatingFactors(FactorScorer, Predictor, tag="rating-factors"):
     """A rating is the item's `usual` one plus vector times factors.
 
     A list of the highest predictions is a list of little-known items, since a rating says how much one would like
@@ -184,11 +184,11 @@ class RatingFactors(FactorScorer, Predictor):
     def item_traits(self) -> Floats:
         return self.factors - self.unknown_factors
 
-    def predict(self, histories: Histories, owners: Ints, items: Ints, times: Ints | None) -> dict[str, Floats]:
+    def predict(self, histories: Histories, row_indices: Ints, items: Ints, times: Ints | None) -> dict[str, Floats]:
         known = (items >= 0) & (items < len(self.factors))
         factors, usual = self.factors.take(items, axis=0, mode="clip"), self.usual.take(items, mode="clip")
         factors[~known], usual[~known] = self.unknown_factors, self.unknown_usual
-        return {"prediction": usual + np.einsum("pf,pf->p", self.vectors(histories)[owners], factors)}
+        return {"prediction": usual + np.einsum("pf,pf->p", self.vectors(histories)[row_indices], factors)}
 
     def is_sound(self) -> bool:
         size, width = self.factors.shape
@@ -202,13 +202,13 @@ class RatingFactors(FactorScorer, Predictor):
 
 
 @dataclass(frozen=True, eq=False)
-class WithRatings(Predictor):
+class WithRatings(Predictor, tag="with-ratings"):
     """For a scorer that leaves predicting to a second set of factors."""
 
     ratings: RatingFactors
 
-    def predict(self, histories: Histories, owners: Ints, items: Ints, times: Ints | None) -> dict[str, Floats]:
-        return self.ratings.predict(histories, owners, items, times)
+    def predict(self, histories: Histories, row_indices: Ints, items: Ints, times: Ints | None) -> dict[str, Floats]:
+        return self.ratings.predict(histories, row_indices, items, times)
 
 
 def unit_rows(table: Floats) -> Floats:

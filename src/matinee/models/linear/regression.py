@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 SHARD_ENTRIES = 1 << 19
 
 
-def lightness(histories: Histories, power: float) -> Floats:
+def activity_weight(histories: Histories, power: float) -> Floats:
     """A weight for each entry that keeps heavy users, who pair everything with everything, from drowning the rest."""
     return np.repeat((1 + histories.lengths.astype(np.float32) / 50) ** -power, histories.lengths)
 

@@ -32,7 +32,7 @@ class Shard(NamedTuple):
     def of(cls, histories: Histories, weights: Floats, n_items: int, factors: int) -> Self:
         """`n_items` may leave out the unrated items that end the catalog."""
         by_user = histories.sparse(weights)
-        return cls(by_user, by_user.turned(n_items), padded(len(histories), factors))
+        return cls(by_user, by_user.transposed(n_items), padded(len(histories), factors))
 
     def update_users(self, update: Callable[[Floats, Sparse], None]) -> Floats:
         """Run `update` on all cores over runs of the vectors and their entries. Returns their new Gram matrix."""

@@ -17,8 +17,8 @@ from matinee.kernels.products import add_sparse
 from matinee.kernels.sparse import Sparse
 from matinee.kernels.top import Top
 from matinee.models.base import EXPLAINED_ENTRIES, Model, Predictor, Scorer, best_in_tables, without_each
-from matinee.models.content import item_features
-from matinee.models.rating_model import Effort, RatingModel
+from matinee.models.bayes.rating_model import Effort, RatingModel
+from matinee.models.content.profiles import item_features
 from matinee.models.settings import log_range, setting
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ PROBIT = 1.7  # The logit of a normal probability is about this many times its z
 
 
 @dataclass(frozen=True)
-class LikeClassifier(Model):
+class LikeClassifier(Model, tag="like-classifier"):
     """The calibrated chance that a person likes an item, even one that nobody has rated.
 
     A logistic regression weighs the verdict expected from the item's features, how easily the person is pleased, and
@@ -64,14 +64,14 @@ class LikeClassifier(Model):
         if held.all():
             return None
         rest = Dataset.from_log(replace(data, histories=histories.where(~held), unmerged=None).log)
-        owners = rest.users.positions(data.users.ids)[histories.owners]
-        asked = held & (owners >= 0) & ~np.isnan(histories.values)
+        row_indices = rest.users.positions(data.users.ids)[histories.row_indices]
+        asked = held & (row_indices >= 0) & ~np.isnan(histories.values)
         items = rest.items.positions(data.items.ids)[histories.items[asked]]
-        owners, liked = owners[asked], histories.liked[asked]
+        row_indices, liked = row_indices[asked], histories.liked[asked]
         if len(liked) and not data.feedback.is_rated and liked.mean() > 1 - FEW:  # Random items stand in for the rest.
             items = np.concatenate([items, rng.integers(len(data.items), size=len(items), dtype=np.int32)])
-            owners, liked = np.tile(owners, 2), np.concatenate([liked, np.zeros_like(liked)])
-        return self._untrained(rest).signals(rest.histories, owners, items, None), liked
+            row_indices, liked = np.tile(row_indices, 2), np.concatenate([liked, np.zeros_like(liked)])
+        return self._untrained(rest).signals(rest.histories, row_indices, items, None), liked
 
     def _untrained(self, data: Dataset) -> "LikeChances":
         features = item_features(data, self)
@@ -99,7 +99,7 @@ def _logistic(prior: Floats, signals: Floats, outcomes: Mask) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class LikeChances(Scorer, Predictor):
+class LikeChances(Scorer, Predictor, tag="like-chances"):
     """Both scores and predictions are chances."""
 
     verdicts: RatingModel  # Of `_as_verdicts`.
@@ -112,23 +112,23 @@ class LikeChances(Scorer, Predictor):
     def features(self) -> Features:
         return self.verdicts.features
 
-    def signals(self, histories: Histories, owners: Ints, items: Ints, times: Ints | None) -> Floats:
+    def signals(self, histories: Histories, row_indices: Ints, items: Ints, times: Ints | None) -> Floats:
         """A row for each pair, and a column for each of `weights`."""
         person, doubt = self._person(histories)
-        expected = self.verdicts.predict(_as_verdicts(histories), owners, items, times)["prediction"]
-        columns: list[Any] = [person[owners], expected / doubt[owners]]
+        expected = self.verdicts.predict(_as_verdicts(histories), row_indices, items, times)["prediction"]
+        columns: list[Any] = [person[row_indices], expected / doubt[row_indices]]
         described = self.features.matrix[np.maximum(items, 0)].tocoo()
         shape = len(items), len(self.features.encoders)
         cells = described.row * shape[1] + self.features.groups[described.col]
         for profile in self._profiles(histories):
             terms = described.data * (items[described.row] >= 0)
             if len(terms):
-                terms *= profile[owners[described.row], described.col]
+                terms *= profile[row_indices[described.row], described.col]
             columns.append(np.bincount(cells, terms, shape[0] * shape[1]).reshape(shape))
         return np.column_stack(columns)
 
-    def predict(self, histories: Histories, owners: Ints, items: Ints, times: Ints | None) -> dict[str, Floats]:
-        return {"prediction": expit(self.signals(histories, owners, items, times) @ self.weights)}
+    def predict(self, histories: Histories, row_indices: Ints, items: Ints, times: Ints | None) -> dict[str, Floats]:
+        return {"prediction": expit(self.signals(histories, row_indices, items, times) @ self.weights)}
 
     def score(self, histories: Histories) -> Floats:
         person, doubt = self._person(histories)
@@ -151,8 +151,8 @@ class LikeChances(Scorer, Predictor):
         likeness = self.features.between(items, history.items).max(axis=0, initial=0) * history.welcome
         tried = np.argsort(-likeness, kind="stable")[: EXPLAINED_ENTRIES // 4]
         variants, asked = without_each(history, tried), np.append(items, -1)
-        owners = np.repeat(np.arange(len(variants), dtype=np.int32), len(asked))
-        signals = self.signals(variants, owners, np.tile(asked, len(variants)), None)
+        row_indices = np.repeat(np.arange(len(variants), dtype=np.int32), len(asked))
+        signals = self.signals(variants, row_indices, np.tile(asked, len(variants)), None)
         logits = (signals @ self.weights).reshape(len(variants), -1)
         drops, losses = logits[0] - logits[1:], np.zeros((len(items), size), np.float32)
         losses[:, tried] = ((expit(logits[0]) - expit(logits[1:])) * (drops > drops[:, -1:]))[:, :-1].T
@@ -173,7 +173,7 @@ class LikeChances(Scorer, Predictor):
         typical = self.verdicts.predict(_as_verdicts(histories), everyone, np.full_like(everyone, -1), None)
         margin = typical["prediction"] / typical["uncertainty"]
         rated = histories.rated()
-        likes = np.bincount(rated.owners, rated.liked, len(rated))
+        likes = np.bincount(rated.row_indices, rated.liked, len(rated))
         share = (likes + 2) / (rated.lengths + 4)
         signals = np.column_stack([np.ones_like(margin), margin, logit(share), 1 / np.sqrt(rated.lengths + 4)])
         return signals, typical["uncertainty"]

@@ -13,7 +13,7 @@ from matinee.kernels.pairs import NARROW, XY, count_terms
 from matinee.kernels.sparse import Sparse, count_columns
 from matinee.kernels.top import Top
 from matinee.models import memory
-from matinee.models.pairs import Pairs, Value, keep_best_pairs
+from matinee.models.knn.pairs import Pairs, Value, keep_best_pairs
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -56,7 +56,9 @@ def nearest(
 
     # The head's rows become empty.
     tail = Sparse(np.maximum(rated.indptr, rated.indptr[head]), rated.columns, rated.values)
-    keep_best_pairs(top, tail, tail.turned(n_users).matrix(size), lifted, np.arange(size, dtype=np.int32), width, label)
+    keep_best_pairs(
+        top, tail, tail.transposed(n_users).matrix(size), lifted, np.arange(size, dtype=np.int32), width, label
+    )
     return top.into_matrix(size)
 
 

@@ -6,9 +6,9 @@ from contextlib import closing
 import pytest
 
 from matinee import MatineeError
-from matinee.data import event_store
-from matinee.data.event_store import EventStore, Record, read_events
 from matinee.errors import StorageError
+from matinee.events import sqlite as event_store
+from matinee.events.sqlite import EventStore, Record, read_events
 
 CLICK = Record("a", "x", event="click", adds_up=True)
 

@@ -19,7 +19,7 @@ from matinee.models.bayes.beliefs import Beliefs, Evidence
 from matinee.models.bayes.company import Company
 from matinee.models.bayes.gibbs import USER_RATINGS, Side, sample
 from matinee.models.bayes.newcomers import Newcomers
-from matinee.models.factors import Moments, is_table
+from matinee.models.factors.scorer import Moments, is_table
 from matinee.stored import Stored
 
 # Ratings given within moments of each other, or on one day, err the same way (Koren 2009).
@@ -36,7 +36,7 @@ class Effort(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class UserPrior(Stored):
+class UserPrior(Stored, tag="user-prior"):
     """What is believed of a history's vector before its ratings are read."""
 
     stranger: Beliefs  # One row, for an empty history.
@@ -55,7 +55,7 @@ class UserPrior(Stored):
 
 
 @dataclass(frozen=True, eq=False)
-class RatingModel(Predictor):
+class RatingModel(Predictor, tag="rating-model"):
     """The posterior of the items. No user's vector is stored: any history is solved for when it is asked about."""
 
     mean: float
@@ -92,7 +92,9 @@ class RatingModel(Predictor):
         fame, people = np.log(counts, dtype=np.float32), Features.fit(data.users)
         audiences = np.column_stack([audiences, (fame - fame.mean()) / max(fame.std(), 1)])
         users = Side(ratings, company.of(histories), people, effort.size, rng.spawn(1)[0])
-        found = sample(users, Side(ratings.turned(len(counts)), audiences, features, effort.size, rng), effort.sweeps)
+        found = sample(
+            users, Side(ratings.transposed(len(counts)), audiences, features, effort.size, rng), effort.sweeps
+        )
 
         stranger, attributes = found.dense_weights[-1:], None
         if people.width:  # A visitor, who has no attributes, is taken to have the usual ones.
@@ -105,7 +107,7 @@ class RatingModel(Predictor):
         )
 
     def _sharpened(self, histories: Histories) -> "RatingModel":
-        ratings = _standardized(histories, self.mean, self.spread)[0].turned(len(self.items))
+        ratings = _standardized(histories, self.mean, self.spread)[0].transposed(len(self.items))
         users = Evidence(self.users(histories), np.full(len(histories), self.noise, np.float32))
         return replace(self, items=users.update(self.items, ratings))
 
@@ -114,9 +116,9 @@ class RatingModel(Predictor):
         if histories.times is None:
             return self
         held = (np.random.default_rng(0).random(len(histories.items)) < 0.1) & ~np.isnan(histories.values)
-        rest, owners = histories.where(~held), histories.owners[held]
-        errors = histories.values[held] - self.predict(rest, owners, histories.items[held], None)["prediction"]
-        moods = _moods(*self.surprises(rest), owners, histories.times[held])
+        rest, row_indices = histories.where(~held), histories.row_indices[held]
+        errors = histories.values[held] - self.predict(rest, row_indices, histories.items[held], None)["prediction"]
+        moods = _moods(*self.surprises(rest), row_indices, histories.times[held])
         weights = np.linalg.solve(moods.T @ moods + np.eye(len(MOOD_SPANS)), moods.T @ errors / self.spread)
         return replace(self, moods=weights.astype(np.float32))
 
@@ -129,21 +131,21 @@ class RatingModel(Predictor):
         """The posterior of each history's vector."""
         return self._catalog.update(self.prior.of(histories), _standardized(histories, self.mean, self.spread)[0])
 
-    def predict(self, histories: Histories, owners: Ints, items: Ints, times: Ints | None) -> dict[str, Floats]:
+    def predict(self, histories: Histories, row_indices: Ints, items: Ints, times: Ints | None) -> dict[str, Floats]:
         """`uncertainty` is the standard deviation of the real rating around `prediction`."""
         users, catalog = self.users(histories), self._catalog
-        vectors, slopes = users.means[owners], catalog.partners.slopes[items]
+        vectors, slopes = users.means[row_indices], catalog.partners.slopes[items]
         estimates = catalog.partners.offsets[items] + np.einsum("pf,pf->p", vectors, slopes)
         rated, surprises = self.surprises(histories, users)
         if self.moods is not None and times is not None and rated.times is not None:
-            estimates += _moods(rated, surprises, owners, times) @ self.moods
+            estimates += _moods(rated, surprises, row_indices, times) @ self.moods
 
         # How erratic each history is. Every well-determined coordinate has soaked up one rating's worth of noise.
         soaked = np.minimum((1 - users.variances / self.prior.stranger.variances).sum(axis=1), rated.lengths)
         erratic = (run_sums(rated.indptr, surprises**2) + USER_RATINGS) / (rated.lengths - soaked + USER_RATINGS)
         vectors[:, 0] = 1
-        doubts = users.variances[owners] * slopes**2 + catalog.beliefs.variances[items] * vectors**2
-        uncertainty = self.spread * np.sqrt(erratic[owners] * catalog.noises[items] + doubts.sum(axis=1))
+        doubts = users.variances[row_indices] * slopes**2 + catalog.beliefs.variances[items] * vectors**2
+        uncertainty = self.spread * np.sqrt(erratic[row_indices] * catalog.noises[items] + doubts.sum(axis=1))
         return {"prediction": self.mean + self.spread * estimates, "uncertainty": uncertainty}
 
     def table(self, histories: Histories) -> Floats:
@@ -180,7 +182,7 @@ def _standardized(histories: Histories, mean: float, spread: float) -> tuple[Spa
     return rated.sparse(((rated.values - mean) / spread).astype(np.float32, copy=False)), rated
 
 
-def _moods(rated: Histories, surprises: Floats, owners: Ints, times: Ints) -> Floats:
+def _moods(rated: Histories, surprises: Floats, row_indices: Ints, times: Ints) -> Floats:
     assert rated.times is not None
     by_time = Sparse(rated.indptr, rated.times, surprises)
-    return recent_means(by_time, owners, times, MOOD_SPANS, MOOD_REACH, MOOD_SHRINK)
+    return recent_means(by_time, row_indices, times, MOOD_SPANS, MOOD_REACH, MOOD_SHRINK)

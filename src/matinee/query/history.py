@@ -9,13 +9,13 @@ import numpy as np
 import polars as pl
 
 from matinee import progress
-from matinee.asking.items import SHOWN, ItemFinder, several, some_of
 from matinee.data.catalog import as_id
 from matinee.data.dataset import Dataset, net_of_returns
 from matinee.data.feedback import DOWN, UP, Event, Feedback
 from matinee.data.histories import COLUMNS, Histories
 from matinee.data.log import merge_in_place
 from matinee.errors import MatineeError
+from matinee.query.items import SHOWN, ItemFinder, several, some_of
 
 GivenHistory = Mapping[Any, Any] | Iterable[Any] | str | os.PathLike[str] | bytes | pl.DataFrame | None
 

@@ -76,11 +76,11 @@ def keep_best_pairs(
 
 def closest_by_fans(items: Ints, n: int, allowed: Mask, data: Dataset) -> Top:
     """Each item's neighbors by the cosine between the sets of users who welcomed them."""
-    top, scales = Top.blank(len(items), n), np.maximum(np.diff(data.fans.indptr), 1).astype(np.float32) ** -0.5
+    top, scales = Top.blank(len(items), n), np.maximum(np.diff(data.item_users.indptr), 1).astype(np.float32) ** -0.5
     lift: Floats = scales * allowed
 
     def cosines(pairs: Pairs, _: slice) -> Floats:
         return pairs.sums[:, XY] * lift.take(pairs.others)
 
-    keep_best_pairs(top, Sparse.of(data.fans[items]), data.welcomed, cosines, items)
+    keep_best_pairs(top, Sparse.of(data.item_users[items]), data.welcomed, cosines, items)
     return Top(top.items, top.scores * scales[items, None])

@@ -6,7 +6,7 @@ from polars.testing import assert_frame_equal
 from support import ratings
 
 import matinee
-from matinee.ranking.dials import LIKENESS, MOST_DIVERSITY
+from matinee.ranking.reranking import LIKENESS, MOST_DIVERSITY
 
 
 @cache

@@ -10,8 +10,8 @@ from matinee.data.feedback import Feedback
 from matinee.data.histories import Histories
 from matinee.models.base import Model
 from matinee.models.baseline import Baseline
+from matinee.models.knn.similarity import Measure, Name
 from matinee.models.settings import log_range, setting
-from matinee.models.similarity import Measure, Name
 from matinee.stored import Stored
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ class KNN(Model):
 
 
 @dataclass(frozen=True, eq=False)
-class Evening(Stored):
+class Evening(Stored, tag="rating-normalization"):
     """Puts each person's ratings on a common footing, and predictions back on that person's own."""
 
     normalize: Normalize
@@ -62,42 +62,44 @@ class Evening(Stored):
 
         So a history of nothing but fives, or of one rating, still points somewhere.
         """
-        strength, owners = histories.strength, histories.owners
+        strength, row_indices = histories.strength, histories.row_indices
         welcome, above = histories.welcome, strength - 1
         if self.normalize != "none":
             # Dislikes stay out of the mean, or adding one would lift the neighbors of everything else.
-            totals, counts = (np.bincount(owners, terms, len(histories)) for terms in (above * welcome, welcome))
-            above = above - (totals / np.maximum(counts, 1))[owners]
+            totals, counts = (np.bincount(row_indices, terms, len(histories)) for terms in (above * welcome, welcome))
+            above = above - (totals / np.maximum(counts, 1))[row_indices]
             if self.normalize == "z-score":
-                above /= _spreads(owners[welcome], above[welcome], len(histories), 1.0)[owners]
+                above /= _spreads(row_indices[welcome], above[welcome], len(histories), 1.0)[row_indices]
         lifted = np.maximum(1 + SLOPE * above, LEAST)
         return np.where(welcome, lifted, DISLIKE * np.minimum(strength, 0)).astype(np.float32)
 
     def residuals(self, histories: Histories) -> tuple["csr_array", Floats]:
         """Histories by items: how far each rating is from its baseline, in units of the spreads, which come second."""
         rated = histories.rated()
-        owners = rated.owners
-        left = rated.values - self._expected(rated, owners, rated.items)
-        spreads = _spreads(owners, left, len(rated), self.star) if self.normalize == "z-score" else np.ones(len(rated))
-        return rated.matrix(left / spreads[owners]), spreads
+        row_indices = rated.row_indices
+        left = rated.values - self._expected(rated, row_indices, rated.items)
+        spreads = (
+            _spreads(row_indices, left, len(rated), self.star) if self.normalize == "z-score" else np.ones(len(rated))
+        )
+        return rated.matrix(left / spreads[row_indices]), spreads
 
     def restore(
-        self, histories: Histories, owners: Ints, items: Ints, weighted: Floats, weights: Floats, counts: Floats
+        self, histories: Histories, row_indices: Ints, items: Ints, weighted: Floats, weights: Floats, counts: Floats
     ) -> Floats:
         """Predictions, from each pair's Σ similarity·residual, Σ similarity and number of neighbors."""
-        spreads = self.residuals(histories)[1][owners] if self.normalize == "z-score" else 1
+        spreads = self.residuals(histories)[1][row_indices] if self.normalize == "z-score" else 1
         average = weighted / np.where(counts > 0, weights, 1) * counts / np.maximum(counts + self.doubt, 1)
-        predictions: Floats = self._expected(histories, owners, items) + spreads * average
+        predictions: Floats = self._expected(histories, row_indices, items) + spreads * average
         return predictions
 
-    def _expected(self, histories: Histories, owners: Ints, items: Ints) -> Floats:
+    def _expected(self, histories: Histories, row_indices: Ints, items: Ints) -> Floats:
         """The prediction without neighbors: the mean and both biases, or the mean alone if nothing is evened out."""
         if self.normalize == "none":
             return np.full(len(items), self.baseline.mean, np.float32)
-        return self.baseline.predict(histories, owners, items, None)["prediction"]
+        return self.baseline.predict(histories, row_indices, items, None)["prediction"]
 
 
-def _spreads(owners: Ints, deviations: Floats, size: int, usual: float) -> Floats:
-    squares, counts = (np.bincount(owners, weights, size) for weights in (deviations**2, None))
+def _spreads(row_indices: Ints, deviations: Floats, size: int, usual: float) -> Floats:
+    squares, counts = (np.bincount(row_indices, weights, size) for weights in (deviations**2, None))
     spreads: Floats = np.sqrt((squares + SPREAD_PRIOR * usual**2) / (counts + SPREAD_PRIOR))
     return spreads

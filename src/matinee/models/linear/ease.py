@@ -11,9 +11,9 @@ from matinee.kernels.pairs import XY
 from matinee.kernels.sparse import Sparse
 from matinee.kernels.top import Top
 from matinee.models.base import Model, best_in_tables, lone_discount
-from matinee.models.linear import LinearScorer, Weights
-from matinee.models.pairs import Pairs
-from matinee.models.regression import SHARD_ENTRIES, gram, lightness, regress
+from matinee.models.knn.pairs import Pairs
+from matinee.models.linear.regression import SHARD_ENTRIES, activity_weight, gram, regress
+from matinee.models.linear.scorer import LinearScorer, Weights
 from matinee.models.settings import Range, log_range, setting
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ TAIL_LINKS, TAIL_SCALE, TAIL_BLOCK = 50, 0.8, 128
 
 
 @dataclass(frozen=True)
-class EASE(Model):
+class EASE(Model, tag="ease"):
     """Predict each item from the others by ridge regression (Steck 2019).
 
     With P = (XᵀX + l2·I)⁻¹, the weight from i to j is -P[i, j] / P[j, j]. An `l2` on its own gives exactly that, so
@@ -55,7 +55,7 @@ class EASE(Model):
 
     def weigh(self, histories: Histories) -> Floats:
         """The entries of X."""
-        return _liking(histories) * lightness(histories, self._value("heavy_users") / 2)
+        return _liking(histories) * activity_weight(histories, self._value("heavy_users") / 2)
 
     def finish(self, dense: Floats, counts: Ints, sparse: "csr_array | None" = None) -> "EASEScorer":
         """The scorer for a `gram` matrix, which is used up, the items' counts, and any `tail`."""
@@ -92,7 +92,7 @@ class EASE(Model):
             part = histories[shard]
             weights = self.weigh(part)
             squares = np.bincount(part.items, weights**2, size).astype(np.float32)
-            rows = part.matrix(weights * lightness(part, 0.5))
+            rows = part.matrix(weights * activity_weight(part, 0.5))
             rows.eliminate_zeros()
             return rows[np.diff(rows[:, self.head :].indptr) > 0], squares
 
@@ -132,7 +132,7 @@ class EASE(Model):
 
 
 @dataclass(frozen=True, eq=False)
-class EASEScorer(LinearScorer):
+class EASEScorer(LinearScorer, tag="ease-scorer"):
     def profile(self, histories: Histories) -> Floats:
         return _liking(histories)
 

@@ -15,7 +15,7 @@ from matinee.kernels.nonnegative import descend_each, descend_shared, orders
 from matinee.kernels.sparse import Sparse
 from matinee.kernels.vectors import padded
 from matinee.models.base import Model
-from matinee.models.factors import (
+from matinee.models.factors.scorer import (
     CellFactors,
     Moments,
     RatingFactors,
@@ -25,8 +25,8 @@ from matinee.models.factors import (
     rated_counts,
     ratings_of,
 )
+from matinee.models.factors.shards import ITEM_BLOCK, chunks, shards
 from matinee.models.settings import log_range, setting
-from matinee.models.shards import ITEM_BLOCK, chunks, shards
 
 # Passes over one vector's coordinates. In training, the next epoch carries on where they stop.
 SWEEPS, SKIP_SWEEPS, FOLD_IN_SWEEPS = 3, 4, 300
@@ -34,7 +34,7 @@ TOGETHER = 16
 
 
 @dataclass(frozen=True)
-class NMF(Model):
+class NMF(Model, tag="nmf"):
     """Factor the ratings into vectors with no negative part, by alternating coordinate descent.
 
     With `missing=0` the loss is Σ (value - x·y)² over all cells, which ranks well. With `missing="skip"` it is over
@@ -88,7 +88,7 @@ class NMF(Model):
             return None
         floor = histories.feedback.floor
         by_user = _rated_cells(histories, floor, spread)
-        by_item = by_user.turned(len(counts))
+        by_item = by_user.transposed(len(counts))
         rng, even = np.random.default_rng(self.seed), ((mean - floor) / spread / self.factors) ** 0.5
         # The first predictions are near the mean.
         vectors, factors = (random_table(len(x), self.factors, rng, even / 2, 1.5 * even) for x in (histories, counts))

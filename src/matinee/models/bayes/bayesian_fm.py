@@ -13,9 +13,9 @@ from matinee.kernels.tiles import Tiles
 from matinee.models import memory
 from matinee.models.base import Model, Predictor
 from matinee.models.bayes.company import item_weights
+from matinee.models.bayes.rating_model import Effort, RatingModel
 from matinee.models.bayes.rows import padded_copy
-from matinee.models.factors import FactorScorer, rated_counts, unit_rows
-from matinee.models.rating_model import Effort, RatingModel
+from matinee.models.factors.scorer import FactorScorer, rated_counts, unit_rows
 from matinee.models.settings import Range, setting
 
 AXES = 160  # Of who rated what.
@@ -24,7 +24,7 @@ FAME, WATCH = 0.5, 1.5  # What the two parts of that likelihood count for, in st
 
 
 @dataclass(frozen=True)
-class BayesianFM(Model):
+class BayesianFM(Model, tag="bayesian-fm"):
     """Predict ratings with a Gibbs-sampled factorization machine (Rendle 2013; Rendle, Zhang and Koren 2019).
 
     Beside user and item it uses who rated what, the time, the catalog and the users' attributes. Each group of
@@ -61,7 +61,7 @@ class BayesianFM(Model):
 
 
 @dataclass(frozen=True, eq=False)
-class BayesianFactors(FactorScorer, Predictor):
+class BayesianFactors(FactorScorer, Predictor, tag="bayesian-factors"):
     """A score is the predicted rating, less the person's bias, plus `popularity` times how likely a viewing is.
 
     The latter is the log of the item's audience, plus its match to the welcomed items on the main axes of who rated
@@ -80,8 +80,8 @@ class BayesianFactors(FactorScorer, Predictor):
     def user_traits(self, vectors: Floats) -> Floats:
         return vectors[:, 1:].copy()
 
-    def predict(self, histories: Histories, owners: Ints, items: Ints, times: Ints | None) -> dict[str, Floats]:
-        return self.ratings.predict(histories, owners, items, times)
+    def predict(self, histories: Histories, row_indices: Ints, items: Ints, times: Ints | None) -> dict[str, Floats]:
+        return self.ratings.predict(histories, row_indices, items, times)
 
     def with_catalog(self, items: Catalog) -> "BayesianFactors":
         return replace(self, ratings=self.ratings.with_catalog(items))

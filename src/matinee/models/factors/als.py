@@ -14,13 +14,13 @@ from matinee.kernels.least_squares import TINY, add_curvatures, add_gradients, d
 from matinee.kernels.sparse import Sparse
 from matinee.kernels.vectors import padded
 from matinee.models.base import Model
-from matinee.models.factors import CellFactors, is_table, random_table, rated_counts
+from matinee.models.factors.scorer import CellFactors, is_table, random_table, rated_counts
+from matinee.models.factors.shards import ITEM_BLOCK, Shard, shards
 from matinee.models.settings import Range, log_range, setting
-from matinee.models.shards import ITEM_BLOCK, Shard, shards
 
 
 @dataclass(frozen=True)
-class ALS(Model):
+class ALS(Model, tag="als"):
     """Factor the table of who liked what, trusting its filled cells more than its empty ones (Hu et al. 2008).
 
     The loss is Σ (1 + w)·(p - x·y)² over all cells, plus l2·(1 + n)^l2_growth·‖v‖² for each vector v with n entries

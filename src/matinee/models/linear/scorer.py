@@ -22,7 +22,7 @@ NO_LINKS = Sparse(np.zeros(1, np.int32), np.zeros(0, np.int32), NO_VALUES)
 
 
 @dataclass(frozen=True, eq=False)
-class Weights(Stored):
+class Weights(Stored, tag="weights"):
     """Item-to-item weights: the sum of a dense table over the most popular items and a sparse one over all."""
 
     dense: Floats | None = None

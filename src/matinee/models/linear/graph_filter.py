@@ -10,10 +10,10 @@ from matinee.data.histories import Histories
 from matinee.kernels import parallel
 from matinee.kernels.products import add_dense
 from matinee.kernels.sparse import transposed
-from matinee.models import spectrum
 from matinee.models.base import Model, Scorer, trust
-from matinee.models.cooccurrence import top_cooccurrences
-from matinee.models.linear import Weights
+from matinee.models.knn.cooccurrence import top_cooccurrences
+from matinee.models.linear import spectrum
+from matinee.models.linear.scorer import Weights
 from matinee.models.settings import Range, log_range, setting
 from matinee.stored import Stored
 
@@ -27,7 +27,7 @@ SCRATCH_CELLS = 1 << 17
 
 
 @dataclass(frozen=True)
-class GraphFilter(Model):
+class GraphFilter(Model, tag="graph-filter"):
     """Spread a history over the item graph, smooth it, and sharpen it (GF-CF, Shen 2021; BSPM, Choi 2023).
 
     With A the degree-normalized graph and P = AᵀA, the weights are P·p(P) + β·D^-½·V·Vᵀ·D^½. Here p is the quartic
@@ -87,7 +87,7 @@ def normalized(graph: "csr_array") -> tuple["csr_array", Ints]:
 
 
 @dataclass(frozen=True, eq=False)
-class LowRank(Stored):
+class LowRank(Stored, tag="low-rank"):
     """The item-to-item weights diag(source)·V·diag(gains)·Vᵀ·diag(target), where V is `basis`."""
 
     basis: Floats
@@ -112,7 +112,7 @@ class LowRank(Stored):
 
 
 @dataclass(frozen=True, eq=False)
-class GraphScorer(Scorer):
+class GraphScorer(Scorer, tag="graph-scorer"):
     """The sum of three linear terms, of which the last two have one basis."""
 
     local: Weights

@@ -13,16 +13,16 @@ from matinee.kernels.sparse import Sparse, transposed
 from matinee.kernels.top import Top
 from matinee.models.base import Predictor, Scorer, trust
 from matinee.models.baseline import Baseline
-from matinee.models.knn import KNN, Evening
-from matinee.models.pairs import Pairs, keep_best_pairs
-from matinee.models.similarity import Measure
+from matinee.models.knn.pairs import Pairs, keep_best_pairs
+from matinee.models.knn.shared import KNN, Evening
+from matinee.models.knn.similarity import Measure
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 
 @dataclass(frozen=True)
-class UserKNN(KNN):
+class UserKNN(KNN, tag="user-knn"):
     """Recommend what the most similar users liked (Resnick et al. 1994).
 
     score(j) = trust(j)·Σ sim(u, v)·weight(v, j) over the history's neighbors v. A prediction is the similarity-weighted
@@ -54,7 +54,7 @@ class UserKNN(KNN):
 
 
 @dataclass(frozen=True, eq=False)
-class UserNeighbors(Scorer, Predictor):
+class UserNeighbors(Scorer, Predictor, tag="user-neighbors"):
     measure: Measure
     k: int
     ratings: "csr_array"  # Items by users, as the measure compares them.
@@ -71,10 +71,10 @@ class UserNeighbors(Scorer, Predictor):
         add_sparse(table, near.indptr.astype(np.int64), near.indices, near.data, *Sparse.of(self.votes))
         return table
 
-    def predict(self, histories: Histories, owners: Ints, items: Ints, times: Ints | None) -> dict[str, Floats]:
+    def predict(self, histories: Histories, row_indices: Ints, items: Ints, times: Ints | None) -> dict[str, Floats]:
         near = self._nearest(histories)
-        sums = sum_chosen_pairs(owners, *Sparse.of(near), items, *Sparse.of(self.residuals), near.shape[1])
-        return {"prediction": self.evening.restore(histories, owners, items, *sums.T[[XY, X, SHARED]])}
+        sums = sum_chosen_pairs(row_indices, *Sparse.of(near), items, *Sparse.of(self.residuals), near.shape[1])
+        return {"prediction": self.evening.restore(histories, row_indices, items, *sums.T[[XY, X, SHARED]])}
 
     def user_similarity(self, history: Histories, data: Dataset) -> Floats:
         vectors, terms = self._vectors(history)

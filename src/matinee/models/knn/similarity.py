@@ -10,7 +10,7 @@ from matinee.data.histories import Histories
 from matinee.kernels import measures, parallel
 from matinee.kernels.pairs import NARROW, WIDE
 from matinee.kernels.sparse import Sparse
-from matinee.models.pairs import Pairs
+from matinee.models.knn.pairs import Pairs
 from matinee.stored import Stored
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ UNRATED_SHARE = 0.7  # Watched but not rated stands for 3.5 of 5.
 
 
 @dataclass(frozen=True)
-class Measure(Stored):
+class Measure(Stored, tag="measure"):
     """How alike two vectors of ratings are. A vector's *places* are an item's users, or a user's items.
 
     A fill value is subtracted from the ratings, which leaves the vectors sparse; each vector's `totals` then make up

@@ -1,0 +1,1 @@
+"""The event store: what a server was told after the fit."""

@@ -1,0 +1,1 @@
+"""Content-based models, which also score cold-start items."""

@@ -1,0 +1,1 @@
+"""Matrix factorization: ALS, Funk SVD and NMF."""

@@ -1,0 +1,1 @@
+"""Neighborhood collaborative filtering: item k-NN and user k-NN."""

@@ -1,0 +1,1 @@
+"""Item-to-item linear models: a score is `profile(history) @ weights`."""
