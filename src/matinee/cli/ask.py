@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 import matinee
-from matinee.cli import options
 from matinee.cli.options import IncludeSeen, Json, Length, ModelFile, Novelty, Where, check_output
 from matinee.cli.output import printable, say, show, show_json
+from matinee.cli.reading_options import ItemColumn, TimeColumn, TimeFormat, UserColumn
 from matinee.errors import MatineeError
 
 if TYPE_CHECKING:
@@ -112,10 +112,10 @@ def predict(
     model: ModelFile,
     pairs: Annotated[str, Argument(help="A file of users and items; - is standard input.", show_default=False)],
     output: Annotated[Path | None, Option("-o", "--output", metavar="FILE", help="A .csv or .parquet file.")] = None,
-    user_column: options.UserColumn = None,
-    item_column: options.ItemColumn = None,
-    time_column: options.TimeColumn = None,
-    time_format: options.TimeFormat = None,
+    user_column: UserColumn = None,
+    item_column: ItemColumn = None,
+    time_column: TimeColumn = None,
+    time_format: TimeFormat = None,
     as_json: Json = False,
 ) -> None:
     """Predict the rating for each pair of a user and an item."""

@@ -8,8 +8,9 @@ from typer import Argument, Option
 
 from matinee.cli import serve as serving
 from matinee.cli.fit import fit_and_save
-from matinee.cli.options import Source, chosen_model
+from matinee.cli.options import chosen_model
 from matinee.cli.output import say, show
+from matinee.cli.reading_options import Source
 from matinee.errors import MatineeError
 
 TASTE = {"Alien": 5, "Blade Runner": 4.5, "Grease": 1}

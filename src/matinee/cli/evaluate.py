@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from matinee.cli.options import Json, ModelName, Report, Settings, Source, assignments, check_output, with_source
+from matinee.cli.options import Json, ModelName, Report, Settings, assignments, check_output
 from matinee.cli.output import printable, say, show_json
+from matinee.cli.reading_options import Source, with_source
 from matinee.errors import MatineeError
 from matinee.models.registry import DEFAULT
 

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 import matinee
-from matinee.cli.options import Json, ModelName, Settings, Source, chosen_model, with_source
+from matinee.cli.options import Json, ModelName, Settings, chosen_model
 from matinee.cli.output import say, show_json
+from matinee.cli.reading_options import Source, with_source
 from matinee.models.registry import DEFAULT
 
 if TYPE_CHECKING:

@@ -2,8 +2,9 @@ import sys
 from typing import TYPE_CHECKING
 
 import matinee
-from matinee.cli.options import Json, Report, Source, with_source
+from matinee.cli.options import Json, Report
 from matinee.cli.output import printable, say, show, show_json
+from matinee.cli.reading_options import Source, with_source
 
 if TYPE_CHECKING:
     import polars as pl

@@ -11,25 +11,17 @@ import typer
 from typer import Argument, Option
 
 import matinee
-from matinee.cli.options import (
-    Diversity,
-    IncludeSeen,
+from matinee.cli.options import Diversity, IncludeSeen, Json, Length, ModelFile, Novelty, Settings, Where, assignments
+from matinee.cli.output import say, show_json
+from matinee.cli.reading_options import (
     ItemColumn,
-    Json,
-    Length,
-    ModelFile,
-    Novelty,
     RatingColumn,
-    Settings,
     Source,
     TimeColumn,
     TimeFormat,
     UserColumn,
-    Where,
-    assignments,
     with_source,
 )
-from matinee.cli.output import say, show_json
 from matinee.models.registry import DEFAULT
 
 if TYPE_CHECKING:

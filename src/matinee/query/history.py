@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -15,17 +15,11 @@ from matinee.data.feedback import DOWN, UP, Event, Feedback
 from matinee.data.histories import COLUMNS, Histories
 from matinee.data.log import merge_in_place
 from matinee.errors import MatineeError
+from matinee.query.entry import Entry
+from matinee.query.exports import entries_of_table
 from matinee.query.items import SHOWN, ItemFinder, several, some_of
 
 GivenHistory = Mapping[Any, Any] | Iterable[Any] | str | os.PathLike[str] | bytes | pl.DataFrame | None
-
-
-class Entry(NamedTuple):
-    position: int
-    rating: float
-    amount: float
-    seen: bool
-    is_event: bool = False  # No number was given. A like stands in as a rating, which a reason must not quote as one.
 
 
 def history_of(data: Dataset, user: Any, entries: list[Entry]) -> Histories:
@@ -59,7 +53,7 @@ def entries_of(given: GivenHistory, finder: ItemFinder, feedback: Feedback) -> l
     if given is None:
         return []
     if isinstance(given, str | os.PathLike | bytes) or hasattr(given, "columns"):
-        return _entries_of_table(given, finder, feedback)
+        return entries_of_table(given, finder, feedback)
     entries, skipped = [], []
     for one in _listed(given):
         if isinstance(one, Entry):
@@ -119,21 +113,3 @@ def _valued(item: Any, value: Any) -> Event:
         return Event(item, float(value))
     except (TypeError, ValueError):
         raise MatineeError(f'the rating "{value}" for "{item}" is not a number') from None
-
-
-def _entries_of_table(source: Any, finder: ItemFinder, feedback: Feedback) -> list[Entry]:
-    from matinee.data.reading import read_history
-
-    table, entries, skipped = read_history(source, feedback), [], []
-    for item, imdb, title, year, rating, event in table.iter_rows():
-        found = finder.exported(item, imdb, title, year)
-        name = f"{title} ({year})" if title and year else title or item or f"tt{imdb}"
-        if len(found) != 1:
-            skipped.append(name + (" (ambiguous)" if found else finder.other_year(title, year)))
-        elif rating is None and event is None:
-            entries.append(Entry(found[0], np.nan, 0 if feedback.is_rated else 1, True))
-        else:
-            entries.append(Entry(found[0], *feedback.interpret(Event(name, rating, event)), rating is None))
-    if skipped:
-        progress.warn(f"matched {len(entries):,} of {len(table):,} history entries; skipped {some_of(skipped, 20)}")
-    return entries

@@ -1,0 +1,76 @@
+"""The options of every command that reads a log."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from matinee.cli.options import check_output
+
+if TYPE_CHECKING:
+    from matinee.data.dataset import Dataset
+
+
+def reading(help: str, metavar: str | None = None) -> Any:
+    return Option(help=help, metavar=metavar, rich_help_panel="Reading", show_default=False)
+
+
+UserColumn = Annotated[str | None, reading("The column of user ids.", "NAME")]
+ItemColumn = Annotated[str | None, reading("The column of item ids.", "NAME")]
+RatingColumn = Annotated[str | None, reading("The column of ratings, counts or events.", "NAME")]
+TimeColumn = Annotated[str | None, reading("The column of times.", "NAME")]
+TimeFormat = Annotated[str | None, reading("How times are written, such as %d/%m/%Y or day-first.", "FORMAT")]
+
+
+@dataclass(frozen=True)
+class Source:
+    """What to read: the arguments of `matinee.read`."""
+
+    ratings: Annotated[list[str], Argument(help="Logs of who rated, watched or bought what; - is standard input.")]
+    items: Annotated[list[str] | None, reading("A catalog with titles, genres and so on.", "FILE")] = None
+    users: Annotated[list[str] | None, reading("Attributes of users.", "FILE")] = None
+    user_column: UserColumn = None
+    item_column: ItemColumn = None
+    rating_column: RatingColumn = None
+    time_column: TimeColumn = None
+    time_format: TimeFormat = None
+    feedback: Annotated[str | None, reading("stars, thumbs, counts, events or pairs.", "KIND")] = None
+    scale: Annotated[str | None, reading("The lowest and highest rating, such as 1..7.", "LOW..HIGH")] = None
+    decimal: Annotated[str | None, reading('The decimal mark, "." or ",".', "MARK")] = None
+    weight: Annotated[list[str] | None, reading("An event's weight, such as share=5.", "EVENT=WEIGHT")] = None
+    min_item_ratings: Annotated[int | None, reading("Drop items with fewer ratings.", "N")] = None
+    min_user_ratings: Annotated[int | None, reading("Drop users with fewer ratings.", "N")] = None
+    pivot: Annotated[bool, reading("The file has one row a user and one column an item.")] = False
+
+    def read(self) -> "Dataset":
+        """Read the data, and say how it was understood."""
+        from matinee import progress
+        from matinee.data.reading import describe, read
+
+        data = read(**{name: value for name, value in asdict(self).items() if value is not None})
+        for line in describe(data):
+            progress.note(line)
+        return data
+
+    def protect(self, output: Path | None) -> None:
+        """Refuse, before any work, an output that cannot be written or would replace an input."""
+        check_output(output, *self.ratings, *self.items or [], *self.users or [])
+
+
+def with_source(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command every field of `Source` as an argument or option, and pass it the `Source` first."""
+    first, *own = inspect.signature(command).parameters.values()
+    kind = first.annotation  # `Source`, or a subclass of it.
+
+    @functools.wraps(command)
+    def run(**options: Any) -> None:
+        command(kind(**{field.name: options.pop(field.name) for field in fields(kind)}), **options)
+
+    parameters = [*inspect.signature(kind).parameters.values(), *own]
+    run.__signature__ = inspect.Signature([one.replace(kind=one.KEYWORD_ONLY) for one in parameters])  # type: ignore[attr-defined]
+    run.__annotations__ = {one.name: one.annotation for one in parameters}
+    return run
