@@ -12,7 +12,8 @@ from typing import Self
 from matinee.arrays import Mask
 from matinee.data.log import Log
 from matinee.data.splits import sides
-from matinee.data.splits.folds import WINDOW, Fold, first_stops, held_out, replayed, spread_stops, training_data
+from matinee.data.splits.folds import Fold, first_stops, held_out, replayed, spread_stops, training_data
+from matinee.data.splits.replay import WINDOW, cut_time
 from matinee.errors import MatineeError, check_whole
 
 __all__ = ["BY_ITEM", "SPLITS", "Fold", "Split", "held_out", "training_data"]
@@ -68,8 +69,8 @@ class Split:
         """The split with its name, share and cut filled in: `replay` where the log's times allow it, else `random`."""
         cut, name = self.cut, self.split
         if cut is None and log.times is not None and name in (None, *BY_TIME):
-            found = sides.quantile(log.times, 1 - (self.holdout or 0.2))
-            cut = int(found) if found > log.times.min() else None
+            found = cut_time(log.times, 1 - (self.holdout or 0.2))
+            cut = found if found > log.times.min() else None
         name = name or ("random" if cut is None else "replay")
         if name in (*BY_TIME, "leave-last-out") and log.times is None:
             raise MatineeError(f"the split {name} needs times; name them with --time-column, or use --split random")

@@ -11,15 +11,13 @@ from matinee.data.catalog import Catalog
 from matinee.data.dataset import Dataset, net_of_returns
 from matinee.data.histories import Histories
 from matinee.data.log import Log, merge_in_place
+from matinee.data.splits.replay import Stops
 from matinee.data.splits.sides import by_hash, pair_hashes
 from matinee.kernels.membership import within_runs
 
-WINDOW = 10  # How many of a user's next items a replayed query looks among.
-POINTS = 10  # The most stops for one user, so that the busiest cost no more than the rest.
 FIRST_STOPS = (1, 2, 5, 10, 20)
 
-# From each user's count of training pairs and of all pairs: the user of each stop, and how many pairs precede it.
-Stops = Callable[[Ints, Ints], tuple[Ints, Ints]]
+StopsOf = Callable[[Ints, Ints], Stops]  # From each user's count of training pairs, and of all pairs.
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,22 +90,17 @@ def held_out(train: Dataset, past: Log | None, test: Log, sample: int | None) ->
     return Fold(train, test.users, test.items, known, *queries, targets, len(active))
 
 
-def spread_stops(trained: Ints, total: Ints) -> tuple[Ints, Ints]:
-    """A stop every `WINDOW` items after the cut, thinned evenly to `POINTS`. A newcomer has one item to show."""
-    first = np.maximum(trained, 1)
-    windows = np.maximum(-((first - total) // WINDOW), 0)
-    points = np.minimum(windows, POINTS)
-    users, point = np.nonzero(np.arange(POINTS) < points[:, None])
-    return users, first[users] + WINDOW * (point * (windows[users] - 1) // np.maximum(points[users] - 1, 1))
+def spread_stops(trained: Ints, total: Ints) -> Stops:
+    """Stops from the cut on. A cold-start user has one item to show."""
+    return Stops.spread(np.maximum(trained, 1), total)
 
 
-def first_stops(trained: Ints, total: Ints) -> tuple[Ints, Ints]:
-    """Stops after a newcomer's first few items."""
-    users, point = np.nonzero(np.array(FIRST_STOPS) < total[:, None])
-    return users, np.array(FIRST_STOPS)[point]
+def first_stops(trained: Ints, total: Ints) -> Stops:
+    """Stops after a cold-start user's first few items."""
+    return Stops.at(np.array(FIRST_STOPS), total)
 
 
-def replayed(train: Dataset, log: Log, held: Mask, stops_of: Stops, sample: int | None) -> Fold:
+def replayed(train: Dataset, log: Log, held: Mask, stops_of: StopsOf, sample: int | None) -> Fold:
     """Walk through the rows of users who have held-out ones, which must be their latest, and stop to ask.
 
     A pair takes its place at its first row. Its later rows reach a history only once the walk has passed them.
@@ -116,9 +109,8 @@ def replayed(train: Dataset, log: Log, held: Mask, stops_of: Stops, sample: int 
     timelines, order = _timelines(log, active[:sample])
     pairs, firsts = _pairs(timelines)
     trained = np.bincount(pairs.row_indices[~held[order[firsts]]], minlength=len(pairs))
-    users, lengths = stops_of(trained, pairs.lengths)
-    nexts = pairs.indptr[users] + lengths
-    targets = pairs.spans(nexts, np.minimum(nexts + WINDOW, pairs.indptr[users + 1]))
+    users, lengths, _ = points = stops_of(trained, pairs.lengths)
+    nexts, targets = pairs.indptr[users] + lengths, points.ahead(pairs)
 
     known = train.items.positions(log.items.ids)
     positions = known[timelines.items]
