@@ -9,6 +9,8 @@ import polars as pl
 from xxhash import xxh3_64_intdigest
 
 from matinee.arrays import Ints
+from matinee.data.ids import WHOLE, as_ids
+from matinee.data.ids import as_id as as_id
 from matinee.data.titles import Titles
 from matinee.stored import Stored
 
@@ -17,19 +19,6 @@ from matinee.stored import Stored
 ColumnKind = Literal["text", "category", "list", "number", "vector", "key"]
 
 FLAGS = (("false", "true"), ("no", "yes"))
-
-
-def as_id(value: Any) -> str:
-    """`1`, `1.0` and `"1"` are one id."""
-    if isinstance(value, float | np.floating) and float(value).is_integer():
-        return str(int(value))
-    return str(value).strip()
-
-
-def as_ids(values: pl.Series) -> pl.Series:
-    """`as_id` for a whole column."""
-    text = values.cast(pl.String)
-    return text.str.strip_suffix(".0") if values.dtype.is_float() else text.str.strip_chars()
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,8 +55,22 @@ class Catalog(Stored, tag="catalog"):
 
     @cached_property
     def index(self) -> dict[str, int]:
-        """The position of each id."""
-        return dict(zip(self.ids.to_list(), range(len(self)), strict=True))
+        """The position of each id, both as it is written and as `as_id` spells it.
+
+        The two differ only for an id such as 1.0, which a file keeps as written where it stands beside 1.1.
+        """
+        ids = self.ids.to_list()
+        index = dict(zip(ids, range(len(ids)), strict=True))
+        for at, one in enumerate(ids):
+            if one[-2:] in (".0", "00", ",0"):
+                index.setdefault(as_id(one), at)
+        return index
+
+    def position(self, given: Any) -> int | None:
+        """Where an id stands, however it is given: `42`, `42.0` or `"42.0"`."""
+        if type(given) is str and (found := self.index.get(given)) is not None:
+            return found
+        return self.index.get(as_id(given))
 
     @cached_property
     def labels(self) -> dict[str, list[str | None]]:
@@ -104,9 +107,18 @@ class Catalog(Stored, tag="catalog"):
         """The positions of many ids at once, with -1 for the unknown."""
         if ids.dtype == pl.String and ids.equals(self.ids[: len(ids)]):  # As when reading a log.
             return np.arange(len(ids), dtype=np.int32)
-        asked, found = as_ids(ids).to_frame("id").with_row_index("row"), np.full(len(ids), -1, np.int32)
-        both = asked.join(self.ids.to_frame().with_row_index("position"), on="id")
-        found[both["row"].to_numpy()] = both["position"].to_numpy()
+        found = self._find(as_ids(ids), self.ids)
+        if (is_decimal := self.ids.str.contains(WHOLE)).any():  # As in `index`: the id as written wins.
+            aliases = self._find(as_ids(ids), as_ids(self.ids).set(~is_decimal, None))
+            written = self._find(ids.cast(pl.String), self.ids) if ids.dtype == pl.String else found
+            found = np.where(written >= 0, written, np.where(found >= 0, found, aliases))
+        return found
+
+    @staticmethod
+    def _find(asked: pl.Series, known: pl.Series) -> Ints:
+        both = asked.to_frame("id").with_row_index("row").join(known.to_frame("id").with_row_index("at"), on="id")
+        found = np.full(len(asked), -1, np.int32)
+        found[both["row"].to_numpy()] = both["at"].to_numpy()
         return found
 
     def take(self, positions: Ints) -> "Catalog":

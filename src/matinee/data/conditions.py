@@ -9,14 +9,12 @@ import polars as pl
 
 from matinee.arrays import Mask
 from matinee.data.catalog import Catalog
+from matinee.data.ids import as_ids
+from matinee.data.text import fold_all
 from matinee.errors import MatineeError
 
 ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 FORM = re.compile(r"([^<>=!]+)(!=|<=|>=|==?|<|>)(.+)", re.DOTALL)
-
-
-def _plain(words: pl.Series) -> pl.Series:
-    return words.str.normalize("NFD").str.replace_all("[\u0300-\u036f]", "").str.to_lowercase()
 
 
 @dataclass(frozen=True)
@@ -54,10 +52,10 @@ class Condition:
         elif kind == "number":
             passes = column.is_in([self._number(value) for value in self.values])
         elif kind == "key":
-            passes = column.is_in(self.values)
+            passes = as_ids(column).is_in(as_ids(pl.Series(self.values)).implode())
         else:
             written = (column.explode() if kind == "list" else column).unique().drop_nulls()
-            wanted = written.filter(_plain(written).is_in(_plain(pl.Series(self.values)).implode())).implode()
+            wanted = written.filter(fold_all(written).is_in(fold_all(pl.Series(self.values)).implode())).implode()
             passes = column.list.eval(pl.element().is_in(wanted)).list.any() if kind == "list" else column.is_in(wanted)
         mask = passes.fill_null(False).to_numpy(writable=True)
         return ~mask if self.relation == "!=" else mask

@@ -2,7 +2,6 @@
 
 import math
 import re
-import unicodedata
 from bisect import bisect_left
 from collections import defaultdict
 from functools import cached_property
@@ -11,14 +10,13 @@ import numpy as np
 import polars as pl
 
 from matinee.arrays import Floats, Ints
+from matinee.data.text import fold, words_of
 
 ARTICLES = "the|a|an|le|la|les|l'|un|une|il|lo|i|gli|el|los|las|der|die|das|ein|eine|de|den|det|het|o|os"
 YEAR = re.compile(r"\s*\((\d{4})(?:[-–]\d{0,4})?\)\s*$")
 MOVED_ARTICLE = re.compile(rf"^(.+?), ({ARTICLES})(?=\s*$|\s*[:(])", re.IGNORECASE)
 BRACKETED = re.compile(r"\s+\((?:a\.k\.a\.? )?([^()]*)\)")
 INSTALMENT = re.compile(r"(.+): (?:Episode|Part|Chapter|Vol\.?|Volume) \w+ [-–] (.+)")
-WORD = re.compile(r"[^\W_]+")
-PLAIN = str.maketrans({"'": "", "’": "", "&": " and ", "ø": "o", "æ": "ae", "œ": "oe", "ł": "l", "đ": "d", "ı": "i"})
 MAX_QUERY = 200  # Characters; the rest of a longer search is ignored.
 
 
@@ -42,12 +40,9 @@ def _main_name(name: str) -> str:
     return _article_first(BRACKETED.sub("", name) if "(" in name else name)
 
 
-def fold(name: str) -> str:
+def key_of(name: str) -> str:
     """A name without its case, accents and punctuation."""
-    name = name.casefold()
-    if not name.isascii():
-        name = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", name))
-    return " ".join(WORD.findall(name.translate(PLAIN))) or name.strip()
+    return " ".join(words_of(name)) or fold(name).strip()
 
 
 class Titles:
@@ -64,24 +59,24 @@ class Titles:
             name, year = split_year(title)
             main = _main_name(name)
             self.years.append(year or listed_year)
-            self.names.append(key := fold(main))
+            self.names.append(key := key_of(main))
             whole[key].append(position)
             if "(" in name:
-                whole[fold(_article_first(name))].append(position)
+                whole[key_of(_article_first(name))].append(position)
                 for other in BRACKETED.findall(name):
-                    partial[fold(_article_first(other))].append(position)
+                    partial[key_of(_article_first(other))].append(position)
             if ":" in main:
-                partial[fold(main.partition(":")[0])].append(position)
+                partial[key_of(main.partition(":")[0])].append(position)
                 if parts := INSTALMENT.fullmatch(main):  # People leave out its number, or the whole series.
-                    partial[fold(parts[2])].append(position)
-                    partial[fold(f"{parts[1]} {parts[2]}")].append(position)
+                    partial[key_of(parts[2])].append(position)
+                    partial[key_of(f"{parts[1]} {parts[2]}")].append(position)
             if key.startswith(("the ", "a ", "an ")):
                 bare[key.partition(" ")[2]].append(position)
 
     def matches(self, text: str, year: int | None = None) -> list[int]:
         """The items that `text` names equally well."""
         name, bracketed_year = split_year(text)
-        key, year = fold(_article_first(name)), bracketed_year or year
+        key, year = key_of(_article_first(name)), bracketed_year or year
         for tier in self.tiers if key else ():
             found = [at for at in dict.fromkeys(tier.get(key, ())) if year is None or self.years[at] in (None, year)]
             if found:
@@ -131,7 +126,7 @@ class Titles:
 
         text = text[:MAX_QUERY]
         name, year = split_year(re.sub(r"(?<=\S) ((?:19|20)\d\d)$", r" (\1)", text.strip()))
-        if not (key := fold(_article_first(name))):
+        if not (key := key_of(_article_first(name))):
             return np.full(len(self.names), -np.inf)
         words = key.split()[:8]
         held = sum(len(word) * self._word_match(word) for word in words) / sum(map(len, words))

@@ -9,7 +9,7 @@ import polars as pl
 
 from matinee import progress
 from matinee.arrays import Ints, Mask
-from matinee.data.catalog import Catalog, as_id
+from matinee.data.catalog import Catalog
 from matinee.data.conditions import Condition
 from matinee.errors import MatineeError, NotFoundError
 
@@ -44,7 +44,7 @@ class ItemFinder:
 
     def candidates(self, name: Any) -> list[int]:
         """The item with this id, or else those that it names as a title. A number is only ever an id."""
-        if (position := self.catalog.index.get(as_id(name))) is not None:
+        if (position := self.catalog.position(name)) is not None:
             return [position]
         return self.titled(name) if isinstance(name, str) else []
 

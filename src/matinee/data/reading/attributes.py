@@ -9,7 +9,8 @@ from typing import Any
 import polars as pl
 
 from matinee import progress
-from matinee.data.catalog import ColumnKind, as_ids
+from matinee.data.catalog import ColumnKind
+from matinee.data.ids import as_ids
 from matinee.data.reading import names
 from matinee.data.reading.numbers import parse_numbers, tidy_text
 from matinee.data.reading.tables import Table, blanked

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from matinee.arrays import Ints, Mask
+from matinee.data.ids import ROUNDED, ROUNDED_FIX, WHOLE, as_ids
 from matinee.data.reading.tables import Table
 from matinee.errors import MatineeError
 from matinee.kernels import parallel
@@ -34,7 +35,8 @@ class Coded:
         return (self.lookup < 0)[self.codes]
 
     def among(self, ids: list[str]) -> Mask:
-        return np.append(self.ids.is_in(ids).to_numpy(), False)[self.lookup][self.codes]
+        is_among = as_ids(self.ids).is_in(as_ids(pl.Series(ids, dtype=pl.String)).implode())
+        return np.append(is_among.to_numpy(), False)[self.lookup][self.codes]
 
     def select(self, rows: Mask) -> "Coded":
         """Some of the rows, and only their ids."""
@@ -112,16 +114,13 @@ def _from_floats(table: Table, values: pl.Series, what: str) -> pl.Series:
 
 
 def _cleaned(table: Table, coded: Coded, what: str) -> Coded:
-    ids = coded.ids.str.strip_chars(" \t\n\xa0\ufeff\0")
-    if not (ids.str.len_bytes() == ids.str.len_chars()).all():
-        ids = ids.str.normalize("NFC")
-    if (rounded := ids.str.contains(r"^\d[.,]\d+[eE]\+\d+$")).any():
-        row = int(coded.among(coded.ids.filter(rounded).to_list()).argmax())
-        table.refuse_row(row, ids[int(coded.codes[row])], what, "was rounded by a spreadsheet; export the ids as text")
-    if (powers := ids.str.contains(r"^\d[eE]\+[01]\d$")).any():  # R writes 100000 as 1e+05.
-        ids = ids.cast(pl.Float64, strict=False).cast(pl.Int64, strict=False).cast(pl.String).zip_with(powers, ids)
-    if ids.str.contains(r"^\d+[.,\xa0]\d").any():
-        ids = _as_whole_numbers(ids)
+    ids = _ungrouped(as_ids(coded.ids))
+    if (rounded := ids.str.contains(ROUNDED)).any():
+        row = int(np.append(rounded.to_numpy(), False)[coded.codes].argmax())
+        table.refuse_row(row, ids[int(coded.codes[row])], what, ROUNDED_FIX)
+    if ids.str.contains(r"^\d+[.,]\d*[1-9]").any():  # 1.0 beside 1.1 is a version, and answers must spell it so.
+        written = coded.ids.str.strip_chars()
+        ids = written.zip_with(written.str.contains(WHOLE), ids)
     missing = ids.is_in(MISSING)
     if (perhaps := ids.is_in(PERHAPS_MISSING)).any() and (missing | perhaps | ids.str.contains(r"\d")).all():
         missing |= perhaps
@@ -134,11 +133,9 @@ def _cleaned(table: Table, coded: Coded, what: str) -> Coded:
     )
 
 
-def _as_whole_numbers(ids: pl.Series) -> pl.Series:
-    """Undo what became of ids that were handled as numbers: 17850.0, or 17,850."""
+def _ungrouped(ids: pl.Series) -> pl.Series:
+    """Undo the thousands marks of ids that a spreadsheet formatted as numbers, as in 17,850 beside 850."""
     is_grouped = ids.str.contains(r"^[1-9]\d{0,2}([.,\xa0]\d{3})+$")
     if is_grouped.any() and not is_grouped.all() and (is_grouped | ids.str.contains(r"^\d{0,3}$")).all():
         return ids.str.replace_all(r"\D", "")
-    if ids.str.contains(r"^\d+[.,]\d*[1-9]").any():  # 1.0 beside 1.1 is a version.
-        return ids
-    return ids.str.replace(r"^(-?\d+)[.,]0{1,2}$", "$1")
+    return ids

@@ -138,7 +138,11 @@ def _times(parts: list[Rows]) -> tuple[Ints | None, int]:
 
 
 def _ids(columns: list[Coded]) -> pl.Series:
-    return pl.concat([coded.ids for coded in columns]).unique(maintain_order=True)
+    """The distinct ids of all tables. A later table's 5 is an earlier one's 5.0."""
+    ids = columns[0].ids.unique(maintain_order=True)
+    for coded in columns[1:]:
+        ids = pl.concat([ids, coded.ids.filter(Catalog.of(ids).positions(coded.ids) < 0).unique(maintain_order=True)])
+    return ids
 
 
 def _positions(columns: list[Coded], catalog: Catalog) -> Ints:

@@ -5,13 +5,13 @@ import polars as pl
 from matinee.data.reading.numbers import checked_numbers, trimmed
 from matinee.data.reading.options import Options
 from matinee.data.reading.tables import Table
+from matinee.data.times import LATEST
 from matinee.errors import MatineeError
 from matinee.words import first_line
 
 UNITS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 ORDERS = {"day-first": "%d %m", "month-first": "%m %d"}
 NAMED_FORMATS = (*UNITS, *ORDERS, "spreadsheet")
-LATEST = 10**11  # As seconds, the year 5138; as milliseconds, 1973.
 DAY, SPREADSHEET_EPOCH = 86_400, 25_569
 ISO = ("%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%d")
 PARTS = (

@@ -3,12 +3,14 @@
 import json
 import math
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import polars as pl
 
-from matinee.data.catalog import Catalog, ColumnKind, as_id
+from matinee.data.catalog import Catalog, ColumnKind
 from matinee.data.feedback import DOWN, UP
+from matinee.data.ids import as_id
 from matinee.data.reading.attributes import tidy_lists, typed, years_in
 from matinee.data.reading.tables import Table, is_pattern
 from matinee.errors import MatineeError
@@ -37,7 +39,8 @@ def update_catalog(catalog: Catalog, rows: list[dict[str, Any]]) -> Catalog:
             or not (item := as_id(given))
         ):
             raise MatineeError(f'row {number} has no id; give each row an "item"')
-        position = catalog.index[item] if item in catalog.index else added.setdefault(item, len(catalog) + len(added))
+        if (position := catalog.position(given)) is None:
+            position = added.setdefault(item, len(catalog) + len(added))
         for name in (name for name in row if name != "item"):
             if not name.strip() or name == "id":
                 raise MatineeError(f'row {number}: a column cannot be called "{name}"; the id goes in "item"')
@@ -118,6 +121,8 @@ def _number(value: Any, limit: float = math.inf) -> float:
 def _word(value: Any) -> str:
     if not isinstance(value, SCALARS):
         raise TypeError(value)
+    if isinstance(value, str):
+        return normalize("NFC", value.strip())
     return str(value).lower() if isinstance(value, bool) else as_id(value)
 
 

@@ -1,0 +1,34 @@
+"""The one way in which texts are compared: without case or accents, so that "pawel" finds Paweł."""
+
+import re
+from unicodedata import normalize
+
+import polars as pl
+
+ACCENTS = "[\u0300-\u036f]"
+# Letters that Unicode does not split into a base and an accent, and the curly apostrophe.
+LETTERS = {"ø": "o", "æ": "ae", "œ": "oe", "ł": "l", "đ": "d", "ð": "d", "þ": "th", "ı": "i", "ß": "ss", "ς": "σ"}
+LETTERS |= {"ħ": "h", "’": "'"}
+_PLAIN = str.maketrans(LETTERS)
+# Python's \w leaves out the vowel signs of the Indic and Thai scripts.
+_WORD = re.compile(r"(?:[^\W_]|[\u0900-\u0963\u0970-\u0eff])+")
+_ASCII_WORD = re.compile(r"[a-z0-9]+")
+
+
+def fold(text: str) -> str:
+    """A text without case and accents. Punctuation stays, since C++ is not C#."""
+    if text.isascii():
+        return text.lower()
+    return normalize("NFC", re.sub(ACCENTS, "", normalize("NFKD", text).lower())).translate(_PLAIN)
+
+
+def fold_all(texts: pl.Series) -> pl.Series:
+    """`fold` for a whole column."""
+    bare = texts.str.normalize("NFKD").str.to_lowercase().str.replace_all(ACCENTS, "")
+    return bare.str.normalize("NFC").str.replace_many(LETTERS)
+
+
+def words_of(text: str) -> list[str]:
+    """The folded words of a text. An apostrophe joins, so "Schindler's" is one word, and "&" is "and"."""
+    plain = fold(text).replace("'", "").replace("&", " and ")
+    return (_ASCII_WORD if plain.isascii() else _WORD).findall(plain)
