@@ -23,8 +23,8 @@ def path(rec, tmp_path):
     return tmp_path / "model"
 
 
-def test_arrays_are_mapped_not_copied(path):
-    owner = matinee.load(path).data.histories.items
+def test_arrays_can_be_mapped_not_copied(path):
+    owner = model_file.read(path, mapped=True).data.histories.items
     while isinstance(owner, np.ndarray):
         owner = owner.base
     assert isinstance(owner.obj, mmap.mmap)
@@ -78,10 +78,17 @@ def test_a_failed_save_leaves_the_old_file_and_nothing_else(rec, path):
     assert list(path.parent.iterdir()) == [path]
 
 
-def test_a_private_file_stays_private(rec, path):
-    path.chmod(0o600)
-    rec.save(path)
+def test_a_reader_survives_a_copy_over_its_file(rec, path):
+    loaded = matinee.load(path)
+    path.write_bytes(b"")
+    assert_frame_equal(loaded.recommend_all(), rec.recommend_all())
+
+
+def test_a_new_file_is_private_and_an_old_one_keeps_its_permissions(rec, path):
     assert path.stat().st_mode & 0o777 == 0o600
+    path.chmod(0o640)
+    rec.save(path)
+    assert path.stat().st_mode & 0o777 == 0o640
 
 
 def test_paths_that_cannot_work_are_named(rec, tmp_path):

@@ -5,19 +5,23 @@ from typing import Any, ClassVar
 
 
 class Stored:
-    """A frozen dataclass that is saved field by field, under its class name.
+    """A frozen dataclass that is saved field by field, under its tag: `class Links(Stored, tag="links")`.
 
     Fields may hold NumPy arrays, SciPy CSR arrays, Polars frames, JSON scalars, other `Stored` values, and tuples
     or string-keyed dicts of these. An array that several fields share is written once.
+
+    The tag defaults to the class's name. Outside Matinee it follows the name of the class's module, so it can never
+    be taken for a built-in one.
     """
 
-    classes: ClassVar[dict[str, type[Any]]] = {}
+    classes: ClassVar[dict[str, type[Any]]] = {}  # By tag.
 
     tag: ClassVar[str]
 
     def __init_subclass__(cls, tag: str | None = None) -> None:
-        cls.tag = tag or f"{cls.__module__}.{cls.__qualname__}"
-        Stored.classes[cls.__name__] = cls
+        own = tag or cls.__qualname__
+        cls.tag = own if is_built_in(cls) else f"{cls.__module__}.{own}"
+        Stored.classes[cls.tag] = cls
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy sent to another process leaves the caches behind."""
@@ -26,3 +30,7 @@ class Stored:
     def is_sound(self) -> bool:
         """Whether a loaded value's positions and shapes fit together. Kernels check no bounds."""
         return True
+
+
+def is_built_in(cls: type) -> bool:
+    return cls.__module__.startswith("matinee.")

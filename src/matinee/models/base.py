@@ -15,7 +15,7 @@ from matinee.errors import MatineeError
 from matinee.kernels import parallel
 from matinee.kernels.top import Top, select
 from matinee.models.knn.pairs import closest_by_fans
-from matinee.models.registry import DEFAULT, MODELS, model_class
+from matinee.models.registry import DEFAULT, model_class, name_of
 from matinee.models.settings import settings_of
 from matinee.stored import Stored
 
@@ -34,8 +34,7 @@ class Model(Stored, ABC):
 
     @property
     def name(self) -> str:
-        own = type(self).__name__
-        return next((name for name, cls in MODELS.items() if cls == own), own)
+        return name_of(type(self))
 
     def with_settings(self, changes: Mapping[str, Any]) -> Self:
         """A copy with some settings changed. Values may be text, as on the command line."""
@@ -164,6 +163,14 @@ class Scorer(Stored, ABC):
         shared = np.bincount(data.item_users[mine].indices, minlength=len(data.users))
         cosine = shared / np.sqrt(np.maximum(np.diff(data.welcomed.indptr) * float(len(mine)), 1))
         return np.where(shared > 0, cosine, -np.inf).astype(np.float32)
+
+    def item_vectors(self, data: Dataset) -> Floats | None:
+        """Item embeddings, shape (items, dimensions); None for a model that has none."""
+        return None
+
+    def user_vectors(self, histories: Histories) -> Floats | None:
+        """Each history's embedding in the space of `item_vectors`, shape (histories, dimensions); or None."""
+        return None
 
     def with_catalog(self, items: Catalog) -> "Scorer | None":
         """The scorer for a catalog with changed rows or new ones at its end; None if it makes no use of catalogs."""

@@ -68,7 +68,7 @@ class ALS(Model, tag="als"):
 
 
 @dataclass(frozen=True, eq=False)
-class ALSFactors(CellFactors):
+class ALSFactors(CellFactors, tag="als-factors"):
     """Factors turned so that their Gram matrix is diagonal."""
 
     spectrum: Floats  # That diagonal, as one row.

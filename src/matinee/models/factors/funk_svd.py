@@ -119,7 +119,7 @@ def _with_blanks(histories: Histories, n_items: int, rng: np.random.Generator) -
 
 
 @dataclass(frozen=True, eq=False)
-class FunkRatings(RatingFactors):
+class FunkRatings(RatingFactors, tag="funk-ratings"):
     l2: float
 
     def fold_in(self, histories: Histories) -> Floats:
@@ -137,7 +137,7 @@ class FunkRatings(RatingFactors):
 
 
 @dataclass(frozen=True, eq=False)
-class FunkTaste(ALSFactors):
+class FunkTaste(ALSFactors, tag="funk-taste"):
     """Lists from the directions of the factors.
 
     A predicted rating says how much one would like a film, not whether one would watch it. So here an item is its
@@ -168,5 +168,5 @@ class FunkTaste(ALSFactors):
 
 
 @dataclass(frozen=True, eq=False)
-class FunkBoth(WithRatings, FunkTaste):
+class FunkBoth(WithRatings, FunkTaste, tag="funk-both"):
     """Taste for lists, and the factors as they were learned for predicted ratings."""

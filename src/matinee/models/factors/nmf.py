@@ -116,7 +116,7 @@ class NMF(Model, tag="nmf"):
 
 
 @dataclass(frozen=True, eq=False)
-class NMFFactors(CellFactors):
+class NMFFactors(CellFactors, tag="nmf-factors"):
     model: NMF
 
     def fold_in(self, histories: Histories) -> Floats:
@@ -141,7 +141,7 @@ class NMFFactors(CellFactors):
 
 
 @dataclass(frozen=True, eq=False)
-class NMFRatings(RatingFactors):
+class NMFRatings(RatingFactors, tag="nmf-ratings"):
     """A history's vector here is how far its non-negative one lies from the `typical` user's, in rating units."""
 
     typical: Floats
@@ -159,7 +159,7 @@ class NMFRatings(RatingFactors):
 
 
 @dataclass(frozen=True, eq=False)
-class NMFBoth(WithRatings, NMFFactors):
+class NMFBoth(WithRatings, NMFFactors, tag="nmf-both"):
     """One factoring for lists and another for predicted ratings."""
 
 

@@ -1,10 +1,11 @@
-"""The model file: a fixed preamble, aligned arrays that are mapped in place, and a JSON description of them."""
+"""The model file: a fixed preamble, aligned arrays that are used in place, and a JSON description of them."""
 
 import io
 import json
 import mmap
 import os
 import struct
+from collections.abc import Callable
 from dataclasses import fields
 from pathlib import Path
 from typing import IO, Any
@@ -15,11 +16,11 @@ from xxhash import xxh3_64, xxh3_64_intdigest
 
 from matinee.errors import MatineeError
 from matinee.files import replacing
-from matinee.models.registry import MODELS, model_class
+from matinee.model_file import format1, tags
 from matinee.stored import Stored
 
 MAGIC = b"MATINEE\0"
-VERSION = 1
+VERSION = 2
 PREAMBLE = struct.Struct("<8sQQQQ")  # Magic, version, file size, where the JSON starts, hash of all that follows.
 ALIGNMENT = 64  # A cache line.
 
@@ -60,14 +61,15 @@ class _Writer:
                 return {"dict": {key: self.describe(part) for key, part in value.items()}}
             case Stored():
                 held = {field.name: self.describe(getattr(value, field.name)) for field in fields(value)}  # type: ignore[arg-type]
-                return {"object": [type(value).__name__, held]}
+                return {"object": [value.tag, held]}
         if getattr(value, "format", None) == "csr":
             return {"csr": self.describe([value.data, value.indices, value.indptr, value.shape])}
         raise TypeError(f"a model file cannot hold a {type(value).__name__}")
 
 
 def write(value: Stored, path: str | os.PathLike[str]) -> None:
-    with replacing(path) as draft, draft.open("wb") as file:
+    """A new file is for its owner alone, since it holds every user's history."""
+    with replacing(path, private=True) as draft, draft.open("wb") as file:
         file.write(bytes(PREAMBLE.size))
         writer = _Writer(file)
         start = writer.append(json.dumps(writer.describe(value)).encode())
@@ -76,15 +78,25 @@ def write(value: Stored, path: str | os.PathLike[str]) -> None:
         file.write(PREAMBLE.pack(MAGIC, VERSION, size, start, writer.digest.intdigest()))
 
 
-def read(path: str | os.PathLike[str]) -> Any:
+def _content(file: io.BufferedReader, mapped: bool) -> memoryview:
+    if mapped:
+        # A private mapping is shared between processes like any other, yet its arrays count as writable,
+        # which saves compiling every kernel a second time.
+        return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY))
+    room = np.empty(os.fstat(file.fileno()).st_size + ALIGNMENT, np.uint8)
+    aligned = room[-room.ctypes.data % ALIGNMENT :].data
+    file.seek(0)
+    return aligned[: file.readinto(aligned)]
+
+
+def read(path: str | os.PathLike[str], *, mapped: bool = False) -> Any:
+    """With `mapped`, processes share one copy in memory, and overwriting the file in place kills them all."""
     try:
         with Path(path).expanduser().open("rb") as file:
             preamble = file.read(PREAMBLE.size)
             if not preamble.startswith(MAGIC):
                 raise MatineeError(f"{path} is not a model file; make one with `matinee fit`")
-            # A private mapping is shared between processes like any other, yet its arrays count as writable,
-            # which saves compiling every kernel a second time.
-            content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
+            content = _content(file, mapped)
     except OSError as error:
         raise MatineeError(f"cannot read {path}: {error.strerror or error}") from error
     try:
@@ -95,41 +107,38 @@ def read(path: str | os.PathLike[str]) -> Any:
             )
         if size != len(content):
             raise ValueError(f"it has {len(content):,} of its {size:,} bytes")
-        if version < 1 or digest != xxh3_64_intdigest(memoryview(content)[PREAMBLE.size :]):
+        if version < 1 or digest != xxh3_64_intdigest(content[PREAMBLE.size :]):
             raise ValueError("its checksum does not match")
-        return _restore(json.loads(content[start:]), content)
+        return _restore(json.loads(bytes(content[start:])), content, format1.build if version == 1 else tags.build)
     except (ValueError, TypeError, LookupError, AttributeError, struct.error, pl.exceptions.PolarsError) as error:
         raise MatineeError(f"{path} is damaged ({error}); copy it or fit it again") from error
 
 
-def _restore(described: Any, content: mmap.mmap) -> Any:
+def _restore(described: Any, content: memoryview, build: Callable[[str, dict[str, Any]], Any]) -> Any:
+    """The value that some JSON stands for. `build` makes an object from its tag and its fields."""
     match described:
         case list():
-            return [_restore(part, content) for part in described]
+            return [_restore(part, content, build) for part in described]
         case {"array": [start, dtype, shape]}:
             return np.frombuffer(content, dtype, int(np.prod(shape)), start).reshape(shape)
         case {"frame": [start, size]}:
             return pl.read_ipc(io.BytesIO(content[start : start + size]))
         case {"tuple": parts}:
-            return tuple(_restore(parts, content))
+            return tuple(_restore(parts, content, build))
         case {"dict": parts}:
-            return {key: _restore(part, content) for key, part in parts.items()}
+            return {key: _restore(part, content, build) for key, part in parts.items()}
         case {"csr": parts}:
             from scipy.sparse import csr_array
 
-            *arrays, shape = _restore(parts, content)
+            *arrays, shape = _restore(parts, content, build)
             matrix = csr_array(tuple(arrays), shape)
             matrix.check_format()  # Kernels check no bounds.
             if matrix.nnz <= 0 and matrix.indptr.any():  # SciPy looks no further then.
                 raise ValueError("an empty array has entries")
             return matrix
-        case {"object": [name, held]}:
-            if name in MODELS.values():
-                model_class(name)  # Importing a model defines the classes of its scorer, which is stored after it.
-            if name not in Stored.classes:
-                raise MatineeError(f'the model file holds a "{name}"; import the module that defines it, then load')
-            value = Stored.classes[name](**{key: _restore(part, content) for key, part in held.items()})
-            if not value.is_sound():
-                raise ValueError(f"the parts of its {name} do not fit together")
+        case {"object": [str(tag), held]}:
+            value = build(tag, {key: _restore(part, content, build) for key, part in held.items()})
+            if isinstance(value, Stored) and not value.is_sound():
+                raise ValueError(f"the parts of its {tag} do not fit together")
             return value
     return described
