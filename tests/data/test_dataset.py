@@ -8,9 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import dataset, ratings
 
-from matinee import MatineeError
+from matinee import Event, MatineeError
 from matinee.data.catalog import Catalog
+from matinee.data.dataset import Dataset
 from matinee.data.feedback import Feedback
+from matinee.data.histories import COLUMNS
 from matinee.data.log import Log
 
 row = st.tuples(
@@ -88,3 +90,68 @@ def test_both_minimums_hold_at_once():
     assert len(data.log) == len(rows)
     with pytest.raises(MatineeError, match="lower --min-item-ratings"):
         dataset(rows, min_item_ratings=9)
+
+
+def log_of(events, feedback):
+    """A log of `(user, Event)` over fixed catalogs, in which "z" is there only so that a fit has a row."""
+    events = [("z", Event("w", event="like", timestamp=0)), *events]
+    entries = [feedback.entry("wxyz".index(event.item), event) for _, event in events]
+    names = ("items", "ratings", "amounts", "seen", "names", "times")
+    columns = {name: np.array(one, COLUMNS[name]) for name, one in zip(names, zip(*entries, strict=True), strict=True)}
+    user = np.array(["az".index(user) for user, _ in events], np.int32)
+    return Log(Catalog.of(list("az")), Catalog.of(list("wxyz")), user, columns.pop("items"), feedback, **columns)
+
+
+def spelled(data, history):
+    """The pairs and the events of one history, by item id."""
+    return [
+        [
+            (data.items.ids[int(item)], *(str(getattr(view, name)[at]) for name in ("ratings", "amounts", "times")))
+            for at, item in enumerate(view.items)
+        ]
+        for view in (history, history.timeline)
+    ]
+
+
+said = st.sampled_from([(1, None), (3, None), (-1, None), *((None, name) for name in ("skip", "impression", "like"))])
+event = st.builds(lambda item, said, time: Event(item, *said, time), st.sampled_from("xyz"), said, st.integers(1, 4))
+
+
+@given(st.lists(event, max_size=8), st.lists(event, min_size=1, max_size=8), st.sampled_from(["counts", "stars"]))
+def test_further_events_give_the_history_that_a_refit_gives(stored, further, kind):
+    feedback, stored = Feedback(kind, -5, 5), [Event("w", 2, timestamp=2), *stored]
+    before, after = (
+        Dataset.from_log(log_of([("a", one) for one in some], feedback)) for some in (stored, stored + further)
+    )
+    entries = [feedback.entry(before.items.index[one.item], one) for one in further]
+    assert spelled(before, before.history("a", entries)) == spelled(after, after.history("a"))
+
+
+def test_events_without_times_follow_in_the_order_given():
+    data = dataset([("a", "x", 5, 100), ("a", "y", 4, 200), ("b", "z", 3, 50)])
+    given = [Event("z", 1), Event("x", 2), Event("y", 0.5, timestamp=150)]
+    entries = [data.feedback.entry(data.items.index[one.item], one) for one in given]
+    history = data.history("a", entries)
+    assert data.items.ids.gather(history.timeline.items).to_list() == list("xyyzx")
+    assert history.ratings.tolist() == [4, 1, 2]
+    assert data.history(None, entries[:2]).times is None
+    assert data.history("a", entries, stored=False).ratings.tolist() == [1, 2, 0.5]
+
+
+def test_the_events_follow_their_pairs():
+    rows = [("a", "x", "view"), ("a", "y", "view"), ("a", "x", "purchase"), ("a", "x", "view"), ("z", "y", "purchase")]
+    events = [(user, Event(item, event=name, timestamp=at)) for at, (user, item, name) in enumerate(rows, 1)]
+    data = Dataset.from_log(log_of(events, Feedback("events")))
+    assert data.unmerged is None
+    assert sorted(data.log.times) == [0, 1, 2, 3, 4, 5]
+    history = data.histories.of_users(np.array([-1, data.users.index["a"]]))
+    assert (history.times.tolist(), history.timeline.indptr.tolist()) == ([2, 4], [0, 0, 4])
+    bought = history.where(history.having(data.feedback.codes(["Purchase"])))
+    assert (bought.amounts.tolist(), bought.timeline.times.tolist()) == ([10], [1, 3, 4])
+    only_y = history.renumbered(np.where(data.items.ids == "y", 0, -1), 1)
+    assert (only_y.items.tolist(), only_y.timeline.times.tolist()) == ([0], [2])
+
+
+def test_a_log_without_repeats_holds_nothing_twice():
+    histories = dataset(ratings(30).rows()).histories
+    assert histories.timeline is histories

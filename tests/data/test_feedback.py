@@ -31,6 +31,8 @@ def test_impressions_never_add_up_to_a_dislike():
     [
         (STARS, Event("x", 4), (4, 0, True)),
         (STARS, Event("x"), (5, 0, True)),
+        (Feedback("stars", 1, 5), Event("x", 0.5), (0.5, 0, True)),
+        (Feedback("counts"), Event("x", event="skip"), (0, -1, True)),
         (STARS, Event("x", event=" Click"), (math.nan, 2, True)),
         (Feedback("stars", 1, 10, zero_is_unrated=True), Event("x", 0), (math.nan, 0, True)),
         (Feedback("thumbs"), Event("x", -1), (0, 0, True)),
@@ -48,6 +50,7 @@ def test_one_event(feedback, event, expected):
     [
         (STARS, Event("x", 6), "outside the scale, 0.5 to 5"),
         (STARS, Event("x", math.nan), "outside the scale"),
+        (Feedback("stars", 1, 5), Event("x", 0), "outside the scale, 1 to 5"),
         (Feedback("counts"), Event("x", math.inf), "not a finite count"),
         (STARS, Event("x", event="wish"), '"wish" has no weight'),
     ],

@@ -1,5 +1,6 @@
 """What a model is fitted on."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -9,7 +10,8 @@ import polars as pl
 
 from matinee.arrays import Ints, Mask
 from matinee.data.catalog import Catalog
-from matinee.data.feedback import Feedback
+from matinee.data.extending import extended
+from matinee.data.feedback import Entry, Feedback
 from matinee.data.histories import Histories
 from matinee.data.log import Log
 from matinee.errors import MatineeError
@@ -34,7 +36,7 @@ class Dataset(Stored, tag="dataset"):
     items: Catalog
     histories: Histories
     origin: dict[str, Any] = field(default_factory=dict)  # How it was read, as plain JSON values.
-    unmerged: Log | None = None  # Kept only where merging or filtering lost rows, and never saved.
+    unmerged: Log | None = None  # Kept only where filtering lost rows, and never saved.
 
     @classmethod
     def from_log(cls, log: Log, *, keep_unrated: bool = True) -> "Dataset":
@@ -62,8 +64,9 @@ class Dataset(Stored, tag="dataset"):
         item_order = by_popularity(log.items, counts, item_counts(histories, welcome=True))
         if log.min_item_ratings > 0 or not keep_unrated:
             item_order = item_order[counts[item_order] > 0]
-        position = np.empty(len(log.items), np.int32)
+        position = np.full(len(log.items), -1, np.int32)
         position[item_order] = np.arange(len(item_order))
+        events = None if histories.events is None else histories.events.renumbered(position, len(item_order))
         entries = histories.items
         parallel.run(lambda at: position.take(entries[at], out=entries[at]), parallel.blocks(len(entries), 1 << 18))
 
@@ -73,14 +76,27 @@ class Dataset(Stored, tag="dataset"):
             indptr=np.concatenate([[0], histories.indptr[1:][listed]]),
             n_items=len(item_order),
             rows=np.arange(listed.sum(), dtype=np.int32),
+            events=events if events is None or listed.all() else events[np.flatnonzero(listed)],
         )
-        is_whole = len(histories.items) == len(log) and log.min_item_ratings == log.min_user_ratings == 0
+        is_whole = len(histories.timeline.items) == len(log) and log.min_item_ratings == log.min_user_ratings == 0
         users, items = log.users.take(user_order[listed]), log.items.take(item_order)
         return cls(users, items, histories, counted, None if is_whole else log)
 
     @property
     def feedback(self) -> Feedback:
         return self.histories.feedback
+
+    def history(self, user: str | None, entries: Sequence[Entry] = (), *, stored: Histories | bool = True) -> Histories:
+        """One person's stored history with further events, as a fit on all the rows would have it.
+
+        `stored` may be False to leave the stored rows out, or one history to stand in for them.
+        """
+        if isinstance(stored, bool):
+            row = self.users.index.get(user) if stored and user is not None else None
+            stored = (
+                Histories.empty(1, len(self.items), self.feedback) if row is None else self.histories[row : row + 1]
+            )
+        return net_of_returns(extended(stored.timeline, entries, user, self.items).merged()) if entries else stored
 
     @cached_property
     def counts(self) -> Ints:
@@ -95,7 +111,7 @@ class Dataset(Stored, tag="dataset"):
 
     @cached_property
     def item_users(self) -> "csr_array":
-        """Items by users: `welcomed` turned over."""
+        """Items by users: `welcomed` transposed."""
         return transposed(self.welcomed)
 
     @property
@@ -103,8 +119,9 @@ class Dataset(Stored, tag="dataset"):
         """The rows as they were read, for a split to cut before anything is merged or filtered."""
         if self.unmerged is not None:
             return self.unmerged
-        columns = self.histories.columns()
-        return Log(self.users, self.items, self.histories.row_indices, columns.pop("items"), self.feedback, **columns)
+        events = self.histories.timeline
+        columns = events.columns()
+        return Log(self.users, self.items, events.row_indices, columns.pop("items"), self.feedback, **columns)
 
     def to_frame(self) -> pl.DataFrame:
         """One row a pair: `user`, `item`, `strength`, and `rating`, `amount` and `timestamp` where known."""
@@ -124,20 +141,30 @@ class Dataset(Stored, tag="dataset"):
         return f"Dataset({sizes}, {self.feedback.kind})"
 
     def is_sound(self) -> bool:
-        return len(self.histories) == len(self.users) and self.histories.n_items == len(self.items)
+        pairs, events = self.histories, self.histories.events
+        is_listed = events is None or events.n_items <= len(self.items)
+        return len(pairs) == len(self.users) and pairs.n_items == len(self.items) and is_listed
 
 
 def net_of_returns(merged: Histories) -> Histories:
-    """Without the pairs whose counts add up to nothing or less, unless they have a verdict or were only shown."""
+    """Without the pairs whose counts add up to nothing or less, unless they have a verdict or were only shown.
+
+    Their events stay, to be set against later ones.
+    """
     if not merged.feedback.nets_returns or merged.amounts is None:
         return merged
     is_kept = merged.amounts > 0 if merged.seen is None else (merged.amounts > 0) | ~merged.seen
-    return merged.where(is_kept if merged.ratings is None else is_kept | ~np.isnan(merged.ratings))
+    if merged.ratings is not None:
+        is_kept |= ~np.isnan(merged.ratings)
+    if is_kept.all():
+        return merged
+    pairs = replace(merged, names=None, baskets=None, events=None).where(is_kept)
+    return replace(pairs, events=merged if merged.events is None else merged.events)
 
 
-def by_popularity(items: Catalog, counts: Ints, fans: Ints) -> Ints:
+def by_popularity(items: Catalog, counts: Ints, popularity: Ints) -> Ints:
     """The order in which a dataset holds items with so many entries, and so many users who welcomed them."""
-    return np.lexsort((items.hashes, -counts, -fans))
+    return np.lexsort((items.hashes, -counts, -popularity))
 
 
 def item_counts(histories: Histories, *, welcome: bool = False) -> Ints:

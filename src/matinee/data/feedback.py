@@ -3,7 +3,9 @@
 Each pair gets a *strength*: 1 or more is a like, -1 or less a dislike, and between them is lukewarm.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -36,6 +38,18 @@ class Event(NamedTuple):
     item: str
     rating: float | None = None
     event: str | None = None
+    timestamp: int | None = None  # Seconds since 1970. Without one, it follows the events before it.
+
+
+class Entry(NamedTuple):
+    """An `Event` in the terms of `Histories`, whose columns these are."""
+
+    position: int
+    rating: float
+    amount: float
+    seen: bool
+    name: int = -1  # Where it has one, no number was given: a like stands in as a rating, but is none to quote.
+    time: int | None = None
 
 
 @dataclass(frozen=True)
@@ -62,8 +76,22 @@ class Feedback(Stored, tag="feedback"):
 
     @property
     def floor(self) -> float:
-        """The least that a rating may be. Half a star is welcome even if nobody in the log gave less than one."""
+        """The origin of the scale, from which strengths are measured."""
         return min(self.low, 0)
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """The names that an event may have. Histories hold positions in this."""
+        return tuple(dict.fromkeys([*self.weights, "like", "dislike"]))
+
+    def codes(self, names: Iterable[str]) -> list[int]:
+        """The position of each of some events in `names`."""
+        codes = []
+        for given in names:
+            if (name := given.strip().lower()) not in self.names:
+                raise MatineeError(f'the event "{given}" has no weight; use {", ".join(self.names)}')
+            codes.append(self.names.index(name))
+        return codes
 
     @property
     def scale(self) -> tuple[float, float] | None:
@@ -94,6 +122,12 @@ class Feedback(Stored, tag="feedback"):
             return 2 * ratings - 1
         return (ratings - self.floor) * 5 / (self.high - self.floor) - 3  # 4 of 5 is 1, and 2 of 5 is -1.
 
+    def entry(self, position: int, event: Event) -> Entry:
+        """What `event` means, for the item at `position`."""
+        meaning = self.interpret(event)
+        name = -1 if event.rating is not None else self.names.index((event.event or "like").strip().lower())
+        return Entry(position, *meaning, name, event.timestamp)
+
     def interpret(self, event: Event) -> tuple[float, float, bool]:
         """The rating or verdict (or NaN), the amount, and whether the item was seen, for one event."""
         if event.rating is not None:
@@ -106,13 +140,15 @@ class Feedback(Stored, tag="feedback"):
                 return np.nan, 0, True
             if self.kind == "thumbs" and rating == -1:
                 return 0, 0, True
-            if not self.floor <= rating <= self.high:
+            if not min(self.low, 0.5) <= rating <= self.high:  # Half a star is welcome on a scale from 1.
                 scale = f"{self.low:g} to {self.high:g}"
                 raise MatineeError(f'the rating {rating:g} for "{event.item}" is outside the scale, {scale}')
             return rating, 0, True
         name = "like" if event.event is None else event.event.strip().lower()
         if name in self.weights:
-            return np.nan, self.weights[name], name != IMPRESSION
+            # A skip lowers a total as a return does, but its pair must stay, or it would be recommended again.
+            is_skip = self.nets_returns and self.weights[name] < 0 and name != IMPRESSION
+            return 0 if is_skip else np.nan, self.weights[name], name != IMPRESSION
         if name in ("like", "dislike"):
             if self.is_rated:
                 return (self.high if name == "like" else self.low), 0, True

@@ -1,6 +1,6 @@
 """What each of several people has done: the one input of every model."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from typing import TYPE_CHECKING, Any
@@ -10,20 +10,31 @@ from numpy.typing import NDArray
 
 from matinee.arrays import Floats, Ints, Mask
 from matinee.data.feedback import Feedback
-from matinee.kernels import parallel
+from matinee.kernels import merging, parallel
 from matinee.kernels.sparse import NO_VALUES, Sparse
 from matinee.stored import Stored
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-COLUMNS = {"items": np.int32, "ratings": np.float32, "amounts": np.float32, "seen": np.bool_, "times": np.int64}
+COLUMNS = {
+    "items": np.int32,
+    "ratings": np.float32,
+    "amounts": np.float32,
+    "seen": np.bool_,
+    "times": np.int64,
+    "names": np.int16,
+    "baskets": np.int32,
+}
+FOLDED = ("ratings", "amounts", "seen")  # The columns that `merge_repeats` takes.
 
 
 @dataclass(frozen=True, eq=False)
 class Histories(Stored, tag="histories"):
-    """Rows of entries in CSR layout: history r is `items[indptr[r] : indptr[r + 1]]`, distinct and oldest first.
+    """Rows of entries in CSR layout: history r is `items[indptr[r] : indptr[r + 1]]`, oldest first.
 
+    An entry is a pair of a user and an item, with its latest time and rating and its total amount. `timeline` has the
+    events behind the pairs, in the same layout. Each column has shape (entries,), or is None where the log lacks it.
     Where a log has no times, its histories are in an order that carries no information.
     """
 
@@ -36,6 +47,9 @@ class Histories(Stored, tag="histories"):
     seen: Mask | None = None  # False for impressions; None if there are none.
     times: Ints | None = None  # Seconds since 1970.
     rows: Ints | None = None  # Each history's user in the training data, or -1.
+    names: Ints | None = None  # Positions in `feedback.names`, or -1. Read this and `baskets` from `timeline`.
+    baskets: Ints | None = None  # Equal for the events of one order or visit; -1 where unknown.
+    events: "Histories | None" = None  # None where each entry is one event.
 
     @classmethod
     def empty(cls, count: int, n_items: int, feedback: Feedback) -> "Histories":
@@ -52,6 +66,45 @@ class Histories(Stored, tag="histories"):
     def row_indices(self) -> Ints:
         """The history that each entry belongs to."""
         return np.repeat(np.arange(len(self), dtype=np.int32), self.lengths)
+
+    @property
+    def timeline(self) -> "Histories":
+        """The same histories with one entry for each event, so that items repeat. Returns are events too."""
+        return self if self.events is None else self._events
+
+    @cached_property
+    def _events(self) -> "Histories":
+        assert self.events is not None
+        return replace(self.events, n_items=self.n_items, feedback=self.feedback, rows=self.rows)
+
+    def entries_of_events(self) -> Ints:
+        """Shape (events,): the entry that each event of `timeline` belongs to, or -1 if its pair was netted off."""
+        events = self.timeline
+        if len(events) != len(self):  # The kernel checks no bounds.
+            raise ValueError("the events belong to other histories; pass events=None when you replace indptr")
+        return merging.entries_of_events(self.indptr, self.items, events.indptr, events.items, self.n_items)
+
+    def having(self, codes: Sequence[int]) -> Mask:
+        """The entries with an event of one of these names; see `Feedback.codes`."""
+        found = np.zeros(len(self.items) + 1, np.bool_)  # The last place takes the events that have no entry.
+        if (names := self.timeline.names) is not None:
+            found[self.entries_of_events()[np.isin(names, codes)]] = True
+        return found[:-1]
+
+    def merged(self) -> "Histories":
+        """Take these entries as events, and give one entry a pair, with the events as its `timeline`."""
+        if not merging.has_repeats(self.indptr, self.items, self.n_items):
+            return self
+        folded: dict[str, Any] = {name: column.copy() for name, column in self.columns().items() if name in FOLDED}
+        pairs = replace(self, names=None, baskets=None, **folded)
+        return pairs._where(pairs.fold(), events=self)
+
+    def fold(self) -> Mask:
+        """Fold each pair's events into one of them, in place, and mark those."""
+        columns = self.columns()
+        ratings, amounts, seen = (columns.get(name, np.zeros(0, COLUMNS[name])) for name in FOLDED)
+        are_verdicts = not self.feedback.is_rated
+        return merging.merge_repeats(self.indptr, self.items, ratings, amounts, seen, self.n_items, are_verdicts)
 
     @cached_property
     def strength(self) -> Floats:
@@ -90,7 +143,7 @@ class Histories(Stored, tag="histories"):
         return Sparse(self.indptr, self.items.copy(), weights.astype(np.float32)).matrix(self.n_items)
 
     def by_item(self, weights: Floats) -> "csr_array":
-        """`matrix` turned over, with sorted rows."""
+        """`matrix` transposed, with sorted rows."""
         return self.sparse(weights).transposed(self.n_items).matrix(len(self))
 
     def total(self, work: Callable[["Histories"], NDArray[Any]]) -> NDArray[Any]:
@@ -100,12 +153,15 @@ class Histories(Stored, tag="histories"):
 
     def __getitem__(self, which: slice | Ints) -> "Histories":
         """Some of the histories. A slice shares their memory."""
-        rows = None if self.rows is None else self.rows[which]
+        rest: dict[str, Any] = {
+            "rows": None if self.rows is None else self.rows[which],
+            "events": None if self.events is None else self.events[which],
+        }
         if isinstance(which, slice):
             start, stop, _ = which.indices(len(self))
             indptr = self.indptr[start : stop + 1]
-            return self._with(indptr - indptr[0], lambda column: column[indptr[0] : indptr[-1]], rows=rows)
-        return self.spans(self.indptr[which], self.indptr[which + 1], rows=rows)
+            return self._with(indptr - indptr[0], lambda column: column[indptr[0] : indptr[-1]], **rest)
+        return self.spans(self.indptr[which], self.indptr[which + 1], **rest)
 
     def bounds(self, rows: Ints) -> tuple[Ints, Ints]:
         """Where each row's entries start and stop; a row of -1 has none."""
@@ -113,22 +169,36 @@ class Histories(Stored, tag="histories"):
 
     def of_users(self, rows: Ints) -> "Histories":
         """The histories of training users, and an empty one for a row of -1."""
-        return self.spans(*self.bounds(rows), rows=rows)
+        return self.spans(*self.bounds(rows), rows, None if self.events is None else self.events.of_users(rows))
 
-    def spans(self, starts: Ints, stops: Ints, rows: Ints | None = None) -> "Histories":
-        """One history for each run of entries, such as a user's history up to some point."""
+    def spans(
+        self, starts: Ints, stops: Ints, rows: Ints | None = None, events: "Histories | None" = None
+    ) -> "Histories":
+        """One history for each run of entries. For a user's events up to some point, cut `timeline`, then merge."""
         indptr = np.concatenate([[0], np.cumsum(stops - starts)])
         entries = np.repeat(starts - indptr[:-1], stops - starts) + np.arange(indptr[-1])
-        return self._with(indptr, lambda column: column[entries], rows=rows)
+        return self._with(indptr, lambda column: column[entries], rows=rows, events=events)
 
     def where(self, keep: Mask) -> "Histories":
-        """The same histories with only the marked entries."""
+        """The same histories with only the marked entries, and their events."""
         if keep.all():
             return self
+        if self.events is None:
+            return self._where(keep)
+        return self._where(keep, events=self.events.where(np.append(keep, True)[self.entries_of_events()]))
+
+    def renumbered(self, position: Ints, n_items: int) -> "Histories":
+        """The same histories over another catalog, in which item i stands at `position[i]`, or is left out for -1."""
+        events = None if self.events is None else self.events.renumbered(position, n_items)
+        items = position[self.items].astype(np.int32, copy=False)
+        moved = replace(self, items=items, n_items=n_items, events=events)
+        return moved if items.min(initial=0) >= 0 else moved._where(items >= 0)
+
+    def _where(self, keep: Mask, **changes: Any) -> "Histories":
         filled = self.lengths > 0
         counts = np.zeros(len(self) + 1, np.int64)
         counts[1:][filled] = np.add.reduceat(keep, self.indptr[:-1][filled], dtype=np.int32)
-        return self._with(np.cumsum(counts), lambda column: column[keep])
+        return self._with(np.cumsum(counts), lambda column: column[keep], **changes)
 
     def welcomed(self) -> "Histories":
         return self.where(self.welcome)
@@ -150,4 +220,5 @@ class Histories(Stored, tag="histories"):
             and (self.lengths >= 0).all()
             and all(len(column) == self.indptr[-1] for column in self.columns().values())
             and (not len(self.items) or self.items.view(np.uint32).max() < self.n_items)
+            and (self.events is None or len(self.events) == len(self))
         )

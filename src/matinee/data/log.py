@@ -1,5 +1,6 @@
 """A log as it was read: one row for each thing that someone did, before repeats are merged."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -30,6 +31,8 @@ class Log:
     times: Ints | None = None
     min_item_ratings: int = 0
     min_user_ratings: int = 0
+    names: Ints | None = None
+    baskets: Ints | None = None
 
     def __len__(self) -> int:
         return len(self.user)
@@ -43,39 +46,54 @@ class Log:
         return replace(self, user=self.user[rows], item=self.item[rows], **columns)
 
     def histories(self, user_order: Ints | None = None) -> Histories:
-        """One history for each user, in catalog order or `user_order`, with repeats merged."""
+        """One history for each user, in catalog order or `user_order`."""
+        events = self.timelines(user_order)
+        chunks = parallel.balanced(events.indptr, max(1 << 16, len(self.items)))
+
+        def has_repeats(chunk: slice) -> bool:
+            return merging.has_repeats(events.indptr[chunk.start : chunk.stop + 1], events.items, events.n_items)
+
+        if not any(parallel.run(has_repeats, chunks)):
+            return events
+        unnamed = replace(events, names=None, baskets=None)
+        return replace(_joined(lambda chunk: unnamed[chunk].merged(), chunks, unnamed), events=events)
+
+    def timelines(self, user_order: Ints | None = None) -> Histories:
+        """Each user's rows, unmerged: by time, then by a hash of the two ids, then in file order."""
         starts, rows = merging.group(self.user, len(self.users))
         order = np.arange(len(self.users)) if user_order is None else user_order
         by_user = Histories(starts, rows, len(self), self.feedback)  # Entries are row numbers here.
         indptr = np.concatenate([[0], np.cumsum(by_user.lengths[order])])
         source = {"items": self.item, **self.columns()}
         user_hashes, item_hashes = self.users.hashes, self.items.hashes
+        ordered: dict[str, Any] = {name: np.empty(indptr[-1], COLUMNS[name]) for name in source}
 
-        def merge(chunk: slice) -> Histories:
+        def fill(chunk: slice) -> None:
             part = by_user[order[chunk]]
             rows = part.items.astype(np.intp)
             columns = {name: column.take(rows).astype(COLUMNS[name], copy=False) for name, column in source.items()}
             times = columns.get("times", np.zeros(0, np.int64))
             keys = merging.pair_keys(part.indptr, columns["items"], times, user_hashes[order[chunk]], item_hashes)
             oldest_first = merging.order_runs(part.indptr, keys)
-            columns = {name: column.take(oldest_first) for name, column in columns.items()}
-            part = Histories(part.indptr, n_items=len(self.items), feedback=self.feedback, **columns)
-            return part.where(merge_in_place(part))
+            for name, column in columns.items():
+                ordered[name][indptr[chunk.start] : indptr[chunk.stop]] = column.take(oldest_first)
 
-        # There is room for every row, but the pages that repeats leave unwritten cost nothing.
-        merged: dict[str, Any] = {name: np.empty(indptr[-1], COLUMNS[name]) for name in source}
-        chunks, size = parallel.balanced(indptr, max(1 << 16, len(self.items))), 0
-        for chunk, part in zip(chunks, parallel.stream(merge, chunks), strict=True):
-            indptr[chunk.start + 1 : chunk.stop + 1] = size + part.indptr[1:]
-            for name, column in part.columns().items():
-                merged[name][size : size + len(column)] = column
-            size += len(part.items)
-        merged = {name: column[:size] for name, column in merged.items()}
-        return Histories(indptr, n_items=len(self.items), feedback=self.feedback, **merged)
+        parallel.run(fill, parallel.balanced(indptr, 1 << 16))
+        return Histories(indptr, n_items=len(self.items), feedback=self.feedback, **ordered)
 
 
-def merge_in_place(rows: Histories) -> Mask:
-    """Fold the repeats within each history into one entry, and mark the entries that remain."""
-    columns = rows.columns()
-    ratings, amounts, seen = (columns.get(name, np.zeros(0, COLUMNS[name])) for name in ("ratings", "amounts", "seen"))
-    return merging.merge_repeats(rows.indptr, rows.items, ratings, amounts, seen, rows.n_items)
+def _joined(merge: Callable[[slice], Histories], chunks: list[slice], events: Histories) -> Histories:
+    """The pairs of each chunk of `events`, end to end."""
+    # There is room for every event, but the pages that repeats leave unwritten cost nothing.
+    pairs = {name: np.empty_like(column) for name, column in events.columns().items()}
+    indptr, size = np.zeros_like(events.indptr), 0
+    for chunk, part in zip(chunks, parallel.stream(merge, chunks), strict=True):
+        indptr[chunk.start + 1 : chunk.stop + 1] = size + part.indptr[1:]
+        for name, column in part.columns().items():
+            pairs[name][size : size + len(column)] = column
+        size += len(part.items)
+    columns: dict[str, Any] = {name: column[:size] for name, column in pairs.items()}
+    return replace(events, indptr=indptr, **columns)
+
+
+merge_in_place = Histories.fold

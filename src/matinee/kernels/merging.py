@@ -1,4 +1,4 @@
-"""Turning log rows into histories: one entry a pair, oldest first."""
+"""Turning log rows into histories: events oldest first, and their view with one entry a pair."""
 
 import numpy as np
 
@@ -83,26 +83,67 @@ def _unpack(indptr: Ints, keys: Ints, order: Ints, bits: np.uint64) -> Ints:
     return order
 
 
-@kernel
-def merge_repeats(indptr: Ints, items: Ints, ratings: Floats, amounts: Floats, seen: Mask, n_items: int) -> Mask:
-    """Fold each pair's rows into its last one, in place, and mark the rows to keep.
+@inline
+def _place(places: Ints, items: Ints, item: int, start: int, stop: int) -> int:
+    """`places[item]` if the item stands there, between `start` and `stop`; else -1.
 
-    Rows come oldest first, and a column that the log lacks is empty. The latest rating stands and amounts add up,
-    but impressions count only for a pair that has nothing else.
+    So `places` need never be cleared, and one short history costs the same in a catalog of any size (Briggs and
+    Torczon 1993).
     """
-    keep = np.ones(len(items), np.bool_)
-    latest = np.full(n_items, -1, np.int32)
+    place = places[item]
+    return place if start <= place < stop and items[place] == item else -1
+
+
+@kernel
+def has_repeats(indptr: Ints, items: Ints, n_items: int) -> bool:
+    """Whether any history names an item twice."""
+    places = np.empty(n_items, np.int32)
     for user in range(len(indptr) - 1):
         for at in range(indptr[user], indptr[user + 1]):
-            before = latest[items[at]]
-            if before >= indptr[user]:
+            if _place(places, items, items[at], indptr[user], at) >= 0:
+                return True
+            places[items[at]] = at
+    return False
+
+
+@kernel
+def merge_repeats(
+    indptr: Ints, items: Ints, ratings: Floats, amounts: Floats, seen: Mask, n_items: int, are_verdicts: bool
+) -> Mask:
+    """Fold each pair's events into its last one, in place, and mark the events to keep.
+
+    Events come oldest first, and a column that the log lacks is empty. The latest rating stands, though a verdict of
+    0 overrides no other. Amounts add up, but impressions count only for a pair that has nothing else.
+    """
+    keep = np.ones(len(items), np.bool_)
+    latest = np.empty(n_items, np.int32)
+    for user in range(len(indptr) - 1):
+        for at in range(indptr[user], indptr[user + 1]):
+            before = _place(latest, items, items[at], indptr[user], at)
+            if before >= 0:
                 if len(seen) and seen[before] and not seen[at]:
                     keep[at] = False
                     continue
                 keep[before] = False
-                if len(ratings) and np.isnan(ratings[at]):
+                is_rated = len(ratings) > 0 and not np.isnan(ratings[before])
+                if is_rated and (np.isnan(ratings[at]) or (are_verdicts and ratings[at] == 0)):
                     ratings[at] = ratings[before]
                 if len(amounts) and not (len(seen) and seen[at] != seen[before]):
                     amounts[at] += amounts[before]
             latest[items[at]] = at
     return keep
+
+
+@kernel
+def entries_of_events(indptr: Ints, items: Ints, event_indptr: Ints, event_items: Ints, n_items: int) -> Ints:
+    """For each event, the entry of the same history that has its item, or -1."""
+    entries = np.full(len(event_items), -1, np.int32)
+    places = np.empty(n_items, np.int32)
+    for user in range(len(indptr) - 1):
+        for at in range(indptr[user], indptr[user + 1]):
+            if 0 <= items[at] < n_items:  # Callers may have replaced the items.
+                places[items[at]] = at
+        for at in range(event_indptr[user], event_indptr[user + 1]):
+            if event_items[at] < n_items:
+                entries[at] = _place(places, items, event_items[at], indptr[user], indptr[user + 1])
+    return entries
