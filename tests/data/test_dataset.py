@@ -12,7 +12,7 @@ from matinee import Event, MatineeError
 from matinee.data.catalog import Catalog
 from matinee.data.dataset import Dataset
 from matinee.data.feedback import Feedback
-from matinee.data.histories import COLUMNS
+from matinee.data.histories import COLUMNS, Histories
 from matinee.data.log import Log
 
 row = st.tuples(
@@ -148,6 +148,9 @@ def test_the_events_follow_their_pairs():
     assert (history.times.tolist(), history.timeline.indptr.tolist()) == ([2, 4], [0, 0, 4])
     bought = history.where(history.having(data.feedback.codes(["Purchase"])))
     assert (bought.amounts.tolist(), bought.timeline.times.tolist()) == ([10], [1, 3, 4])
+    assert history.frequency.tolist() == [1, 3]
+    both = Histories.stack([data.history("z"), data.history("nobody"), history])
+    assert (both.lengths.tolist(), both.timeline.lengths.tolist()) == ([2, 0, 0, 2], [2, 0, 0, 4])
     only_y = history.renumbered(np.where(data.items.ids == "y", 0, -1), 1)
     assert (only_y.items.tolist(), only_y.timeline.times.tolist()) == ([0], [2])
 

@@ -15,15 +15,14 @@ from matinee.kernels import merging
 
 def extended(timeline: Histories, entries: Sequence[Entry], user: str | None, catalog: Catalog) -> Histories:
     """One timeline with `entries` among its events. Without a `user`, events that share a second keep their order."""
-    size, feedback, stored = len(timeline.items), timeline.feedback, timeline.columns()
+    size, feedback = len(timeline.items), timeline.feedback
     *values, given_times = zip(*entries, strict=True)
     added = dict(zip(("items", "ratings", "amounts", "seen", "names"), values, strict=True))
-    blank = {"ratings": np.nan, "amounts": not feedback.is_rated, "seen": True, "names": -1, "baskets": -1}
-    columns: dict[str, Any] = {}
-    for name in (*added, "baskets") if "baskets" in stored else added:
-        column = columns[name] = np.empty(size + len(entries), COLUMNS[name])
-        column[:size] = stored[name] if name in stored else blank[name]
-        column[size:] = added[name] if name in added else blank[name]
+    if timeline.baskets is not None:
+        added["baskets"] = (-1,) * len(entries)
+    columns: dict[str, Any] = {name: np.array(column, COLUMNS[name]) for name, column in added.items()}
+    if size:
+        columns = {name: np.concatenate([timeline.column(name), column]) for name, column in columns.items()}
 
     indptr = np.array([0, size + len(entries)])
     times = columns["times"] = _times(timeline.times if size else None, size, given_times)

@@ -55,6 +55,25 @@ class Histories(Stored, tag="histories"):
     def empty(cls, count: int, n_items: int, feedback: Feedback) -> "Histories":
         return cls(np.zeros(count + 1, np.int64), np.zeros(0, np.int32), n_items, feedback)
 
+    @classmethod
+    def stack(cls, parts: Sequence["Histories"]) -> "Histories":
+        """Several runs of histories as one. Those with entries must all have times, or all lack them."""
+        first, filled = parts[0], [part for part in parts if len(part.items)] or parts[:1]
+        if len(parts) == 1:
+            return first
+        if len({part.times is None for part in filled}) > 1:
+            raise ValueError("histories with times and histories without cannot be stacked")
+        columns: dict[str, Any] = {
+            name: np.concatenate([part.column(name) for part in filled])
+            for name in COLUMNS
+            if any(getattr(part, name) is not None for part in filled)
+        }
+        if any(part.events is not None for part in parts):
+            columns["events"] = cls.stack([part.timeline for part in parts])
+        rows = np.concatenate([np.full(len(part), -1, np.int32) if part.rows is None else part.rows for part in parts])
+        indptr = np.concatenate([[0], *(part.lengths for part in parts)]).cumsum()
+        return cls(indptr, n_items=first.n_items, feedback=first.feedback, rows=rows, **columns)
+
     def __len__(self) -> int:
         return len(self.indptr) - 1
 
@@ -83,6 +102,12 @@ class Histories(Stored, tag="histories"):
         if len(events) != len(self):  # The kernel checks no bounds.
             raise ValueError("the events belong to other histories; pass events=None when you replace indptr")
         return merging.entries_of_events(self.indptr, self.items, events.indptr, events.items, self.n_items)
+
+    @property
+    def frequency(self) -> Ints:
+        """How many times each entry's item was chosen. Impressions, skips and returns do not count."""
+        entries = self.entries_of_events()
+        return np.bincount(entries[self.timeline.chosen & (entries >= 0)], minlength=len(self.items))
 
     def having(self, codes: Sequence[int]) -> Mask:
         """The entries with an event of one of these names; see `Feedback.codes`."""
@@ -123,6 +148,11 @@ class Histories(Stored, tag="histories"):
     def welcome(self) -> Mask:
         """Seen and not disliked: the entries that may lift their neighbors."""
         return self.strength > -1 if self.seen is None else (self.strength > -1) & self.seen
+
+    @property
+    def chosen(self) -> Mask:
+        """Of a timeline: the events that took the item up, as no impression, dislike, skip or return does."""
+        return self.welcome if self.amounts is None else self.welcome & (self.amounts >= 0)
 
     @property
     def values(self) -> Floats:
@@ -213,6 +243,13 @@ class Histories(Stored, tag="histories"):
     def columns(self) -> dict[str, Any]:
         """The arrays that hold one value an entry."""
         return {name: column for name in COLUMNS if (column := getattr(self, name)) is not None}
+
+    def column(self, name: str) -> NDArray[Any]:
+        """A column, or what its absence stands for: unrated, once, seen, and of no known name or basket."""
+        if (column := getattr(self, name)) is not None:
+            return column  # type: ignore[no-any-return]
+        blank = {"ratings": np.nan, "amounts": not self.feedback.is_rated, "seen": True, "names": -1, "baskets": -1}
+        return np.full(len(self.items), blank[name], COLUMNS[name])
 
     def is_sound(self) -> bool:
         return bool(
