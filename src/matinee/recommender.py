@@ -85,7 +85,7 @@ class Recommender(Stored, tag="recommender"):
         items, scores, sources = (column[0, listed] for column in lists)
         extra = {"source": [SOURCES[source] for source in sources.tolist()]}
         if why:
-            thumbs = {entry.position for entry in entries if entry.is_event}
+            thumbs = {entry.position for entry in entries if entry.name >= 0}
             clauses = reasons.explain(self.scorer, self.data, person, items, thumbs) if len(items) else []
             for item, source, said in zip(items, sources, clauses, strict=True):
                 if source == INTERESTS:

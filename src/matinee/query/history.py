@@ -2,20 +2,17 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from matinee import progress
-from matinee.data.catalog import as_id
-from matinee.data.dataset import Dataset, net_of_returns
-from matinee.data.feedback import DOWN, UP, Event, Feedback
-from matinee.data.histories import COLUMNS, Histories
-from matinee.data.log import merge_in_place
+from matinee.data.dataset import Dataset
+from matinee.data.feedback import DOWN, UP, Entry, Event, Feedback
+from matinee.data.histories import Histories
+from matinee.data.ids import as_id
 from matinee.errors import MatineeError
-from matinee.query.entry import Entry
 from matinee.query.exports import entries_of_table
 from matinee.query.items import SHOWN, ItemFinder, several, some_of
 
@@ -26,26 +23,7 @@ def history_of(data: Dataset, user: Any, entries: list[Entry]) -> Histories:
     """A user's stored history, if any, followed by `entries`."""
     if isinstance(user, Iterable) and not isinstance(user, str):
         raise MatineeError("user takes one id; give ratings as history=..., and several users to recommend_all")
-    row = None if user is None else data.users.index.get(as_id(user))
-    stored = Histories.empty(1, len(data.items), data.feedback) if row is None else data.histories[row : row + 1]
-    if not entries:
-        return stored
-    size = len(stored.items)
-    blank = {"ratings": np.nan, "amounts": 0 if data.feedback.is_rated else 1, "seen": True}
-    before = {name: np.full(size, value) for name, value in blank.items()} | stored.columns()
-    items, ratings, amounts, seen, _ = zip(*entries, strict=True)
-    added: dict[str, Any] = {"items": items, "ratings": ratings, "amounts": amounts, "seen": seen}
-    if stored.times is not None and size:
-        added["times"] = stored.times[-1:].repeat(len(entries))
-    joined: dict[str, Any] = {"times": None} | {
-        name: np.concatenate([before[name], column], dtype=COLUMNS[name]) for name, column in added.items()
-    }
-    rows = replace(stored, indptr=np.array([0, size + len(entries)]), **joined)
-    merged = rows.where(merge_in_place(rows))
-    if data.feedback.nets_returns and merged.ratings is not None:  # A skip stays on record, as it does in a fit.
-        skipped = [entry.position for entry in entries if entry.is_event and entry.seen and entry.amount < 0]
-        merged.ratings[np.isin(merged.items, skipped) & np.isnan(merged.ratings)] = 0
-    return net_of_returns(merged)
+    return data.history(None if user is None else as_id(user), entries)
 
 
 def entries_of(given: GivenHistory, finder: ItemFinder, feedback: Feedback) -> list[Entry]:
@@ -62,7 +40,7 @@ def entries_of(given: GivenHistory, finder: ItemFinder, feedback: Feedback) -> l
         event = _as_event(one)
         found = finder.candidates(event.item)
         if len(found) == 1:
-            entries.append(Entry(found[0], *feedback.interpret(event), event.rating is None))
+            entries.append(feedback.entry(found[0], event))
         else:
             skipped.append((str(event.item), found))
     if skipped:
