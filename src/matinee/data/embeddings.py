@@ -52,7 +52,9 @@ def with_changes_embedded(catalog: Catalog, rows: Ints, before: Catalog) -> Cata
         return catalog
     source = np.arange(len(catalog))
     source[rows[is_stale.to_numpy()]] = len(catalog) + np.arange(len(fresh))
-    return catalog.changed(table=catalog.table.with_columns(pl.concat([catalog.table[EMBEDDING], fresh]).gather(source)))
+    return catalog.changed(
+        table=catalog.table.with_columns(pl.concat([catalog.table[EMBEDDING], fresh]).gather(source))
+    )
 
 
 def descriptions(catalog: Catalog, rows: Ints | None = None) -> pl.Series:

@@ -1,0 +1,60 @@
+"""Lists that respect series: a dislike carries across one, and its parts come in order."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+
+from matinee.arrays import Ints, Mask
+from matinee.data.histories import Histories
+from matinee.data.series import Series
+from matinee.kernels.series import arrange
+
+# Parts trade places within fixed runs of so many ranks, so that a list is the start of every longer one.
+WINDOW = 20
+SPARE = 10  # Extra candidates, to stand in for those that a dislike rules out.
+
+L = TypeVar("L", bound=tuple[Any, ...])
+
+
+def in_series_order(series: Series | None, histories: Histories, n: int, rank: Callable[[int], L]) -> L:
+    """The lists of `rank(n)`, with the parts of each series in order, and a disliked series after all else.
+
+    `rank(depth)` gives a named tuple of arrays of shape (histories, depth): items, scores, and any others. A score
+    stays with its rank when two parts trade places, so scores still fall down the list.
+    """
+    if series is None:
+        return rank(n)
+    seen = histories if histories.seen is None else histories.where(histories.seen)
+    needed = -(-n // WINDOW) * WINDOW
+    depth = needed + SPARE
+    while True:
+        lists = rank(min(depth, series.n_items))
+        items = np.ascontiguousarray(lists[0])
+        history = seen.indptr, seen.items, seen.strength
+        sources, slots, kept = arrange(items, *history, series.series_of, series.place_of, WINDOW)
+        if depth >= series.n_items or not ((kept < needed) & (items[:, -1] >= 0)).any():
+            break
+        depth *= 3
+    rows = np.arange(len(items))[:, None]
+    columns = [column[rows, sources[:, :n]] for column in lists]
+    columns[1] = np.minimum.accumulate(lists[1][rows, slots[:, :n]], axis=1)
+    return type(lists)(*columns)
+
+
+def next_parts(series: Series | None, history: Histories, allowed: Mask) -> tuple[Ints, Ints]:
+    """What is next in each series that one person is following, most recent first, and the part that it follows.
+
+    That is the first allowed part after the furthest one seen, if they liked some part and did not dislike that one.
+    """
+    pairs: dict[int, int] = {}
+    if series is not None:
+        history = history if history.seen is None else history.where(history.seen)
+        belongs, places = series.series_of[history.items], series.place_of[history.items]
+        followed = set(belongs[history.liked].tolist()) - {-1}
+        for one in (one for one in dict.fromkeys(belongs[::-1].tolist()) if one in followed):
+            furthest = np.where(belongs == one, places, -1).argmax()
+            later = series.parts[places[furthest] + 1 : series.indptr[one + 1]]
+            if not history.disliked[furthest] and allowed[later].any():
+                pairs[later[allowed[later]][0]] = history.items[furthest]
+    return np.array(list(pairs), np.int32), np.array(list(pairs.values()), np.int32)
