@@ -14,6 +14,7 @@ from matinee.data.histories import Histories
 from matinee.errors import MatineeError
 from matinee.kernels import parallel
 from matinee.kernels.top import Top, select
+from matinee.models import checks
 from matinee.models.knn.pairs import closest_by_fans
 from matinee.models.registry import DEFAULT, model_class, name_of
 from matinee.models.settings import settings_of
@@ -121,9 +122,13 @@ class Scorer(Stored, ABC):
     starts_cold: ClassVar[bool] = False  # Whether it ranks well for an empty history; if not, popularity does.
     is_personal: ClassVar[bool] = True
 
+    def __init_subclass__(cls, tag: str | None = None) -> None:
+        super().__init_subclass__(tag)
+        checks.guard(cls)
+
     @abstractmethod
     def score(self, histories: Histories) -> Floats:
-        """A new float32 table, histories by items, of finite scores; higher is better.
+        """A new float32 table of finite scores, shape (histories, items); higher is better.
 
         Exactly 0 means no evidence. As ties go to the more popular item, that tops a list up from popularity.
         """
@@ -171,6 +176,14 @@ class Scorer(Stored, ABC):
     def user_vectors(self, histories: Histories) -> Floats | None:
         """Each history's embedding in the space of `item_vectors`, shape (histories, dimensions); or None."""
         return None
+
+    def themes(self, data: Dataset) -> Floats | None:
+        """How much each item belongs to each theme, shape (items, themes) and never negative; or None."""
+        return None
+
+    def with_activity(self, items: Ints, times: Ints) -> "Scorer":
+        """The scorer after one more user has welcomed each of `items`, at these times in seconds."""
+        return self
 
     def with_catalog(self, items: Catalog) -> "Scorer | None":
         """The scorer for a catalog with changed rows or new ones at its end; None if it makes no use of catalogs."""

@@ -1,4 +1,4 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
@@ -12,6 +12,7 @@ from matinee.models.base import Model, Scorer
 from matinee.models.settings import log_range, setting
 
 DAY = 86_400
+MOST_HALVINGS = 30
 
 
 @dataclass(frozen=True)
@@ -26,8 +27,10 @@ class Popular(Model, tag="popular"):
     )
 
     def fit(self, data: Dataset) -> "Popularity":
-        times = data.histories.times
-        return Popularity(self.tally(data.histories, 0 if times is None else int(times.max())).astype(np.float32))
+        if self.half_life is None or (times := data.histories.times) is None:
+            return Popularity(self.tally(data.histories, 0).astype(np.float32))
+        now = int(times.max())
+        return Popularity(self.tally(data.histories, now).astype(np.float32), self.half_life, now)
 
     def tally(self, histories: Histories, now: int) -> Floats:
         """Each item's count. Tallies of different users add up."""
@@ -43,7 +46,9 @@ class Popular(Model, tag="popular"):
 
 @dataclass(frozen=True, eq=False)
 class Popularity(Scorer, tag="popularity"):
-    scores: Floats
+    scores: Floats  # Shape (items,).
+    half_life: float | None = None  # In days, if the scores have faded.
+    now: int = 0  # The time that they have faded until.
 
     starts_cold: ClassVar[bool] = True
     is_personal: ClassVar[bool] = False
@@ -60,7 +65,16 @@ class Popularity(Scorer, tag="popularity"):
         return top
 
     def with_catalog(self, items: Catalog) -> "Popularity":
-        return Popularity(np.pad(self.scores, (0, len(items) - len(self.scores))))
+        return replace(self, scores=np.pad(self.scores, (0, len(items) - len(self.scores))))
+
+    def with_activity(self, items: Ints, times: Ints) -> "Popularity":
+        """After a long silence the fitted scores stop fading, so that they still rank the items without news."""
+        now, fading, weights = max(self.now, int(times.max(initial=0))), 1.0, None
+        if self.half_life is not None:
+            fading = 2 ** -min((now - self.now) / (DAY * self.half_life), MOST_HALVINGS)
+            weights = np.exp2((times - now) / (DAY * self.half_life))
+        scores = self.scores * fading + np.bincount(items, weights, len(self.scores))
+        return replace(self, scores=scores.astype(np.float32), now=now)
 
     def contributions(self, history: Histories, items: Ints) -> Floats:
         return np.zeros((len(items), len(history.items)), np.float32)

@@ -53,6 +53,22 @@ class Widened(Scorer, Predictor, tag="widened"):
     def user_similarity(self, history: Histories, data: Dataset) -> Floats:
         return self.scorer.user_similarity(self._narrowed(history), self.fitted_on)
 
+    def item_vectors(self, data: Dataset) -> Floats | None:
+        return self._padded(self.scorer.item_vectors(self.fitted_on), data)
+
+    def user_vectors(self, histories: Histories) -> Floats | None:
+        return self.scorer.user_vectors(self._narrowed(histories))
+
+    def themes(self, data: Dataset) -> Floats | None:
+        return self._padded(self.scorer.themes(self.fitted_on), data)
+
+    def _padded(self, rows: Floats | None, data: Dataset) -> Floats | None:
+        return None if rows is None else np.pad(rows, ((0, len(data.items) - self._known), (0, 0)))
+
+    def with_activity(self, items: Ints, times: Ints) -> "Widened":
+        known = items < self._known
+        return replace(self, scorer=self.scorer.with_activity(items[known], times[known]))
+
     def predict(self, histories: Histories, row_indices: Ints, items: Ints, times: Ints | None) -> dict[str, Floats]:
         known = np.where(items < self._known, items, -1).astype(np.int32)
         return self.predictor.predict(self._narrowed(histories), row_indices, known, times)

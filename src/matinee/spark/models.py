@@ -35,7 +35,7 @@ def fit_popular(model: Popular, data: Spread, _: Baseline) -> Popularity:
         return Popularity(data.fans.astype(np.float32))
     latest = data.map(lambda part: [] if part.times is None or not len(part.times) else [int(part.times.max())])
     now = max((time for times in latest.collect() for time in times), default=0)
-    return Popularity(data.total(partial(model.tally, now=now)).astype(np.float32))
+    return Popularity(data.total(partial(model.tally, now=now)).astype(np.float32), model.half_life, now)
 
 
 def fit_item_knn(model: ItemKNN, data: Spread, baseline: Baseline) -> ItemNeighbors:

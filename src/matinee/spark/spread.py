@@ -69,7 +69,7 @@ class Spread:
 
         order = by_popularity(catalog, counts, fans)
         order = order[frequent[order]]
-        position = np.empty(len(catalog), np.int32)
+        position = np.full(len(catalog), -1, np.int32)
         position[order] = np.arange(len(order))
         feedback, n_pairs = found.meaning.feedback, int(counts.sum())
         sizes = f"{counted(n_pairs, 'pair')} of {counted(n_users, 'user')} and {counted(len(order), 'item')}"
@@ -114,9 +114,9 @@ def _tally(people: People) -> tuple[Ints, Ints, int]:
 
 
 def _renumbered(position: Ints, n_items: int, people: People) -> People:
-    return People(people.ids, replace(people.histories, items=position[people.histories.items], n_items=n_items))
+    return People(people.ids, people.histories.renumbered(position, n_items))
 
 
 def _rows(people: People, size: int, first_user: int) -> tuple[pl.Series, pl.DataFrame]:
-    histories = people.histories[:size]
+    histories = people.histories[:size].timeline
     return people.ids[:size], pl.DataFrame({"user": histories.row_indices + first_user, **histories.columns()})

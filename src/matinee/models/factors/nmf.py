@@ -131,8 +131,15 @@ class NMFFactors(CellFactors, tag="nmf-factors"):
         add_rows(targets, *entries, self.factors)
         descend_shared(vectors, targets, self._gram, ridges, orders(self.model.factors, sweeps), together)
 
+    def themes(self, data: Dataset) -> Floats:
+        return self.item_vectors(data)
+
     def is_sound(self) -> bool:
         return super().is_sound() and _fits(self.factors, self.model)
+
+    @property
+    def _dimensions(self) -> int:
+        return self.model.factors
 
     @cached_property
     def _gram(self) -> Floats:
@@ -153,6 +160,9 @@ class NMFRatings(RatingFactors, tag="nmf-ratings"):
         self.model.step_rated(vectors, entries, self.factors, self.typical, FOLD_IN_SWEEPS)
         deviations: Floats = (vectors - self.typical) * self.spread * (np.diff(entries.indptr) > 0)[:, None]
         return deviations
+
+    def themes(self, data: Dataset) -> Floats:
+        return self.item_vectors(data)
 
     def is_sound(self) -> bool:
         return super().is_sound() and _fits(self.factors, self.model) and is_table(self.typical, self.factors.shape[1])

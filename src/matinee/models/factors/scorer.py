@@ -84,6 +84,18 @@ class FactorScorer(Scorer):
         """The best vector for each history, given the items' factors; zero where it holds no evidence."""
         return self.fold_in(histories.where(histories.items < len(self.factors)))
 
+    def item_vectors(self, data: Dataset) -> Floats:
+        return np.pad(self.factors[:, : self._dimensions], ((0, len(data.items) - len(self.factors)), (0, 0)))
+
+    def user_vectors(self, histories: Histories) -> Floats:
+        runs = parallel.balanced(histories.indptr)
+        return np.concatenate(parallel.run(lambda run: self.vectors(histories[run])[:, : self._dimensions], runs))
+
+    @property
+    def _dimensions(self) -> int:
+        """The columns of `factors` before its padding."""
+        return max(len(np.trim_zeros(self.factors.any(axis=0), "b")), 1)
+
     def item_traits(self) -> Floats:
         """The factors without whatever says nothing of taste."""
         return self.factors

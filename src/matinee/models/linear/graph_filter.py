@@ -144,6 +144,13 @@ class GraphScorer(Scorer, tag="graph-scorer"):
     def contributions(self, history: Histories, items: Ints) -> Floats:
         return self.between(history.items, items).T * self.profile(history)
 
+    def item_vectors(self, data: Dataset) -> Floats | None:
+        """Those of the smoothing term alone; None where no eigenvector stands out from noise."""
+        return self.smooth.basis * self.smooth.target[:, None] if len(self.smooth.gains) else None
+
+    def user_vectors(self, histories: Histories) -> Floats | None:
+        return self.smooth.tastes(histories, self.profile(histories)) if len(self.smooth.gains) else None
+
     def facts(self) -> dict[str, Any]:
         return {"eigenvectors": len(self.smooth.gains)}
 

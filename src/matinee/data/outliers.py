@@ -1,0 +1,141 @@
+"""Bounding what one account, a wave of new accounts or a wrong date can teach a model.
+
+Accounts are left out of training only: each is still served from its own whole history. Every rule compares with the
+rest of the log, and none depends on how items are numbered.
+"""
+
+import time
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from matinee.arrays import Ints, Mask
+from matinee.data.histories import Histories
+from matinee.data.log import Log
+from matinee.kernels.sparse import count_columns
+from matinee.words import counted, listed
+
+DAY = 86_400
+FEWEST_USERS = 50  # A smaller log has no norm to compare with.
+# An account is too heavy if it has more than each of these. No user of MovieLens 100K, 1M or latest-small has.
+HEAVY_FACTOR = 4  # Times the entries of the user at the 98th percentile.
+HEAVY_SHARE = 0.001  # Of the whole log.
+HEAVY_ENTRIES = 1000  # Or half of the items, if that is fewer.
+# An item has a wave of light accounts if it has more than WAVE_SLACK + WAVE_FACTOR times the usual number.
+WAVE_FACTOR, WAVE_SLACK = 5, 10
+LATE_SHARE, LATE_GAP = 0.02, 90 * DAY  # The most entries, and the least silence before them, that count as strays.
+
+
+class Discounted(NamedTuple):
+    """The histories to train on, a row for each user as before, and what was discounted."""
+
+    histories: Histories
+    heavy: Ints  # The users who have too many entries.
+    light: int  # How many accounts of waves were left out.
+    targets: Ints  # The items of those waves.
+    late: int  # How many times were moved back to the end of the log.
+
+    def in_words(self, user_ids: list[str], item_names: list[str]) -> list[str]:
+        """A sentence for each kind, given what to call `heavy` and `targets`."""
+        heavy = f"{counted(len(self.heavy), 'account')} with far more rows than anyone else ({listed(user_ids, 5)})"
+        light = f"{counted(self.light, 'account')} that did little but crowd on {listed(item_names, 5)}"
+        late = f"Training counts {counted(self.late, 'time')} long after the rest of the log as its end."
+        left_out = "Training leaves out {}. Their own lists still use all of their rows."
+        kinds = (len(self.heavy), left_out.format(heavy)), (self.light, left_out.format(light)), (self.late, late)
+        return [sentence for count, sentence in kinds if count]
+
+
+def discounted(histories: Histories) -> Discounted:
+    """Empty the histories of accounts that would outweigh the others, and pull stray late times back."""
+    heavy = _heavy(histories.lengths, min(HEAVY_ENTRIES, histories.n_items // 2))
+    if histories.events is not None:
+        heavy |= _heavy(histories.events.lengths, HEAVY_ENTRIES)
+    histories = _without(histories, heavy)
+    light, targets = _waves(histories)
+    histories, late = _without_strays(_without(histories, light))
+    return Discounted(histories, np.flatnonzero(heavy), int(light.sum()), targets, late)
+
+
+def _without(histories: Histories, users: Mask) -> Histories:
+    if not users.any():
+        return histories
+    return replace(histories.of_users(np.where(users, -1, np.arange(len(users)))), rows=histories.rows)
+
+
+def _heavy(lengths: Ints, least: int) -> Mask:
+    active = lengths[lengths > 0]
+    if len(active) < FEWEST_USERS:
+        return np.zeros(len(lengths), np.bool_)
+    usual = np.quantile(active, 0.98, method="lower")
+    return np.greater(lengths, max(HEAVY_FACTOR * usual, HEAVY_SHARE * active.sum(), least))
+
+
+def _waves(histories: Histories) -> tuple[Mask, Ints]:
+    """The light accounts beyond what an item's other users make plausible, and the items that have such.
+
+    An account is light with one entry, or with a tenth of the median of the longer histories.
+    """
+    lengths, size = histories.lengths, histories.n_items
+    excess, is_target = np.zeros(len(lengths), np.bool_), np.zeros(size, np.bool_)
+    if np.count_nonzero(lengths) < FEWEST_USERS:
+        return excess, np.flatnonzero(is_target)
+    typical = np.median(lengths[lengths > 1]) if lengths.max() > 1 else 1
+    users = np.flatnonzero((lengths > 0) & (lengths <= max(1, typical // 10)))
+    light = replace(histories, events=None)[users]
+    crowds = np.bincount(light.items, minlength=size)
+    if crowds.max() <= WAVE_SLACK or len(light.items) == len(histories.items):
+        return excess, np.flatnonzero(is_target)
+
+    others = histories.total(lambda part: count_columns(part.items, size)) - crowds
+    while True:  # A wave raises the usual ratio, and so may hide a smaller one.
+        plausible = WAVE_FACTOR * crowds[~is_target].sum() / others.sum() * (others + 2)
+        if not (found := (crowds > plausible + WAVE_SLACK) & ~is_target).any():
+            break
+        is_target |= found
+
+    # Each item keeps the first of its light accounts, which are a fair sample of them.
+    entries = np.flatnonzero(is_target[light.items])
+    entries = entries[np.argsort(light.items[entries], kind="stable")]
+    items = light.items[entries]
+    places = np.arange(1, len(items) + 1) - items.searchsorted(items)
+    excess[users[light.row_indices[entries[places > plausible[items] / WAVE_FACTOR]]]] = True
+    return excess, np.flatnonzero(is_target)
+
+
+def _without_strays(histories: Histories) -> tuple[Histories, int]:
+    """A few times after a silence longer than the log itself would make everything else look old."""
+    times = histories.timeline.times
+    if times is None or len(times) * LATE_SHARE < 1:
+        return histories, 0
+    start, bulk = np.quantile(times[:: len(times) // 100_000 + 1], [LATE_SHARE, 1 - LATE_SHARE], method="lower")
+    silence = max(bulk - start, LATE_GAP)
+    if times.max() - bulk <= silence:
+        return histories, 0
+    last = np.unique(times[times >= bulk])
+    if not (gaps := np.diff(last) > silence).any():
+        return histories, 0
+    end = last[gaps.argmax()]
+
+    def ended(some: Histories) -> Histories:
+        assert some.times is not None
+        return replace(some, times=np.minimum(some.times, end), events=some.events and ended(some.events))
+
+    return ended(histories), int(np.count_nonzero(times > end))
+
+
+def without_future(log: Log) -> tuple[Log, int]:
+    """The log with each row dated after tomorrow moved to its user's first time, and how many there were.
+
+    Otherwise such a row would stay the newest of its history for good. Where half of the rows are that late, the
+    times are taken for counters, not dates.
+    """
+    if log.times is None or log.times.max(initial=0) <= (limit := time.time() + DAY):
+        return log, 0
+    is_future = log.times > limit
+    if 2 * (count := int(is_future.sum())) >= len(log):
+        return log, 0
+    firsts = np.full(len(log.users), log.times.max())
+    np.minimum.at(firsts, log.user, log.times)
+    firsts[firsts > limit] = log.times.min()
+    return replace(log, times=np.where(is_future, firsts[log.user], log.times)), count
