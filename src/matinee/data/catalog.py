@@ -14,7 +14,7 @@ from matinee.data.ids import as_id as as_id
 from matinee.data.titles import Titles
 from matinee.stored import Stored
 
-# Text and categories are String columns, lists List(String), numbers Float64 and vectors Array(Float32).
+# Text and categories are String columns, lists List(String), numbers Float64 and vectors Array(Float32 or Int8).
 # A key is a String that names a thing without describing it, such as an IMDb id or a URL.
 ColumnKind = Literal["text", "category", "list", "number", "vector", "key"]
 
@@ -32,6 +32,7 @@ class Catalog(Stored, tag="catalog"):
     table: pl.DataFrame
     kinds: dict[str, ColumnKind] = field(default_factory=dict)
     dated: pl.DataFrame | None = None
+    embedded_by: str | None = None  # The sentence model that made the `embedding` column.
 
     @classmethod
     def of(cls, ids: pl.Series | list[str]) -> "Catalog":

@@ -33,9 +33,10 @@ def some_of(names: list[str], limit: int = SHOWN) -> str:
 
 
 class ItemFinder:
-    def __init__(self, catalog: Catalog) -> None:
+    def __init__(self, catalog: Catalog, offered: Mask | None = None) -> None:
+        """Only `offered` items are ever listed or suggested, though a history may name any."""
         self.catalog = catalog
-        self.everything: Mask = np.ones(len(catalog), np.bool_)
+        self.everything: Mask = np.ones(len(catalog), np.bool_) if offered is None else offered
         self._evaluated = lru_cache(128)(self._evaluate)
 
     def label(self, position: int) -> str:
@@ -103,9 +104,9 @@ class ItemFinder:
         near = [] if name.isdigit() else [self.label(at) for at in self.search(name, SHOWN)[0].tolist()]
         return f'no item is called "{name}"' + (f"; did you mean {some_of(near)}?" if near else "")
 
-    def search(self, text: str, n: int) -> tuple[Ints, Any]:
+    def search(self, text: str, n: int, allowed: Mask | None = None) -> tuple[Ints, Any]:
         closeness = self.catalog.title_index.closeness(text)
-        found = np.flatnonzero(closeness > 0)
+        found = np.flatnonzero((closeness > 0) & (self.everything if allowed is None else allowed))
         best = found[np.argsort(-closeness[found], kind="stable")[:n]]
         return best, closeness[best]
 
