@@ -1,1 +1,7 @@
-"""The event store: what a server was told after the fit."""
+"""The event store: what servers were told after a fit, in SQLite or PostgreSQL."""
+
+from matinee.events.opening import Location, open_store
+from matinee.events.store import EventStore
+from matinee.events.urls import is_url, shown_url, without_password
+
+__all__ = ["EventStore", "Location", "is_url", "open_store", "shown_url", "without_password"]

@@ -1,0 +1,49 @@
+"""A stored rating keeps its scale, so that it means the same to a model with another."""
+
+import polars as pl
+
+from matinee.data.feedback import UNRATED, Feedback
+
+COUNT, THUMB = "count", "thumb"  # Any other scale is one of stars, such as "0..5".
+SEEN = "view"  # The event that stands for a use without an opinion.
+Said = tuple[float | None, str | None]  # A rating or an event.
+
+
+def scale_of(feedback: Feedback) -> str:
+    if feedback.kind == "stars":
+        return f"{feedback.floor:g}..{feedback.high:g}"
+    return THUMB if feedback.is_rated else COUNT
+
+
+def convert(rating: float | None, event: str | None, scale: str | None, feedback: Feedback) -> Said | None:
+    """What a stored event says in the terms of `feedback`, or None if it cannot be said in them."""
+    if rating is None:
+        return (None, event) if event in feedback.names else None
+    if scale is None:  # From format 1, and not served since.
+        return (rating, None) if not feedback.is_rated or feedback.floor <= rating <= feedback.high else None
+    if scale == COUNT:
+        if not feedback.is_rated:
+            return rating, None
+        return (None, SEEN) if rating > 0 else None
+    if scale == THUMB:
+        return (rating, None) if feedback.kind == "thumbs" else (None, "like" if rating > 0 else "dislike")
+    floor, high = map(float, scale.split(".."))
+    share = (rating - floor) / (high - floor)
+    if feedback.kind == "stars":
+        if scale != scale_of(feedback):
+            rating = round(feedback.floor + share * (feedback.high - feedback.floor), 6)
+        # On a scale from 1, a 0 is no rating at all, and half a star is the least that there is.
+        return max(rating, min(feedback.low, 0.5) if share else feedback.low), None
+    if abs(round(5 * share - 3, 6)) >= 1:  # As `Feedback.strength` has it: 4 of 5 is a like, and 2 of 5 a dislike.
+        return None, "like" if share > 0.6 else "dislike"
+    return UNRATED, None  # Half a thumb, or half a play.
+
+
+def converted(rows: pl.DataFrame, feedback: Feedback) -> pl.DataFrame:
+    """`convert` for a frame with `rating`, `event` and `scale`, without the rows that it cannot convert."""
+    said = {"rating": pl.Float64, "event": pl.String, "scale": pl.String}
+    meanings = [(*one, *meant) for one in rows.select(*said).unique().rows() if (meant := convert(*one, feedback))]  # type: ignore[call-arg]
+    table = pl.DataFrame(meanings, said | {"new_rating": pl.Float64, "new_event": pl.String}, orient="row")
+    joined = rows.join(table, on=list(said), nulls_equal=True, maintain_order="left")
+    renamed = joined.with_columns(rating="new_rating", event="new_event", scale=pl.lit(scale_of(feedback)))
+    return renamed.select(rows.columns)
