@@ -167,7 +167,7 @@ class SqliteFile:
         if not self._turn.acquire(timeout=PATIENCE):
             raise StorageError(busy)
         try:
-            with open(self._journal, "ab", 0, opener=lambda name, flags: os.open(name, flags, 0o600)) as journal:  # noqa: PTH123
+            with open(self._journal, "ab", 0, opener=lambda name, flags: os.open(name, flags, 0o600)) as journal:
                 while not _lock(journal):
                     if time.monotonic() > deadline:
                         raise StorageError(busy)
