@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from matinee.arrays import Ints, Mask
+from matinee.data.catalog import Catalog
 from matinee.data.histories import Histories
 from matinee.data.log import Log
 from matinee.kernels.sparse import count_columns
@@ -36,13 +37,17 @@ class Discounted(NamedTuple):
     targets: Ints  # The items of those waves.
     late: int  # How many times were moved back to the end of the log.
 
-    def in_words(self, user_ids: list[str], item_names: list[str]) -> list[str]:
-        """A sentence for each kind, given what to call `heavy` and `targets`."""
-        heavy = f"{counted(len(self.heavy), 'account')} with far more rows than anyone else ({listed(user_ids, 5)})"
-        light = f"{counted(self.light, 'account')} that did little but crowd on {listed(item_names, 5)}"
-        late = f"Training counts {counted(self.late, 'time')} long after the rest of the log as its end."
-        left_out = "Training leaves out {}. Their own lists still use all of their rows."
-        kinds = (len(self.heavy), left_out.format(heavy)), (self.light, left_out.format(light)), (self.late, late)
+    def in_words(self, users: Catalog, items: Catalog, future_dated: int) -> list[str]:
+        """A sentence for each kind of change, those of `without_future` too."""
+        who = listed(users.ids.gather(self.heavy).to_list(), 5)
+        what = listed([label.get("title") or label["item"] for label in map(items.label, self.targets.tolist())], 5)
+        left_out = "Left out of training, but still served: {}".format
+        kinds = [
+            (len(self.heavy), left_out(f"{counted(len(self.heavy), 'account')} with far too many rows ({who}).")),
+            (self.light, left_out(f"{counted(self.light, 'account')} with hardly any rows but for {what}.")),
+            (future_dated, f"Took {counted(future_dated, 'row')} dated in the future for the user's oldest."),
+            (self.late, f"Trained on {counted(self.late, 'row')} dated long after the rest as if at the log's end."),
+        ]
         return [sentence for count, sentence in kinds if count]
 
 
@@ -119,7 +124,8 @@ def _without_strays(histories: Histories) -> tuple[Histories, int]:
 
     def ended(some: Histories) -> Histories:
         assert some.times is not None
-        return replace(some, times=np.minimum(some.times, end), events=some.events and ended(some.events))
+        events = None if some.events is None else ended(some.events)
+        return replace(some, times=np.minimum(some.times, end), events=events)
 
     return ended(histories), int(np.count_nonzero(times > end))
 
