@@ -78,6 +78,11 @@ def descriptions(catalog: Catalog, rows: Ints | None = None) -> pl.Series:
     return table.with_columns(text.str.head(MAX_CHARACTERS).alias(EMBEDDING))[EMBEDDING]
 
 
+def has_prose(catalog: Catalog) -> bool:
+    """Whether it has free text besides titles."""
+    return any(kind == "text" and name != "title" for name, kind in catalog.kinds.items())
+
+
 def unit_vectors(column: pl.Series) -> Floats:
     """Shape (rows, width): a vector column at length 1, with zeros where a row has none."""
     vectors: Floats = np.nan_to_num(column.to_numpy().astype(np.float32), copy=False, posinf=0, neginf=0)

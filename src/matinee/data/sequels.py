@@ -25,11 +25,27 @@ NUMBERED = (
 SUBTITLE = r":\s| [-–] "
 HEAD, MIN_USERS = 8192, 5  # Audiences are compared among so many of the most popular items, that have so many users.
 PAIRS = 50_000_000  # The most pairs of entries that are counted for it.
-MAX_WORDS = 4  # Of a phrase.
+MAX_WORDS, MAX_HOLDERS = 4, 24  # Of a phrase, and the most titles that may hold it.
 # Two titles that share a phrase are linked if (the titles that hold it) · (the rank of one item among the other's
-# neighbors) is at most this. Chosen by reading the groups found in MovieLens.
-CHANCE = 12
-WHOLE, LONG = 8, 4  # It is multiplied by these where the phrase is all of a title, and where it has several words.
+# neighbors) is at most the limit for their case. The limits were chosen by reading the groups found in MovieLens.
+EXTENDS = 288  # The later title starts with the whole of the earlier: The Mummy, The Mummy Returns.
+SEVERAL = 96  # They share several words: Harry Potter and….
+HALF = 24  # Half of each, at the same end: The Bourne Identity, The Bourne Supremacy. Or all of the earlier one.
+WORD = 3  # Any other word at the same end.
+
+Phrase = tuple[str, ...]
+
+
+def find_links(names: pl.DataFrame, data: Dataset) -> Ints:
+    """Shape (links, 2): pairs of items of one series. `names` is from `names_in`, with each item's `year`."""
+    links = np.concatenate([links_by_title(names), links_by_audience(names, data)])
+    # Items that the catalog describes with not one value in common only share a word, as The Mission does.
+    columns = [name for name, kind in data.items.kinds.items() if kind == "list"]
+    if not columns or not len(links):
+        return links
+    values = pl.concat_list(pl.col(name).fill_null([]) for name in columns)
+    a, b = (data.items.table.select(columns)[side].select(values).to_series() for side in links.T)
+    return links[((a.list.set_intersection(b).list.len() > 0) | (a.list.len() * b.list.len() == 0)).to_numpy()]
 
 
 def names_in(titles: pl.Series) -> pl.DataFrame:
@@ -43,29 +59,33 @@ def names_in(titles: pl.Series) -> pl.DataFrame:
     name = name.str.replace(rf", (?:{ARTICLES})($|:)", "${1}").str.replace(r"^(?:the|an?) ", "")
     frame = fold_all(titles).to_frame("title").with_row_index("item").select("item", name=names).explode("name")
     frame = frame.with_columns(name).with_columns(parts=pl.col("name").str.extract_groups(NUMBERED)).unnest("parts")
+    is_plain_word = pl.col("marker").is_null() & pl.col("number").is_in(_SPELLED.split())  # As in Fantastic Four.
+    frame = frame.with_columns(pl.when(~is_plain_word).then(pl.col(name)).alias(name) for name in ("stem", "number"))
     digits = pl.col("number").cast(pl.Int32, strict=False)
-    stem = pl.coalesce("stem", "name").str.replace(f"(?:{SUBTITLE}).*", "")
+    stem = pl.coalesce("stem", "name").str.replace(f"(?:{SUBTITLE}).*", "").str.replace(" (?:saga|trilogy)$", "")
     return frame.with_columns(
-        stem=stem.str.replace_all("'", "").str.replace_all(r"[^\w]+", " ").str.strip_chars(),
+        stem=stem.str.replace_many({"'": "", "&": " and "}).str.replace_all(r"[^\w]+", " ").str.strip_chars(),
         number=digits.fill_null(pl.col("number").replace_strict(NUMBERS, default=None)),
         has_subtitle=pl.col("name").str.contains(SUBTITLE),
     ).filter(pl.col("stem") != "")
 
 
 def links_by_title(names: pl.DataFrame) -> Ints:
-    """Shape (links, 2): items whose titles alone settle it. `names` is from `names_in`, with a `year`."""
+    """Shape (links, 2): items whose titles alone settle it."""
     names = names.filter(pl.len().over("stem") > 1)
     is_marked, is_dated = pl.col("marker").is_not_null(), pl.col("year").is_not_null()
     is_bare = pl.col("number").is_null() & ~pl.col("has_subtitle")
-    # A bare number must be low enough to count the parts, unlike that of Apollo 13. A shoe size has no year.
-    counts = (pl.col("number") <= pl.len().over("stem") + 1) & is_dated
+    # A bare number must be low enough to count the parts, unlike that of Apollo 13. A shoe size has neither a
+    # year nor a first part without a number.
+    counts = (pl.col("number") <= pl.len().over("stem") + 1) & (is_dated | is_bare.any().over("stem"))
     names = names.with_columns(is_part=pl.col("number").is_not_null() & (is_marked | counts))
     is_subtitled = pl.col("has_subtitle") & is_dated
-    is_series = pl.col("is_part").any().over("stem") | (is_subtitled.sum().over("stem") > 2)
-    names = names.filter(is_series).with_columns(is_part=pl.col("is_part") | is_subtitled)
+    follows = is_subtitled & (pl.col("year") > pl.col("year").filter(is_bare).min())
+    is_series = pl.col("is_part").any() | follows.any() | (is_subtitled.sum() > 2)
+    names = names.filter(is_series.over("stem")).with_columns(is_part=pl.col("is_part") | is_subtitled)
     parts = names.filter("is_part").with_columns(first=pl.col("item").min().over("stem"))
     # Of several items with the bare name, the best known that is old enough began the series; the rest are namesakes.
-    starts = parts.group_by("stem").agg(pl.col("first").first(), since=pl.col("year").min())
+    starts = parts.group_by("stem").agg(pl.col("first").first(), since=pl.col("year").sort_by("item").first())
     bare = names.filter(is_bare).join(starts, on="stem").filter((pl.col("year") <= pl.col("since")).fill_null(True))
     originals = bare.group_by("stem").agg(pl.col("item", "first").min())
     return pl.concat([part.select("item", "first") for part in (parts, originals)]).to_numpy().astype(np.int64)
@@ -83,33 +103,43 @@ def links_by_audience(names: pl.DataFrame, data: Dataset) -> Ints:
 
 def _candidates(names: pl.DataFrame) -> dict[tuple[int, int], float]:
     """Pairs of items whose titles start or end alike, with the worst rank as neighbors that would link them."""
-    ends, wholes, holders = defaultdict(set), defaultdict(set), Counter[tuple[str, ...]]()
-    titles = defaultdict(set)
-    for item, name, stem in names.select("item", "name", "stem").iter_rows():
-        titles[item].add(name)
-        wholes[_words(stem)].add(item)
-        phrases = set()
-        for words in {_words(stem), *map(_words, re.split(SUBTITLE, name))}:
-            for length in range(1, min(len(words), MAX_WORDS) + 1):
+    ends, holders = defaultdict[Phrase, dict[int, Phrase]](dict), Counter[Phrase]()
+    titles, years = defaultdict(set), dict(names.select("item", "year").iter_rows())
+    for item, name, stem, has_subtitle in names.select("item", "name", "stem", "has_subtitle").iter_rows():
+        titles[item].add(name.replace("&", "and"))
+        main, phrases = _words(stem), set[Phrase]()
+        for words in (main, *map(_words, re.split(SUBTITLE, name)[1:] if has_subtitle else ())):
+            for length in range(1 + (words is not main), min(len(words), MAX_WORDS) + 1):
                 phrases.update(words[at : at + length] for at in range(len(words) - length + 1))
-                ends[words[:length]].add(item)
-                ends[words[-length:]].add(item)
+                ends[words[:length]].setdefault(item, words)
+                ends[words[-length:]].setdefault(item, words)
         holders.update(phrases)
     limits: dict[tuple[int, int], float] = {}
     for phrase, items in ends.items():
-        limit = CHANCE * (LONG if sum(len(word) > 3 for word in phrase) > 1 else 1) / holders[phrase]
-        if len(items) < 2 or limit * WHOLE < 1 or not any(map(str.isalpha, phrase)):
+        if len(items) < 2 or holders[phrase] > MAX_HOLDERS or not any(map(str.isalpha, phrase)):
             continue
-        for a, b in combinations(sorted(items), 2):
-            own = limit * (WHOLE if a in wholes[phrase] or b in wholes[phrase] else 1)
-            if own >= max(1, limits.get((a, b), 0)) and titles[a].isdisjoint(titles[b]):  # A remake is no sequel.
-                limits[a, b] = own
+        for pair in combinations(sorted(items), 2):
+            earlier, later = sorted(pair, key=years.__getitem__)
+            limit = _limit(phrase, items[earlier], items[later]) / holders[phrase]
+            if limit >= max(1, limits.get(pair, 0)) and titles[earlier].isdisjoint(titles[later]):  # Not a remake.
+                limits[pair] = limit
     return limits
 
 
-def _words(name: str) -> tuple[str, ...]:
+def _limit(phrase: Phrase, earlier: Phrase, later: Phrase) -> int:
+    size = len(phrase)
+    if earlier == later[:size] == phrase:
+        return EXTENDS
+    if size > 1 and sum(len(word) > 3 for word in phrase) > 1:
+        return SEVERAL
+    if earlier[:size] != later[:size] and earlier[-size:] != later[-size:]:
+        return 0
+    return HALF if 2 * size >= max(len(earlier), len(later)) or earlier == phrase else WORD
+
+
+def _words(name: str) -> Phrase:
     """Without a plural's ending, so that Aliens follows Alien."""
-    words = re.findall(r"[^\W\d]+|\d+", name.replace("'", ""))
+    words = re.findall(r"[^\W\d]+|\d+", name.replace("'", "").replace("&", " and "))
     return tuple(word.removesuffix("s") for word in words[words[:1] == ["the"] :])
 
 
@@ -129,5 +159,5 @@ def _neighbor_ranks(data: Dataset, size: int, pairs: Ints) -> Ints:
         shared = (by_item[distinct] @ by_user).toarray()
         cosines = shared * scale
         rank = (cosines[rows] >= cosines[rows, first, None]).sum(axis=1) - 1  # The item itself is one of them.
-        ranks[order[block]] = np.where(shared[rows, first] >= 3, rank, np.iinfo(np.int64).max)
+        ranks[order[block]] = np.where(shared[rows, first] >= 3, rank, np.iinfo(np.int32).max)
     return ranks

@@ -45,7 +45,7 @@ class Series(Stored, tag="series"):
         facts = facts.join(names.group_by("item").agg(pl.col("number").min()), on="item", how="left").sort("item")
         if listed := cls._from_column(catalog, facts):
             return listed
-        links = np.concatenate([sequels.links_by_title(names), sequels.links_by_audience(names, data)])
+        links = sequels.find_links(names, data)
         graph = coo_array((np.ones(len(links)), tuple(links.T)), (len(catalog), len(catalog)))
         return cls._ordered(facts.with_columns(series=connected_components(graph, directed=False)[1]), [])
 

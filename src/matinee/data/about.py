@@ -1,0 +1,128 @@
+"""How well each item fits a few words, such as "a slow-burn heist"."""
+
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+
+from matinee import progress
+from matinee.arrays import Floats, Ints
+from matinee.data.catalog import Catalog
+from matinee.data.embeddings import EMBEDDING, MAX_CHARACTERS, has_prose, unit_vectors
+from matinee.data.sentence_model import SentenceModel, load_model
+from matinee.data.text import fold_all
+from matinee.errors import MatineeError
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+WORD = r"[\p{L}\p{M}\p{N}]+"
+K1, B = 1.2, 0.75  # BM25's usual saturation and length discount.
+LABEL, TITLE = 2.0, 0.2  # What a word of a list or category, and of a title, counts for beside 1 in free text.
+COMMON = 0.2  # A word in the free text of a larger share of the items is a stop word there, in any language.
+MEANING = 0.75  # The embedding's share of a match, where there is one.
+UNRELATED = 0.2  # A cosine that texts with nothing in common stay under.
+
+
+class About:
+    """BM25F over every column of words (Robertson and Zaragoza 2009), mixed with the cosine of the embeddings."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self.catalog = catalog
+        self._embed = lru_cache(256)(self._embed_once)
+
+    def match(self, text: str) -> Floats:
+        """Shape (items,): from 1 for the best fit down to 0 for none."""
+        if not isinstance(text, str) or not text.strip():
+            raise MatineeError(f'about takes some words, such as "a slow-burn heist", not {text!r}')
+        text = text[:MAX_CHARACTERS].encode(errors="replace").decode()
+        match = _relative(self._postings[list(self._terms(text))].sum(axis=0))
+        if self._model is not None:
+            cosines = np.einsum("ij,j->i", self._vectors, self._embed(text))
+            match = _relative((1 - MEANING) * match + MEANING * _relative(np.maximum(cosines - UNRELATED, 0)))
+        return match
+
+    def reasons(self, text: str, items: Ints) -> list[str]:
+        """For each item that fits, the words that it holds, or else that its meaning is near."""
+        terms = self._terms(text[:MAX_CHARACTERS].encode(errors="replace").decode())
+        held = self._postings[list(terms)][:, items].toarray().T
+        found = [[f'"{word}"' for word, weight in zip(terms.values(), row, strict=True) if weight] for row in held]
+        return [f"matches {', '.join(words[:4])}" if words else "fits your description" for words in found]
+
+    def _terms(self, text: str) -> dict[int, str]:
+        """The rows of `_postings` that a query names, each with the word as it was typed."""
+        words = pl.Series([text]).str.replace_all("['’]", "").str.extract_all(WORD).explode().drop_nulls()
+        vocabulary = self._index[0]
+        stems = zip(_stems(fold_all(words)), words, strict=True)
+        return {vocabulary[stem]: word for stem, word in stems if stem in vocabulary}
+
+    @property
+    def _postings(self) -> "csr_array":
+        return self._index[1]
+
+    @cached_property
+    def _index(self) -> tuple[dict[str, int], "csr_array"]:
+        """The row of each stem, and stems by items: what a stem adds to an item's score."""
+        from scipy.sparse import csr_array
+
+        size = len(self.catalog)
+        counts = _word_counts(self.catalog).group_by("stem", "item").agg(pl.sum("count"))
+        holders = pl.len().over("stem")
+        idf = (1 + (size - holders + 0.5) / (holders + 0.5)).log()
+        stems, items, weights = counts.select("stem", "item", weight=idf * pl.col("count") / (K1 + pl.col("count")))
+        vocabulary = stems.unique().sort()
+        entries = stems.cast(pl.Enum(vocabulary)).to_physical().cast(pl.Int32).to_numpy(), items.to_numpy()
+        postings = csr_array((weights.cast(pl.Float32).to_numpy(), entries), (len(vocabulary), size))
+        return dict(zip(vocabulary, range(len(vocabulary)), strict=True)), postings
+
+    @cached_property
+    def _model(self) -> SentenceModel | None:
+        try:
+            return load_model(self.catalog.embedded_by, False) if self.catalog.embedded_by else None
+        except MatineeError as error:
+            progress.warn(f"about goes by words alone: {error}")
+            return None
+
+    @cached_property
+    def _vectors(self) -> Floats:
+        return unit_vectors(self.catalog.table[EMBEDDING])
+
+    def _embed_once(self, text: str) -> Floats:
+        assert self._model is not None
+        vector: Floats = unit_vectors(pl.Series(self._model.embed([text])))[0]
+        return vector
+
+
+def _relative(scores: Floats) -> Floats:
+    relative: Floats = (scores / max(scores.max(initial=0), 1e-30)).astype(np.float32)
+    return relative
+
+
+def _word_counts(catalog: Catalog) -> pl.DataFrame:
+    """An `item`, `stem` and `count` for each word of each column, weighted by the column and discounted by length."""
+    parts = [pl.DataFrame(schema={"item": pl.Int32, "stem": pl.String, "count": pl.Float64})]
+    for name, kind in catalog.kinds.items():
+        column = catalog.table[name]
+        if name == "year" and kind == "number":  # So that "80s" and "1980s" mean something.
+            decade = (column // 10 * 10).cast(pl.Int64, strict=False).cast(pl.String)
+            column = decade + "s " + decade.str.slice(2) + "s"
+        elif kind not in ("text", "list", "category") or name in catalog.flags:
+            continue
+        texts = fold_all(column.list.join(" ") if kind == "list" else column).str.replace_all("'", "")
+        words = texts.str.extract_all(WORD).to_frame("word").with_row_index("item").cast({"item": pl.Int32})
+        length = pl.col("word").list.len()
+        weight = TITLE if name == "title" and has_prose(catalog) else 1 if kind == "text" else LABEL
+        words = words.with_columns(count=weight / (1 - B + B * length / length.mean())).explode("word").drop_nulls()
+        distinct = words["word"].unique()
+        words = words.join(pl.DataFrame({"word": distinct, "stem": _stems(distinct)}), on="word").drop("word")
+        if kind == "text":
+            words = words.filter(pl.col("item").n_unique().over("stem") <= max(COMMON * column.count(), 20))
+        parts.append(words.select("item", "stem", "count"))
+    return pl.concat(parts)
+
+
+def _stems(words: pl.Series) -> pl.Series:
+    """Folded words without the commonest English endings, so that "zombies" finds "zombie" and "spies" "spy"."""
+    singular = words.str.replace(r"^(\D{2,}[^s])s$", "${1}")
+    return singular.str.replace(r"^(.{2,})(?:ie|y)$", "${1}i").str.replace(r"^(.{3,}?)(?:ing|ed|e)$", "${1}")
