@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from matinee.data.feedback import Event
     from matinee.data.reading import read
     from matinee.data.summary import inspect
-    from matinee.evaluation import evaluate, tune
+    from matinee.evaluation import evaluate, split, tune
     from matinee.models.bayes.bayesian_fm import BayesianFM
     from matinee.models.blend import Blend
     from matinee.models.content.like_classifier import LikeClassifier
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 __all__ = [
     "ALS", "EASE", "NMF", "BayesianFM", "Blend", "Content", "Dataset", "Event", "FunkSVD", "GraphFilter", "ItemKNN",
     "LikeClassifier", "MatineeError", "MatineeWarning", "Popular", "Recommender", "UserKNN",
-    "evaluate", "fit", "inspect", "load", "read", "tune",
+    "evaluate", "fit", "inspect", "load", "read", "split", "tune",
 ]  # fmt: skip
 
 _HOMES = {
@@ -37,6 +37,7 @@ _HOMES = {
     "read": "data.reading",
     "inspect": "data.summary",
     "evaluate": "evaluation",
+    "split": "evaluation",
     "tune": "evaluation",
     "Recommender": "recommender",
     "fit": "recommender",

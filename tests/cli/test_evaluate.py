@@ -1,5 +1,6 @@
 import json
 
+import polars as pl
 import pytest
 from support import films, ratings
 
@@ -61,8 +62,43 @@ def test_tune_saves_the_winner_fitted_on_everything(run):
 
 def test_tune_over_a_grid(run):
     asked = run("tune ratings.csv --model item-knn --grid similarity=jaccard,pearson --grid neighbors=5,9")
-    assert "4 trials of item-knn" in asked.out
-    assert "--model item-knn --set similarity=" in asked.err
+    assert "5 trials of item-knn" in asked.out
+
+
+def test_tune_prints_a_command_that_fits_what_it_chose(run):
+    asked = run(
+        "tune ratings.csv --items films.csv --model item-knn:neighbors=1 --set shrink=3 --grid neighbors=30 --json"
+    )
+    run(asked.err.split("To use them: matinee ")[1])
+    fitted = matinee.load("tuned.matinee")
+    assert fitted.info()["settings"] == json.loads(asked.out)["settings"]
+    assert (fitted.model.shrink, "genres" in fitted.data.items.kinds) == (3, True)
+
+
+def test_model_files_outside_lists_and_a_function_in_one_comparison(run, tmp_path):
+    run("split ratings.csv --split random --holdout 0.3 --train train.csv --test test.parquet")
+    for name in ("ease", "item-knn"):
+        run(f"fit train.csv --model {name} -o {name}.matinee")
+    matinee.load("ease.matinee").recommend_all(20).write_csv("theirs.csv")
+    (tmp_path / "own.py").write_text(
+        "def found(listed, liked):\n    return len(liked.intersection(listed)) / len(liked)"
+    )
+    options = "--lists theirs.csv --test test.parquet --metric own.py:found --like 5 --json"
+    for first in ("ease.matinee item-knn.matinee", "train.csv --model ease.matinee --model item-knn"):
+        rows = {row["model"]: row for row in json.loads(run(f"evaluate {first} {options}").out)}
+        assert set(rows) == {"popular", "ease", "item-knn", "theirs"}
+        assert rows["theirs"]["found"] == rows["ease"]["found"] == pytest.approx(rows["ease"]["recall"])
+
+
+@pytest.mark.parametrize("kind", ["stars", "thumbs", "counts", "events", "pairs"])
+def test_the_files_of_a_split_read_back_as_its_sides(run, kind):
+    stars = pl.col("rating")
+    events = stars.replace_strict({1: "skip", 2: "impression", 3: "click", 4: "view", 5: "purchase"})
+    value = {"stars": [stars], "thumbs": [stars >= 4], "counts": [stars**3], "events": [events], "pairs": []}[kind]
+    ratings().select("userId", "movieId", *value, "timestamp").write_csv("log.csv")
+    run(f"split log.csv --feedback {kind} --train a.csv --test b.csv")
+    for name, side in zip(("a.csv", "b.csv"), matinee.split(matinee.read("log.csv", feedback=kind)), strict=True):
+        assert matinee.read(name).to_frame().equals(side.to_frame())
 
 
 @pytest.mark.parametrize(
@@ -73,6 +109,10 @@ def test_tune_over_a_grid(run):
         ("evaluate ratings.csv --by decade", "cannot slice"),
         ("evaluate ratings.csv --report ratings.csv", "also an input"),
         ("evaluate ratings.csv --test films.csv --report films.csv", "also an input"),
+        ("evaluate ratings.csv --lists films.csv --report films.csv", "also an input"),
+        ("evaluate ratings.csv --metric missing.py:f", "missing.py"),
+        ("evaluate ratings.csv --repeats --split random", "repeats need"),
+        ("split ratings.csv --train a.csv --test ratings.csv", "also an input"),
         ("tune ratings.csv -o same --report same", "the same file"),
         ("tune ratings.csv --grid l2", "KEY=VALUE"),
     ],

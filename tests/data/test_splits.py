@@ -213,3 +213,15 @@ def test_bad_options_are_refused(data, options, message):
 def test_splits_by_time_need_times(options):
     with pytest.raises(matinee.MatineeError, match="needs times"):
         folds(dataset([("a", "x"), ("a", "y")]), **options)
+
+
+def test_a_replay_of_repeats_stops_between_baskets():
+    baskets = ["ab", "abc", "ad", "abcdefghijkl", "m", "a"]
+    data = dataset([("u", item, 1, day) for day, basket in enumerate(baskets) for item in basket], Feedback("counts"))
+    (fold,) = folds(data, "replay", cut=2, repeats=True)
+    first, second = ((dict(history), dict(targets)) for _, history, targets in queries(fold))
+    assert first == ({"a": 2, "b": 2, "c": 1}, dict.fromkeys("bcefghijkl", 1) | {"a": 2, "d": 2})
+    assert second == ({"a": 4, "b": 3, "c": 2}, {"m": 1, "a": 1})
+    assert (fold.test_rows, fold.repeats) == (16, 5)
+    (last,) = folds(data, "leave-last-out", repeats=True)
+    assert (targets_of(last), last.train.histories.amounts.sum()) == ({("u", "a")}, 20)

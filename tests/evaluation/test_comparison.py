@@ -13,7 +13,8 @@ import matinee
 from matinee.data.feedback import Feedback
 from matinee.data.splits import SPLITS
 from matinee.evaluation.comparison import shortlist
-from matinee.evaluation.plan import Plan, read_like
+from matinee.evaluation.holdout import read_like
+from matinee.evaluation.plan import Plan
 from matinee.models.registry import DEFAULT, MODELS
 
 
@@ -349,12 +350,6 @@ def test_it_says_which_models_share_a_predictor(data):
 
 def test_test_data_is_described_on_the_training_scale(data):
     assert read_like(data, ratings().filter(pl.col("rating") > 2)).feedback == data.feedback
-
-
-def test_a_random_split_of_a_timed_log_says_what_the_default_model_was_fitted_for(data):
-    assert "--time-column none" in " ".join(repr(matinee.evaluate(data, "blend", split="random")).split())
-    timeless = matinee.read(ratings(), time_column="none")
-    assert "--time-column" not in " ".join(repr(matinee.evaluate(timeless, "blend", split="random")).split())
 
 
 def test_figures_do_not_depend_on_the_order_of_rows():

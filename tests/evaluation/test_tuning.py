@@ -64,7 +64,7 @@ def test_test_rows_have_no_say_in_the_choice(data, split):
 
 
 def test_the_test_figure_is_what_evaluate_gives(data):
-    result = matinee.tune(data, "ease", grid={"l2": [3, 30]})
+    result = matinee.tune(data, "ease:l2=0.01", grid={"l2": [3, 30]})
     assert result.test.deciding["tuned"].value == matinee.evaluate(data, {"it": result.best}).deciding["it"].value
     assert "untouched test data" in result.verdict
 
@@ -72,14 +72,15 @@ def test_the_test_figure_is_what_evaluate_gives(data):
 def test_with_test_data_validation_comes_from_the_training_data(data):
     log = ratings().sample(fraction=1, shuffle=True, seed=0)
     result = matinee.tune(matinee.read(log[300:]), "ease", grid={"l2": [3, 30]}, test=log[:300])
-    assert (result.validation.split, result.test.facts["pairs"]) == ("replay", 300)
+    assert (result.validation.split, result.test.facts["pairs"]) == ("random", 300)  # As the test is.
 
 
 def test_a_grid_tries_every_combination_once(data):
     grid = {"neighbors": [5, "20", 20], "similarity": ["cosine", "jaccard"], "missing": ["skip", 0]}
     result = matinee.tune(data, "item-knn", grid=grid, metric="genre-precision")
-    assert len(result.to_frame().unique(list(grid))) == len(result.trials) == 8
-    assert set(result.to_frame()["missing"]) == {"skip", "0"}
+    assert len(result.to_frame().unique(list(grid))) == len(result.trials) == 1 + 8
+    assert result.trials[0].model == matinee.ItemKNN()
+    assert set(result.to_frame()["missing"][1:]) == {"skip", "0"}
 
 
 def test_trials_share_work(data):
@@ -101,14 +102,51 @@ def test_a_time_budget_allows_at_least_one_trial(data):
 def test_ctrl_c_keeps_the_best_so_far_and_failures_do_not_stop_the_search(data):
     result = matinee.tune(data, Counted(), grid={"l2": [20, 13, 7, 1, 0]})
     assert result.interrupted
-    assert result.to_frame()["error"].to_list() == [None, "unlucky", None]
-    assert result.test.models["tuned"].l2 in (20, 7)
+    assert result.to_frame()["error"].to_list() == [None, None, "unlucky", None]
+    assert result.test.models["tuned"].l2 in (5, 20, 7)
     assert "of which 1 failed, then interrupted" in result._repr_html_()
     with pytest.raises(KeyboardInterrupt):
-        matinee.tune(data, Counted(), grid={"l2": [1]})
-    twice = matinee.tune(data, Counted(l2=1), grid={"l2": [7, 1]})  # The second comes during the test.
-    assert (twice.best.l2, twice.test) == (7, None)
-    assert "not compared" in repr(twice).replace("\n", " ")
+        matinee.tune(data, Counted(l2=1), grid={"l2": [7]})
+    with pytest.raises(matinee.MatineeError, match="every trial failed: unlucky"):
+        matinee.tune(data, Counted(l2=13), grid={"flavor": [1]})
+
+
+def test_a_second_ctrl_c_skips_the_test(data, monkeypatch):
+    def interrupt(*arguments):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("matinee.evaluation.tuning.compare", interrupt)
+    result = matinee.tune(data, Counted(l2=13), grid={"l2": [7, 1]})
+    assert (result.best.l2, result.test) == (7, None)
+    assert "not compared" in repr(result).replace("\n", " ")
+
+
+def fashions(lasting):
+    """Everyone takes the old favorite, and a fad while it lasts: from day 60, through validation or the test too."""
+    rows = [(f"old{day}", "favorite", 86_400 * day) for day in range(60)]
+    rows += [(f"new{day}", "fad" if day < lasting else "favorite", 86_400 * day) for day in range(60, 100)]
+    log = pl.DataFrame(rows, ["user", "item", "timestamp"], orient="row")
+    return matinee.read(log.with_columns(pl.col("timestamp") + 1_500_000_000))
+
+
+@pytest.mark.parametrize(
+    ("lasting", "half_life", "opening"),
+    [(61, None, "No trial beat"), (80, None, "Keep the starting settings"), (100, 1, "The best settings found")],
+)
+def test_what_is_advised_is_what_is_saved(lasting, half_life, opening):
+    result = matinee.tune(fashions(lasting), "popular", grid={"half_life": [1]}, split="time", k=1)
+    assert result.verdict.startswith(opening)
+    assert result.best == result.refit().model == matinee.Popular(half_life=half_life)
+
+
+def test_it_says_which_setting_mattered(data):
+    result = matinee.tune(data, Counted(), grid={"l2": [2, 10**6], "flavor": [0, 1]}, split="random", holdout=0.4)
+    scores, effects = {trial.model.l2: trial.score for trial in result.trials}, result.effects()
+    assert list(effects) == ["l2", "flavor"]
+    assert effects["l2"].gain.value == pytest.approx(abs(scores[2].value - scores[10**6].value))
+    assert effects["l2"].gain.margin == pytest.approx((scores[2] - scores[10**6]).margin)
+    assert effects["flavor"].gain.value == pytest.approx(0)
+    assert "flavor made no clear difference" in " ".join(repr(result).split())
 
 
 @pytest.mark.parametrize(
@@ -119,7 +157,6 @@ def test_ctrl_c_keeps_the_best_so_far_and_failures_do_not_stop_the_search(data):
         ({"grid": {"l3": [1]}}, 'no setting "l3"'),
         ({"grid": {"l2": ["much"]}}, "l2 must be"),
         ({"grid": {"l2": []}}, "no value for l2"),
-        ({"grid": {"l2": [13]}}, "every trial failed: unlucky"),
         ({"fixed": ["l2"]}, "no setting left to search"),
         ({"fixed": ["l3"]}, 'no setting "l3"'),
         ({"split": "none"}, "needs data to validate on"),

@@ -1,7 +1,8 @@
 """The commands that measure: `evaluate` and `tune`."""
 
+import runpy
 import shutil
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -16,19 +17,26 @@ from matinee.models.registry import DEFAULT
 if TYPE_CHECKING:
     from matinee.data.dataset import Dataset
     from matinee.evaluation import Evaluation, Tuning
+    from matinee.evaluation.candidates import Candidate
     from matinee.evaluation.layout import Part
     from matinee.evaluation.plan import Plan
-    from matinee.models.base import Model
 
 
-def testing(help: str, metavar: str, *names: str) -> Any:
+def testing(help: str, metavar: str | None, *names: str) -> Any:
     return Option(*names, help=help, metavar=metavar, rich_help_panel="Testing")
 
 
 SPLITS = "replay (the default with times), time, random, k-fold, leave-one-out, leave-last-out, new-users, new-items"
-METRICS = "What decides: ndcg (the default), precision, recall, f-score, map, mrr, hit-rate, rmse, mae, auc, coverage"
+METRICS = (
+    "What decides: ndcg (the default), precision, recall, f-score, map, mrr, hit-rate, weighted-recall, rmse, mae, "
+    "auc, coverage, popularity, novelty, diversity, calibration, genre-precision, or your own as FILE.py:FUNCTION."
+)
 Models = Annotated[
-    list[str] | None, Option("--model", metavar="NAME", help="A model to compare, such as ease or als:factors=32.")
+    list[str] | None,
+    Option("--model", metavar="NAME", help="A model to compare: ease, als:factors=32, or a model file."),
+]
+Lists = Annotated[
+    list[str] | None, Option(metavar="FILE", help="Another system's lists: user, item, and rank or score.")
 ]
 By = Annotated[
     list[str] | None, Option(metavar="WHAT", help='Also cut by history, popularity, decade, a column or "year<1960".')
@@ -47,9 +55,11 @@ class TestedSource(Source):
     seed: Annotated[int, testing("The seed of random splits and of the search.", "N")] = 0
     sample: Annotated[int, testing("The most users to test; 0 tests all.", "N")] = 5000
     k: Annotated[int, testing("The length of the lists.", "N", "-k", "--k")] = 10
-    metric: Annotated[str | None, testing(f"{METRICS}, popularity, novelty, diversity or genre-precision.", "NAME")] = (
-        None
-    )
+    metric: Annotated[str | None, testing(METRICS, "NAME")] = None
+    like: Annotated[float | None, testing("The least rating or count that is a like: 4 of 5, or 1.", "RATING")] = None
+    repeats: Annotated[
+        bool, testing("Score repeats too, beside each user's most frequent items.", None, "--repeats")
+    ] = False
     list_column: Annotated[str | None, testing("The catalog column that stands for genres.", "NAME")] = None
     diversity: Annotated[float, testing("Measure lists made with this much diversity.", "0..1")] = 0.0
     novelty: Annotated[float, testing("Measure lists made with this much novelty.", "0..1")] = 0.0
@@ -58,21 +68,41 @@ class TestedSource(Source):
         from matinee.evaluation.plan import Plan
 
         options: dict[str, Any] = self._fields_of(Plan) | {"sample": self.sample or None}
+        file, colon, name = (self.metric or "").rpartition(":")
+        if colon:
+            options["metric"] = runpy.run_path(file).get(name)
+            if not callable(options["metric"]):
+                raise MatineeError(f'{file} has no function "{name}"')
         return Plan(**options)
 
-    def read_both(self) -> "tuple[Dataset, Dataset | None]":
-        """The ratings, and any test files, which are laid out alike but not filtered."""
-        from matinee.data.reading import describe
-        from matinee.evaluation.plan import read_like
+    @property
+    def training(self) -> Source:
+        return Source(**self._fields_of(Source))
 
-        data = Source(**(given := self._fields_of(Source))).read()
+    def read_test(self, data: "Dataset") -> "Dataset | None":
+        """Any test files, which are laid out as the ratings are but not filtered."""
+        from matinee.data.reading import describe
+        from matinee.evaluation.holdout import read_like
+
         if not self.test:
-            return data, None
-        others = ("ratings", "items", "users", "min_item_ratings", "min_user_ratings")
-        layout = {name: value for name, value in given.items() if name not in others and value is not None}
+            return None
+        others = ("ratings", "items", "users", "query", "embed", "min_item_ratings", "min_user_ratings")
+        layout = {
+            name: value for name, value in self._fields_of(Source).items() if name not in others and value is not None
+        }
         for line in describe(test := read_like(data, self.test, **layout)):
             say(line)
-        return data, test
+        return test
+
+    def arguments(self) -> list[str]:
+        """Those that read the ratings, as another command takes them. A database's URL may hold a password."""
+        words = list(self.ratings)
+        for field in fields(Source)[1:]:
+            if (value := getattr(self, field.name)) not in (None, field.default):
+                option = "--" + field.name.replace("_", "-")
+                for one in value if isinstance(value, list) else [value]:
+                    words += [option] if one is True else [option, str(one)]
+        return ["DATABASE_URL" if "://" in word else word for word in words]
 
     def protect(self, output: Path | None) -> None:
         super().protect(output)
@@ -86,31 +116,40 @@ class TestedSource(Source):
 def evaluate(
     source: TestedSource,
     models: Models = None,
+    lists: Lists = None,
     settings: Settings = None,
     by: By = None,
     report: Report = None,
     as_json: Json = False,
 ) -> None:
-    """Compare models on held-out data, and say which to ship."""
+    """Compare models on held-out data, and say which to ship. With --test, model files may stand for the ratings."""
     from matinee import evaluation
-    from matinee.evaluation import slices, wording
+    from matinee.evaluation import candidates, slices, wording
+    from matinee.recommender import Recommender
 
     source.protect(report)
-    plan, chosen, (data, test) = source.plan(), _chosen(models, settings), source.read_both()
+    check_output(report, *models or [], *lists or [])
+    files = list(filter(candidates.is_model_file, source.ratings))
+    if files and files != source.ratings:
+        raise MatineeError("give either logs or model files first; beside a log, name a model file with --model")
+    plan, chosen = source.plan(), _chosen([*files, *(models or [])], settings, lists)
+    fitted = (one.data for one in chosen.values() if isinstance(one, Recommender))
+    data = max(fitted, key=lambda one: len(one.items)) if files else source.training.read()
     for way in by or []:
         slices.check(way, data.items, plan.measured[0])
-    result = evaluation.evaluate(data, chosen, test=test, **asdict(plan))
+    given = [chosen] if files else [data, chosen or None]
+    result = evaluation.evaluate(*given, test=source.read_test(data), **asdict(plan))
     if as_json:
         rows = result.to_frame().to_dicts()
         cuts = {way: result.slices(way) for way in by or []}
         for row in rows if by else []:
             row["slices"] = {way: cut.filter(model=row["model"]).drop("model").to_dicts() for way, cut in cuts.items()}
         show_json(rows)
-        for line in (wording.method(result), result.verdict):
+        for line in (wording.method(result), *wording.notes(result, brief=True), result.verdict):
             say(line)
     else:
         _show(wording.evaluation_parts(result, by or []))
-    _write_report(result, report, by or [])
+    _write_report(result, report, by=by or [])
 
 
 @with_source
@@ -131,7 +170,8 @@ def tune(
 ) -> None:
     """Search a model's settings. Those given with --set stay fixed, and Ctrl-C keeps the best so far."""
     from matinee import evaluation
-    from matinee.evaluation import entrants, wording
+    from matinee.evaluation import candidates
+    from matinee.evaluation.wording import tuning as wording
     from matinee.models.base import as_model
 
     source.protect(report)
@@ -140,7 +180,8 @@ def tune(
         raise MatineeError("the report and the model would be the same file; give them different names")
     options, fixed = asdict(source.plan()), assignments(settings, "--set")
     axes = {name: values.split(",") for name, values in assignments(grid, "--grid").items()}
-    start, (data, test) = as_model(model).with_settings(fixed), source.read_both()
+    start, data = as_model(model).with_settings(fixed), source.training.read()
+    test = source.read_test(data)
     result = evaluation.tune(data, start, trials=trials, seconds=seconds, grid=axes, fixed=fixed, test=test, **options)
     if as_json:
         found = {"model": result.best.name, "settings": asdict(result.best), "metric": result.metric.name}
@@ -148,28 +189,31 @@ def tune(
         show_json(found | tables | {"interrupted": result.interrupted})
         say(result.verdict)
     else:
-        _show(wording.tuning_parts(result))
-    _write_report(result, report)
+        _show(wording.parts(result))
+    _write_report(result, report, reading=source.arguments())
     if output:
         result.refit().save(output)
-        say(f"Fitted {entrants.label(result.best)} on all of the ratings and saved {output}.")
+        say(f"Fitted {candidates.label(result.best)} on all of the ratings and saved {output}.")
     elif result.best != result.start:
-        words = [f"--set {name}={entrants.as_text(value)}" for name, value in entrants.changed(result.best).items()]
-        say(f"To use them, give `matinee fit` --model {result.best.name} {' '.join(words)}")
+        say(f"To use them: {wording.fit_command(result, source.arguments())}")
 
 
-def _chosen(names: list[str] | None, settings: list[str] | None) -> "list[Model] | None":
-    """Each `--set` goes to every named model that has the setting; without `--model`, to the default one."""
+def _chosen(names: list[str], settings: list[str] | None, lists: list[str] | None) -> "dict[str, Candidate]":
+    """Each `--set` goes to every model to be fitted that has the setting; without `--model`, to the default one."""
+    from matinee.evaluation.candidates import OutsideLists, is_path, labeled
     from matinee.models.base import as_model
     from matinee.models.settings import settings_of
 
-    if not (names or settings):
-        return None
-    models = [as_model(name) for name in names or [DEFAULT]]
+    models = [as_model(name) for name in names if not is_path(name)]
+    if settings and not models:
+        if names:
+            raise MatineeError("--set cannot change a fitted model; name a model to fit with --model")
+        models = [as_model(DEFAULT)]
     for key, value in assignments(settings, "--set").items():
         takers = [model for model in models if key.replace("-", "_") in settings_of(type(model))] or models
         models = [model.with_settings({key: value}) if model in takers else model for model in models]
-    return models
+    outside = ({Path(name).stem: OutsideLists.read(name)} for name in lists or [])
+    return labeled(filter(is_path, names), models, *outside)
 
 
 def _show(parts: "list[Part]") -> None:
@@ -183,9 +227,9 @@ def _show(parts: "list[Part]") -> None:
         console.out(f"\n{text}", style="bold" if isinstance(part, Headline) else None, highlight=False)
 
 
-def _write_report(result: "Evaluation | Tuning", path: Path | None, by: list[str] | None = None) -> None:
+def _write_report(result: "Evaluation | Tuning", path: Path | None, **options: list[str]) -> None:
     if path:
         from matinee.reports import write_report
 
-        write_report(result, path, by=by or [])
+        write_report(result, path, **options)
         say(f"Wrote {path}.")

@@ -1,67 +1,79 @@
-"""Fitting several models on the same folds, and examining each."""
+"""`evaluate`: running several models on the same queries."""
 
-import time
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from matinee import progress
-from matinee.data.catalog import Catalog
 from matinee.data.dataset import Dataset
 from matinee.data.splits import BY_ITEM
 from matinee.errors import MatineeError
-from matinee.evaluation.entrants import Models, label, labeled
-from matinee.evaluation.exam import Answers, Exam
+from matinee.evaluation import holdout, layout, wording
+from matinee.evaluation.candidates import FREQUENT, POPULAR, Candidate, MostFrequent, OutsideLists, labeled
+from matinee.evaluation.evaluator import Answers, Evaluator
 from matinee.evaluation.plan import Plan
-from matinee.evaluation.results import Evaluation
-from matinee.evaluation.wording import BASELINE
+from matinee.evaluation.results import Results
 from matinee.models.base import Model
 from matinee.models.popular import Popular
 from matinee.models.registry import DEFAULT
-from matinee.recommender import Recommender, fit
-
-NEEDS = {
-    "likes": "a liked item in the test data that is new to its user",
-    "lists": "a liked item in the test data that is new to its user",
-    "ratings": "stars or thumbs in training, and in the test data for a pair that training lacks",
-    "neighbors": "a catalog with a list column such as genres",
-}
+from matinee.recommender import Recommender
 
 
-def evaluate(
-    data: Dataset | Recommender, models: Models | None = None, *, test: Any = None, **options: Any
-) -> Evaluation:
+@dataclass(frozen=True, eq=False, repr=False)
+class Evaluation(Results):
+    """The result of `matinee.evaluate`. Models go by their labels."""
+
+    @property
+    def verdict(self) -> str:
+        """Which model to ship, or that the data cannot tell."""
+        return wording.verdict(self)
+
+    def __repr__(self) -> str:
+        return layout.as_text(wording.evaluation_parts(self, brief=True))
+
+    def _repr_html_(self) -> str:
+        return layout.as_html(wording.evaluation_parts(self))
+
+
+def evaluate(data: Any, models: Any = None, *, test: Any = None, **options: Any) -> Evaluation:
     """Compare models on data that they have not seen. Popularity is always among them.
 
-    `data` is what `matinee.read` returned, and is split unless there is `test` data; or it is a fitted recommender,
-    which is measured as it stands. `models` are settings, names such as "als:factors=32", or a dict of either by label.
-    The options are `split`, `holdout`, `cut`, `folds`, `seed`, `sample`, `k`, `metric`, `metrics`, `list_column`,
-    `diversity` and `novelty`.
+    `data` is what `matinee.read` returned, and is split unless there is `test` data. `models` is one, a list, or a dict
+    by label, of settings, names such as "als:factors=32", fitted recommenders, and frames or files of another system's
+    lists. The last two are measured as they stand, so they need `test`. With a fitted recommender among them, the
+    models may come in place of `data`.
+
+    The options are `split`, `holdout`, `cut`, `folds`, `seed`, `sample`, `repeats`, `k`, `metric`, `metrics`, `like`,
+    `list_column`, `diversity` and `novelty`. A metric may be a function of a list's ids and the set of liked ids.
     """
-    plan, entrants = Plan.of(options), labeled([] if models is None else models)
-    if isinstance(data, Recommender):
-        if test is None and plan.split != "none":
-            raise MatineeError("a fitted model has seen all of its data; give test=..., or evaluate the data instead")
-        fold = None if test is None else plan.fold_of_test(data.data, test, is_fitted=True)
-        own = label(data.model)
-        fitted = {BASELINE: replace(data, model=Popular(), scorer=data.popularity), own: data}
-        return compare([Exam(plan, data.data, fold)], {own: data.model} | entrants, data.data.items, fitted)
-    if not isinstance(data, Dataset):
+    plan, given = Plan.of(options), [] if models is None else [models]
+    if not isinstance(data, Dataset | Recommender | Mapping | list | tuple):
         raise MatineeError(f"evaluate takes the result of matinee.read(...) or of fit, not a {type(data).__name__}")
-    exams: Iterable[Exam]
+    own = data if isinstance(data, Dataset) else None
+    candidates = labeled(*given) if own else labeled(data, *given)
+    fitted = [one.data for one in candidates.values() if isinstance(one, Recommender)]
+    if not (own or fitted):
+        raise MatineeError("the baseline needs training data; give it first, as in evaluate(train, lists, test=test)")
+    data = own or max(fitted, key=lambda one: len(one.histories.items))
+
+    evaluators: Iterable[Evaluator]
     if test is not None:
-        exams = [Exam.of(plan, plan.fold_of_test(data, test))]
+        test = test if isinstance(test, Dataset) else holdout.read_like(data, test)
+        evaluators = [Evaluator.of_test(plan, own, test, fitted)]
     elif plan.split == "none":
-        exams = [Exam(plan, data, None)]
+        evaluators = [Evaluator(plan, data, None)]
+    elif fitted:
+        raise MatineeError("a fitted model has seen all of its data; give test=..., or evaluate the data instead")
+    elif any(isinstance(one, OutsideLists) for one in candidates.values()):
+        raise MatineeError("lists need test data that their system has not seen; make it with split, and give test=...")
     else:
         plan = plan.settled(log := data.log)
-        exams = (Exam.of(plan, fold, number) for number, fold in enumerate(plan.folds_of(log)))
-    catalog = data.items if data.unmerged is None else data.unmerged.items
-    return compare(exams, shortlist(plan) if models is None else entrants, catalog)
+        evaluators = (Evaluator.of_split(plan, fold, number) for number, fold in enumerate(plan.folds_of(log)))
+    return compare(evaluators, shortlist(plan) if own and models is None else candidates, data, test)
 
 
-def shortlist(plan: Plan) -> dict[str, Model]:
+def shortlist(plan: Plan) -> dict[str, Candidate]:
     """The default model and its likeliest rivals at the task."""
     if plan.measured[0].table == "ratings":
         return labeled([DEFAULT, "bayesian-fm", "funk-svd", "item-knn"])
@@ -72,47 +84,62 @@ def shortlist(plan: Plan) -> dict[str, Model]:
 
 
 def compare(
-    exams: Iterable[Exam], models: Mapping[str, Model], catalog: Catalog, fitted: Mapping[str, Recommender] = {}
+    evaluators: Iterable[Evaluator], candidates: Mapping[str, Candidate], data: Dataset, test: Dataset | None = None
 ) -> Evaluation:
-    """Put every model through every exam. One that cannot be fitted is noted, and the rest go on."""
-    models = {BASELINE: Popular(), **models}
-    if models[BASELINE] != Popular():
-        raise MatineeError(f'the label "{BASELINE}" is kept for the baseline; choose another')
-    answers: dict[str, list[Answers]] = {name: [] for name in models}
+    """Run every model on every fold. One that cannot be fitted is noted, and the rest go on."""
+    settings = {name: one.model if isinstance(one, Recommender) else one for name, one in candidates.items()}
+    answers: dict[str, list[Answers]] = {}
     failures: dict[str, str] = {}
     facts: Counter[str] = Counter()
-    for exam in exams:
-        check_answerable(exam)
-        facts.update(exam.facts(), folds=1)
-        for name, model in progress.track(models.items(), "Comparing models"):
+    for evaluator in evaluators:
+        evaluator.check_answerable()
+        facts.update(evaluator.facts(), folds=1)
+        baselines = _baselines(evaluator, candidates)
+        for name in baselines.keys() & settings.keys():
+            if (name, settings[name]) != (POPULAR, Popular()):
+                raise MatineeError(f'the label "{name}" is kept for the baseline; choose another')
+        for name in progress.track(list(baselines | dict(candidates)), "Comparing models"):
             try:
                 if name not in failures:
-                    answers[name].append(_sit(exam, model, fitted.get(name), is_baseline=name == BASELINE))
+                    found = evaluator.run(baselines.get(name) or candidates[name], is_baseline=name in baselines)
+                    answers.setdefault(name, []).append(found)
             except (MatineeError, MemoryError) as error:
-                if name == BASELINE:
+                if name in baselines:
                     raise
                 failures[name] = reason(error)
-    pooled = {name: Answers.pooled(folds) for name, folds in answers.items() if name not in failures}
-    result = Evaluation(exam.plan, models, pooled, failures, dict(facts), catalog, exam.column)
-    if (exam.plan.metric or next(iter(result.estimates), None)) not in result.estimates:
-        raise MatineeError("auc needs both likes and other ratings in the test data; choose another metric")
+    result = Evaluation(
+        evaluator.plan,
+        {POPULAR: Popular()} | {name: one for name, one in settings.items() if isinstance(one, Model)},
+        {name: Answers.pooled(folds) for name, folds in answers.items() if name not in failures},
+        failures,
+        dict(facts),
+        (data.unmerged or data).items,
+        evaluator.column,
+        evaluator.is_later,
+        [
+            name
+            for name, one in candidates.items()
+            if isinstance(one, Recommender) and one.data.histories.times is not None
+        ],
+        holdout.source_names(data),
+        [] if test is None else holdout.source_names(test),
+    )
+    first = evaluator.plan.measured[0].name
+    if not result.estimates or (evaluator.plan.metric and first not in result.estimates):
+        needs = "both likes and other ratings in the test data" if first == "auc" else "users with a history"
+        raise MatineeError(f"{first} needs {needs}; choose another metric")
     return result
+
+
+def _baselines(evaluator: Evaluator, candidates: Mapping[str, Candidate]) -> dict[str, Candidate]:
+    found: dict[str, Candidate] = {POPULAR: Popular()}
+    for one in candidates.values():  # A model that was fitted on a cluster has the counts, but not the histories.
+        if isinstance(one, Recommender) and one.data is evaluator.known:
+            found[POPULAR] = replace(one, model=Popular(), scorer=one.popularity)
+    if evaluator.plan.baseline == FREQUENT:
+        found[FREQUENT] = MostFrequent(Popular().fit(evaluator.known).scores)
+    return found
 
 
 def reason(error: MatineeError | MemoryError) -> str:
     return "out of memory" if isinstance(error, MemoryError) else str(error)
-
-
-def check_answerable(exam: Exam) -> None:
-    """Refuse, before any fit, data that cannot give the deciding metric."""
-    plan, first = exam.plan, exam.plan.measured[0]
-    if not exam.tables & ({first.table} if plan.metric or plan.metrics else {"likes", "ratings"}):
-        fix = "give other test data" if plan.split is None else "try another split or metric"
-        raise MatineeError(f"nothing to measure: {first.name} needs {NEEDS[first.table]}; {fix}")
-
-
-def _sit(exam: Exam, model: Model, fitted: Recommender | None, *, is_baseline: bool) -> Answers:
-    start = time.perf_counter()
-    recommender = fitted or fit(exam.train, model)
-    seconds = None if fitted else time.perf_counter() - start
-    return replace(exam.answers(recommender, dialed=not is_baseline), fit_seconds=seconds)

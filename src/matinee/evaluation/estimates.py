@@ -58,6 +58,13 @@ class Estimate:
         root = math.sqrt(self.value)
         return Estimate(root, self.influence / (2 * root or 1))
 
+    @classmethod
+    def mean(cls, estimates: "list[Estimate]") -> "Estimate":
+        """Of several figures over the same users."""
+        return cls(
+            float(np.mean([one.value for one in estimates])), np.mean([one.influence for one in estimates], axis=0)
+        )
+
     def __sub__(self, other: "Estimate") -> "Estimate":
         return Estimate(self.value - other.value, self.influence - other.influence)
 

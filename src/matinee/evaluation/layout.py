@@ -71,12 +71,16 @@ def _heading(text: str) -> str:
     return _breakable(escape(text)).replace("\n", "<wbr>")
 
 
+def _cell(column: str, text: str) -> str:
+    """A narrow screen shows the column's name beside each cell."""
+    return f'<td data-column="{escape(column)}">{escape(text)}</td>'
+
+
 def _html(part: Part) -> str:
     if not isinstance(part, Grid):
         return f"<p><strong>{escape(part)}</strong></p>" if isinstance(part, Headline) else f"<p>{escape(part)}</p>"
     head = "".join(f"<th>{cell}</th>" for cell in map(_heading, part.header))
     rows = "".join(
-        f"<tr><th>{escape(name)}</th>{''.join(f'<td>{escape(cell)}</td>' for cell in cells)}</tr>"
-        for name, *cells in part.rows
+        f"<tr><th>{escape(name)}</th>{''.join(map(_cell, part.header[1:], cells))}</tr>" for name, *cells in part.rows
     )
     return f"<table><thead><tr>{head}</tr></thead><tbody>{rows}</tbody></table>"

@@ -1,4 +1,4 @@
-"""Every metric, as a function of one of the tables that `exam.py` fills in. A slice is the same on fewer rows."""
+"""Every metric, as a function of one of the tables that `evaluator.py` fills in. A slice is the same on fewer rows."""
 
 import math
 from collections.abc import Callable
@@ -14,6 +14,7 @@ from matinee.evaluation.estimates import Estimate, by_user
 
 Table = Literal["likes", "ratings", "lists", "neighbors"]
 Formula = Callable[[pl.DataFrame, int], Estimate | None]
+MetricFunction = Callable[[list[str], set[str]], float]  # From the ids in one list, and those that were liked.
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,8 @@ class Metric:
     formula: Formula
     lower_is_better: bool = False
     most: float = 1.0
+    least: float = 0.0
+    function: MetricFunction | None = None  # A user's own, whose values are the column `name` of the table.
 
     def estimate(self, rows: pl.DataFrame | None, k: int) -> Estimate | None:
         """None where the rows do not define it."""
@@ -67,6 +70,17 @@ reciprocal_rank = _of_hits(lambda hits, relevant: (hits / _ranks(hits)).max(1))
 hit_rate = _of_hits(lambda hits, relevant: hits.max(1))
 
 
+def weighted_recall(likes: pl.DataFrame, k: int) -> Estimate:
+    """Popularity-stratified recall (Steck 2011) with β = 1: a like weighs 1 / the likes of its item.
+
+    So every liked item counts the same, and a fixed list of k items earns k items' worth, whichever they are.
+    """
+    weights = likes.select(1 / pl.len().over("item")).to_series().to_numpy()
+    weights, hits = weights / weights.sum(), likes["place"].to_numpy() < k
+    found = float(weights @ hits)
+    return Estimate(found, by_user(weights * (hits - found), likes["user"].to_numpy()))
+
+
 def _mean_error(ratings: pl.DataFrame, power: int) -> Estimate | None:
     if "error" not in ratings:  # The model gives chances of a like, not ratings.
         return None
@@ -98,7 +112,8 @@ def auc(ratings: pl.DataFrame, k: int) -> Estimate | None:
 def coverage(lists: pl.DataFrame, k: int) -> Estimate:
     """A user's influence is by the jackknife: the items that nobody else was shown. Each fold has its own catalog."""
     size = int(lists.unique("fold")["catalog"].sum())
-    shown = lists.select("user", "fold", "listed").explode("listed").filter(pl.col("listed") >= 0)
+    shown = lists.select("user", "fold", "catalog", "listed").explode("listed")
+    shown = shown.filter(pl.col("listed").is_between(0, "catalog", closed="left"))
     items = shown.group_by("fold", "listed").agg(first=pl.col("user").min(), last=pl.col("user").max())
     users = np.bincount(lists["user"].to_numpy())
     own = np.bincount(items.filter(pl.col("first") == pl.col("last"))["first"].to_numpy(), minlength=len(users))
@@ -106,7 +121,12 @@ def coverage(lists: pl.DataFrame, k: int) -> Estimate:
 
 
 def mean_of(column: str) -> Formula:
-    return lambda rows, k: Estimate.per_user(rows[column].to_numpy(), rows["user"].to_numpy())
+    def estimate(rows: pl.DataFrame, k: int) -> Estimate | None:
+        if column not in rows or (rows := rows.select(column, "user").drop_nulls()).is_empty():
+            return None
+        return Estimate.per_user(rows[column].to_numpy(), rows["user"].to_numpy())
+
+    return estimate
 
 
 METRICS = {
@@ -119,6 +139,13 @@ METRICS = {
         Metric("map", "MAP@{k}", "The mean precision at each liked item", "likes", average_precision),
         Metric("mrr", "MRR@{k}", "One over the rank of the first liked item", "likes", reciprocal_rank),
         Metric("hit-rate", "Hit rate@{k}", "The share of lists with a liked item", "likes", hit_rate),
+        Metric(
+            "weighted-recall",
+            "Weighted recall@{k}",
+            "Recall in which every liked item counts the same, however popular",
+            "likes",
+            weighted_recall,
+        ),
         Metric("rmse", "RMSE", "Root mean square error of predicted ratings", "ratings", rmse, True, math.inf),
         Metric("mae", "MAE", "Mean absolute error of predicted ratings", "ratings", mae, True, math.inf),
         Metric("auc", "AUC", "How often a like is predicted above a rating that is none", "ratings", auc),
@@ -142,6 +169,15 @@ METRICS = {
         ),
         Metric("diversity", "Diversity", "How unlike each other a list's items are", "lists", mean_of("diversity")),
         Metric(
+            "calibration",
+            "Calibration error",
+            "How far a list's mix of genres is from the user's own",
+            "lists",
+            mean_of("calibration"),
+            True,
+            math.inf,
+        ),
+        Metric(
             "genre-precision",
             "Genre precision",
             "Similar items with half the genres or more",
@@ -151,19 +187,24 @@ METRICS = {
     ]
 }
 ALIASES = {"f1": "f-score", "f": "f-score", "hr": "hit-rate", "popularity-bias": "popularity"}
+COLUMNS = ("model", "error", "user", "query", "history", "fold", "catalog", "listed")  # No metric may be named so.
 
 
-def metric_named(name: str) -> Metric:
-    """The metric of a name such as "recall" or "Recall@20"."""
+def as_metric(name: str | MetricFunction) -> Metric:
+    """The metric of a name such as "recall" or "Recall@20", or of a function, for which more is better."""
+    if callable(name):
+        own = getattr(name, "__name__", "metric").replace("<lambda>", "metric")
+        own = f"own_{own}" if own.replace("_", "-") in (*METRICS, *COLUMNS) else own
+        return Metric(own, own, "The mean of your function", "lists", mean_of(own), False, math.inf, -math.inf, name)
     word = str(name).partition("@")[0].strip().lower().replace("_", "-").replace(" ", "-")
     if (metric := METRICS.get(ALIASES.get(word, word))) is None:
         raise MatineeError(f'there is no metric "{name}"; choose from {", ".join(METRICS)}')
     return metric
 
 
-def length_in(name: str) -> int | None:
+def length_in(name: str | MetricFunction) -> int | None:
     """The 20 of "recall@20"."""
-    _, at, k = str(name).partition("@")
+    _, at, k = ("" if callable(name) else str(name)).partition("@")
     if at and not k.strip().isdecimal():
         raise MatineeError(f'k must be a whole number, as in recall@20, not "{k}"')
     return int(k) if at else None

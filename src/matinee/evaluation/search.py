@@ -26,10 +26,14 @@ def grid_axes(start: Model, grid: Grid) -> dict[str, list[Any]]:
 
 
 def over_grid(start: Model, axes: dict[str, list[Any]]) -> Search:
-    """Every combination. Whole numbers change fastest and fall, as a model can often be cut down but not grown."""
+    """The starting settings, then every combination.
+
+    Whole numbers change fastest and fall, as a model can often be cut down but not grown.
+    """
     counts = [name for name, values in axes.items() if all(type(value) is int for value in values)]
     ordered = {name: values for name, values in axes.items() if name not in counts}
     ordered |= {name: sorted(axes[name], reverse=True) for name in counts}
+    yield start
     for values in itertools.product(*ordered.values()):
         yield start.with_settings(dict(zip(ordered, values, strict=True)))
 

@@ -20,7 +20,7 @@ def slices_of(rows: pl.DataFrame, by: str, items: Catalog) -> dict[str, Mask]:
     if by == "history":
         return _by_length(rows["history"].to_numpy())
     if by == "popularity":  # Head, middle and tail each hold about a third of the training ratings.
-        third = np.floor(3 * rows["fame"].to_numpy())
+        third = np.floor(3 * rows["more_popular"].to_numpy())
         return {"head": third == 0, "middle": third == 1, "tail": third == 2, "unrated": np.isnan(third)}
     positions = items.positions(rows["item"])
     found = {name: np.append(has, False)[positions] for name, has in item_groups(by, items).items()}

@@ -1,4 +1,4 @@
-"""Choosing settings on validation data, and reporting on test data that the choice never saw."""
+"""Choosing settings on validation data, and reporting on test data that the search never saw."""
 
 import itertools
 import math
@@ -7,23 +7,21 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from numbers import Real
-from typing import Any, NamedTuple
-
-import polars as pl
+from typing import Any
 
 from matinee import progress
 from matinee.data.dataset import Dataset
 from matinee.data.log import Log
 from matinee.errors import MatineeError, check_whole
-from matinee.evaluation import layout, wording
-from matinee.evaluation.comparison import check_answerable, compare, reason
-from matinee.evaluation.entrants import as_text, changed
+from matinee.evaluation import holdout, layout
+from matinee.evaluation.candidates import changed
+from matinee.evaluation.comparison import Evaluation, compare, reason
 from matinee.evaluation.estimates import Estimate
-from matinee.evaluation.exam import Answers, Exam
-from matinee.evaluation.metrics import METRICS, Metric
+from matinee.evaluation.evaluator import Answers, Evaluator
 from matinee.evaluation.plan import Plan
-from matinee.evaluation.results import Evaluation
 from matinee.evaluation.search import Grid, Search, grid_axes, over_grid, over_ranges, searchable
+from matinee.evaluation.trials import TUNED, UNTUNED, Trial, Trials
+from matinee.evaluation.wording import tuning as wording
 from matinee.kernels import parallel
 from matinee.models.base import Model, as_model
 from matinee.models.registry import DEFAULT
@@ -33,73 +31,25 @@ TRIALS = 30
 REPEATS = 50  # So many proposals in a row that were tried before mean that there is nothing new left.
 
 
-class Trial(NamedTuple):
-    number: int
-    model: Model
-    score: Estimate | None
-    seconds: float
-    error: str | None = None
-
-
 @dataclass(frozen=True, eq=False, repr=False)
-class Tuning:
+class Tuning(Trials):
     """The result of `matinee.tune`."""
 
-    data: Dataset
-    start: Model
-    searched: list[str]
-    validation: Plan
-    trials: list[Trial]
-    interrupted: bool
-    test: Evaluation | None = None  # The best and the starting settings; None if that was interrupted too.
-
-    @property
-    def metric(self) -> Metric:
-        return self.validation.measured[0]
-
-    @property
-    def title(self) -> str:
-        return self.metric.title.format(k=self.validation.k)
-
-    @property
-    def ranked(self) -> list[Trial]:
-        """The trials, best first. A tie goes to the earlier."""
-        return sorted(self.trials, key=lambda trial: -self.metric.gain(trial.score) if trial.score else math.inf)
-
-    @property
-    def best(self) -> Model:
-        """The settings that did best on validation data."""
-        return self.ranked[0].model
+    test: Evaluation | None = None
 
     @property
     def verdict(self) -> str:
-        return wording.tuning_verdict(self)
+        return wording.verdict(self)
 
     def refit(self) -> Recommender:
-        """Fit the best settings on all of the data that `tune` was given as `data`."""
+        """Fit `best` on all of the data that `tune` was given as `data`."""
         return fit(self.data, self.best)
 
-    def to_frame(self) -> pl.DataFrame:
-        """A row for each trial, in order, with its settings and validation figure."""
-        columns: dict[str, Any] = {"trial": [trial.number for trial in self.trials]}
-        for name in self.searched:
-            values = [getattr(trial.model.spelled_out(), name) for trial in self.trials]
-            has_words = any(isinstance(value, str) for value in values)
-            columns[name] = pl.Series(list(map(as_text, values)) if has_words else values, strict=False)
-        figures = [
-            (score.value, *score.bounds(0, self.metric.most), seconds, None)
-            if score
-            else (None,) * 3 + (seconds, error)
-            for _, _, score, seconds, error in self.trials
-        ]
-        schema = dict.fromkeys(["value", "low", "high", "seconds"], pl.Float64) | {"error": pl.String}
-        return pl.DataFrame(columns).hstack(pl.DataFrame(figures, schema, orient="row"))
-
     def __repr__(self) -> str:
-        return layout.as_text(wording.tuning_parts(self))
+        return layout.as_text(wording.parts(self))
 
     def _repr_html_(self) -> str:
-        return layout.as_html(wording.tuning_parts(self))
+        return layout.as_html(wording.parts(self))
 
 
 def tune(
@@ -115,14 +65,15 @@ def tune(
 ) -> Tuning:
     """Search a model's settings for the best `metric`: over the ranges that they declare, or over a `grid`.
 
-    The search stops after `trials` (30, or the whole grid) or `seconds`; Ctrl-C stops it too, and keeps the best so
-    far. Settings that differ from their defaults, or are named in `fixed`, stay as they are. Options are as for
-    `evaluate`.
+    The first trial is `model` as given. The search stops after `trials` (30, or the whole grid) or `seconds`; Ctrl-C
+    stops it too, and keeps the best so far. Settings that differ from their defaults, or are named in `fixed`, stay as
+    they are. Options are as for `evaluate`.
     """
     if not isinstance(data, Dataset):
         raise MatineeError(f"tune takes the result of matinee.read(...), not a {type(data).__name__}")
     plan, start = Plan.of(options), as_model(model)
-    plan = replace(plan, metric=plan.measured[0].name)
+    metric = plan.measured[0].function or plan.measured[0].name
+    plan = replace(plan, metric=metric)
     if trials is not None:
         check_whole("trials", trials, 1)
     if seconds is not None and not (isinstance(seconds, float | Real) and seconds > 0):
@@ -130,7 +81,7 @@ def tune(
     if grid:
         axes = grid_axes(start, grid)
         searched, search = list(axes), over_grid(start, axes)
-        size = math.prod(map(len, axes.values()))
+        size = math.prod(map(len, axes.values())) + any(getattr(start, name) not in axes[name] for name in axes)
         trials = min(trials or size, size)
     else:
         held = [fixed] if isinstance(fixed, str) else fixed
@@ -138,56 +89,59 @@ def tune(
         searched, search = [setting.name for setting in free], over_ranges(start, free, plan.seed)
         trials = trials or (None if seconds else TRIALS)
 
-    exam, rows = _set_test_aside(plan, data, test)
-    check_answerable(exam)
-    validation = replace(plan, split=plan.split or exam.plan.split, cut=None, metrics=[str(plan.metric)]).settled(rows)
+    test = test if test is None or isinstance(test, Dataset) else holdout.read_like(data, test)
+    evaluator, rows = _set_test_aside(plan, data, test)
+    evaluator.check_answerable()
+    # Validation asks what the test asks.
+    split = plan.split or evaluator.plan.split or ("random" if evaluator.is_later is False else None)
+    validation = replace(plan, split=split, cut=None, metrics=[metric]).settled(rows)
     done, interrupted = _search(Validator(validation, rows), search, trials, seconds)
     result = Tuning(data, start, searched, validation, done, interrupted)
     if result.ranked[0].score is None:
         raise MatineeError(f"every trial failed: {done[0].error}")
     with suppress(KeyboardInterrupt):
-        entrants = {wording.TUNED: result.best} | ({} if result.best == start else {wording.UNTUNED: start})
-        return replace(result, test=compare([exam], entrants, rows.items))
+        models = {TUNED: result.best} | ({} if result.best == start else {UNTUNED: start})
+        return replace(result, test=compare([evaluator], models, data, test))
     return replace(result, interrupted=True)
 
 
-def _set_test_aside(plan: Plan, data: Dataset, test: Any) -> tuple[Exam, Log]:
+def _set_test_aside(plan: Plan, data: Dataset, test: Dataset | None) -> tuple[Evaluator, Log]:
     """The final test, and the rows that are left to choose on."""
     log = data.log
     if test is not None:
-        return Exam.of(plan, plan.fold_of_test(data, test)), log
+        return Evaluator.of_test(plan, data, test), log
     if plan.split == "none":
         raise MatineeError("tuning needs data to validate on; choose a split other than none")
     plan = plan.settled(log)
     outer = replace(plan, split="random", holdout=1 / plan.folds) if plan.split == "k-fold" else plan
     held = next(outer.held(log))
-    return Exam.of(outer, outer.fold(log, held)), log.select(~held)
+    return Evaluator.of_split(outer, outer.fold(log, held)), log.select(~held)
 
 
 class Validator:
     """Scores settings. Folds and queries are prepared once, and a model may start from the last one's work."""
 
     def __init__(self, plan: Plan, log: Log) -> None:
-        self.metric, self.k = METRICS[str(plan.metric)], plan.k
-        self.exams = [Exam.of(plan, fold, number) for number, fold in enumerate(plan.folds_of(log))]
-        self.latest: dict[Exam, Recommender] = {}
-        for exam in self.exams:
-            check_answerable(exam)
+        self.metric, self.k = plan.measured[0], plan.k
+        self.evaluators = [Evaluator.of_split(plan, fold, number) for number, fold in enumerate(plan.folds_of(log))]
+        self.latest: dict[Evaluator, Recommender] = {}
+        for evaluator in self.evaluators:
+            evaluator.check_answerable()
 
     def score(self, model: Model) -> Estimate:
-        answers = Answers.pooled([exam.answers(self._fitted(exam, model)) for exam in self.exams])
+        answers = Answers.pooled([evaluator.answers(self._fitted(evaluator, model)) for evaluator in self.evaluators])
         if (estimate := self.metric.estimate(answers.tables.get(self.metric.table), self.k)) is None:
             raise MatineeError(f"{model.name} gives no {self.metric.name} on this data; choose another metric")
         return estimate
 
-    def _fitted(self, exam: Exam, model: Model) -> Recommender:
-        if earlier := self.latest.get(exam):
+    def _fitted(self, evaluator: Evaluator, model: Model) -> Recommender:
+        if earlier := self.latest.get(evaluator):
             with parallel.serial_blas():
                 if scorer := model.refit(earlier.data, earlier.model, earlier.scorer):
                     return replace(earlier, model=model, scorer=scorer)
-            del earlier, self.latest[exam]  # Make room first.
-        self.latest[exam] = fit(exam.train, model)
-        return self.latest[exam]
+            del earlier, self.latest[evaluator]  # Make room first.
+        self.latest[evaluator] = fit(evaluator.training_for(model), model)
+        return self.latest[evaluator]
 
 
 def _search(validator: Validator, search: Search, most: int | None, seconds: float | None) -> tuple[list[Trial], bool]:

@@ -15,13 +15,20 @@ __all__ = ["write_report"]
 
 
 def write_report(
-    result: Evaluation | Tuning | Summary, path: str | os.PathLike[str], *, by: Sequence[str] = ()
+    result: Evaluation | Tuning | Summary,
+    path: str | os.PathLike[str],
+    *,
+    by: Sequence[str] = (),
+    reading: Sequence[str] = (),
 ) -> None:
-    """Write the result of `evaluate`, `tune` or `inspect`. `by` adds slices to an evaluation's."""
+    """Write the result of `evaluate`, `tune` or `inspect`.
+
+    `by` adds slices to an evaluation's. `reading` is the arguments that read the data, for the command in a tuning's.
+    """
     if isinstance(result, Evaluation):
         page = comparison_page(result, [by] if isinstance(by, str) else by)
     elif isinstance(result, Tuning):
-        page = tuning_page(result)
+        page = tuning_page(result, reading)
     elif isinstance(result, Summary):
         page = summary_page(result)
     else:

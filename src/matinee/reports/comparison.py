@@ -1,16 +1,26 @@
 """The report of `evaluate`."""
 
 from collections.abc import Sequence
-from itertools import cycle
 
 import polars as pl
 
 from matinee.evaluation import Evaluation, wording
+from matinee.evaluation.candidates import POPULAR
 from matinee.evaluation.layout import Grid
-from matinee.evaluation.metrics import METRICS
 from matinee.evaluation.slices import MOST
-from matinee.evaluation.wording import BASELINE
-from matinee.reports.charts import GRAY, PALETTE, Spec, axis, chart, error_bars, names, text, texts
+from matinee.reports.charts import (
+    GRAY,
+    axis,
+    chart,
+    distinct_colors,
+    error_bars,
+    intervals,
+    legend,
+    row_names,
+    short,
+    text,
+    texts,
+)  # fmt: skip
 from matinee.reports.page import Html, card, page
 
 CAPTIONS = {
@@ -37,12 +47,12 @@ def comparison_page(result: Evaluation, by: Sequence[str]) -> str:
         *(slices(result, way) for way in dict.fromkeys([*usual_slices(result), *by])),
         all_metrics(result),
     ]
-    return page("Model comparison", headline.removesuffix("."), lead, figures, cards)
+    return page(f"Model comparison · {wording.data_named(result)}", headline.removesuffix("."), lead, figures, cards)
 
 
 def colors(result: Evaluation) -> dict[str, str]:
-    rivals = [name for name in result.ranking if name != BASELINE]
-    return dict(zip(rivals, cycle(PALETTE), strict=False)) | {BASELINE: GRAY}
+    rivals = [name for name in result.ranking if name != POPULAR]
+    return dict(zip(rivals, distinct_colors(len(rivals)), strict=True)) | {POPULAR: GRAY}
 
 
 def standings(result: Evaluation, title: str) -> Html:
@@ -52,27 +62,19 @@ def standings(result: Evaluation, title: str) -> Html:
 def figures_card(result: Evaluation) -> Html:
     metric, rows = result.metric, result.comparisons().filter(metric=result.metric.name)
     caption = f"{metric.meaning}. {'Less' if metric.lower_is_better else 'More'} is better. Bars are 95% intervals."
-    return card(result.title(metric), caption, _intervals(result, rows, axis(result.title(metric))))
+    figure = intervals(rows.rename({"model": "name"}), axis(result.title(metric)), colors(result))
+    return card(result.title(metric), caption, figure)
 
 
 def differences(result: Evaluation) -> Html | None:
-    rows = result.comparisons().filter(pl.col("model") != BASELINE, metric=result.metric.name)
-    rows = rows.select("model", value="vs_popular", low="vs_popular_low", high="vs_popular_high")
+    baseline = result.plan.baseline
+    rows = result.comparisons().filter(pl.col("model") != baseline, metric=result.metric.name)
+    rows = rows.select(name="model", value=f"vs_{baseline}", low=f"vs_{baseline}_low", high=f"vs_{baseline}_high")
     if rows.is_empty():
         return None
     caption = "Paired user by user, which is sharper than comparing two bars. A bar that crosses 0 could be chance."
     x = axis(f"Difference in {result.title(result.metric)}", rangemode="tozero", zerolinewidth=2)
-    return card("Against plain popularity", caption, _intervals(result, rows, x))
-
-
-def _intervals(result: Evaluation, rows: pl.DataFrame, x: Spec) -> Html:
-    traces = []
-    for (name,), row in rows.group_by("model", maintain_order=True):
-        color = colors(result)[str(name)]
-        point = {"x": row["value"].to_list(), "y": [text(name)], "error_x": error_bars(row, color) | {"thickness": 3}}
-        traces.append(point | {"marker": {"color": color, "size": 12}, "mode": "markers", "hoverinfo": "x"})
-    y = names(rows["model"], autorange="reversed")
-    return chart(traces, x | {"hoverformat": ".4f"}, y, 80 + 38 * len(result.ranking))
+    return card(f"Against {wording.BASELINES[baseline]}", caption, intervals(rows, x, colors(result)))
 
 
 def curve(result: Evaluation) -> Html | None:
@@ -82,11 +84,12 @@ def curve(result: Evaluation) -> Html | None:
     for name, color in colors(result).items():
         own = rows.filter(model=name)
         line = {"x": own["k"].to_list(), "y": own["value"].to_list(), "line": {"color": color, "width": 2.4}}
-        traces.append(line | {"name": text(name), "mode": "lines" if len(own) > 1 else "markers"})
+        traces.append(line | {"name": text(short(name)), "mode": "lines" if len(own) > 1 else "markers"})
     title = result.metric.title.format(k="K")
     x, y = axis("K, the length of the list"), axis(title, rangemode="tozero", hoverformat=".4f")
-    figure = chart(traces, x, y, 360, showlegend=True, hovermode="x unified")
-    return card("Against list length", "Whether the order of the models holds for shorter and longer lists.", figure)
+    figure = chart(traces, x, y, 340, hovermode="x unified")
+    caption = "Whether the order of the models holds for shorter and longer lists."
+    return card("Against list length", caption, legend(colors(result)), figure)
 
 
 def against_coverage(result: Evaluation) -> Html | None:
@@ -98,10 +101,11 @@ def against_coverage(result: Evaluation) -> Html | None:
         color = colors(result)[name]
         point = {"x": x["value"].to_list(), "y": y["value"].to_list(), "marker": {"color": color, "size": 12}}
         bars = {"error_x": error_bars(x, color + "70"), "error_y": error_bars(y, color + "70")}
-        traces.append(point | bars | {"name": text(name), "mode": "markers"})
+        traces.append(point | bars | {"name": text(short(name)), "mode": "markers"})
     across = axis("Share of the catalog shown to anyone", tickformat=".1~%", rangemode="tozero")
-    figure = chart(traces, across, axis(result.title(result.metric), hoverformat=".4f"), 360, showlegend=True)
-    return card("Accuracy against coverage", "A model further right spreads its lists over more items.", figure)
+    figure = chart(traces, across, axis(result.title(result.metric), hoverformat=".4f"), 340)
+    caption = "A model further right spreads its lists over more items."
+    return card("Accuracy against coverage", caption, legend(colors(result)), figure)
 
 
 def usual_slices(result: Evaluation) -> list[str]:
@@ -116,19 +120,25 @@ def slices(result: Evaluation, by: str) -> Html | None:
         return None
     for name, color in colors(result).items():
         own = rows.filter(model=name)
-        bars = {"type": "bar", "x": texts(own["slice"]), "y": own["value"].to_list(), "marker": {"color": color}}
-        traces.append(bars | {"name": text(name), "error_y": error_bars(own, "#1f243059") | {"thickness": 1}})
+        bars = {"type": "bar", "orientation": "h", "y": texts(own["slice"]), "x": own["value"].to_list()}
+        bars |= {"marker": {"color": color}, "error_x": error_bars(own, GRAY) | {"thickness": 1}}
+        traces.append(bars | {"name": text(short(name))})
     groups = dict(rows.select("slice", "users").iter_rows())
-    x = names(groups, tickvals=texts(groups), ticktext=[f"{text(name)}<br>{users:,}" for name, users in groups.items()])
     caption = CAPTIONS.get(by, f"Only the items of each group count; at most the {MOST} largest groups are shown.")
     counted = "items" if result.metric.table == "neighbors" else "users"
-    y = axis(result.title(result.metric), hoverformat=".4f")
-    figure = chart(traces, x, y, showlegend=True, hovermode="x unified", bargap=0.25)
-    return card(f"By {by}", f"{caption} Under each group is its number of {counted}.", figure, wide=len(groups) > 7)
+    x, y = (
+        axis(result.title(result.metric), hoverformat=".4f"),
+        row_names(groups, [f" ({n:,})" for n in groups.values()]),
+    )
+    height = 70 + len(groups) * max(36, 12 + 6 * len(traces))
+    figure = chart(traces, x, y, height, hovermode="y unified", bargap=0.25)
+    return card(
+        f"By {by}", f"{caption} In brackets is each group's number of {counted}.", legend(colors(result)), figure
+    )
 
 
 def all_metrics(result: Evaluation) -> Html:
     header, rows = wording.all_metrics(result)
     for row, metric in zip(rows, result.estimates, strict=True):
-        row[0] += f"\n{METRICS[metric].meaning}"
+        row[0] += f"\n{result.metrics[metric].meaning}"
     return card("Every metric", "With 95% intervals.", Grid(header, rows), wide=True)

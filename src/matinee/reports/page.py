@@ -9,10 +9,20 @@ from matinee.evaluation.layout import Part, as_html
 # The page may run its own scripts, and load nothing.
 POLICY = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data: blob:"
 DRAW = """
-for (const chart of document.querySelectorAll("[data-figure]")) {
-  const {data, layout} = JSON.parse(chart.dataset.figure);
-  Plotly.newPlot(chart, data, layout, {responsive: true, displayModeBar: false});
+function draw() {
+  const color = name => getComputedStyle(document.documentElement).getPropertyValue(name).trim();
+  const axis = {gridcolor: color("--rule"), zerolinecolor: color("--soft")};
+  const theme = {
+    font: {color: color("--ink")}, paper_bgcolor: color("--card"), plot_bgcolor: color("--card"),
+    xaxis: axis, yaxis: axis,
+  };
+  for (const chart of document.querySelectorAll("[data-figure]")) {
+    const {data, layout} = JSON.parse(chart.dataset.figure);
+    Plotly.react(chart, data, {...layout, template: {layout: theme}}, {responsive: true, displayModeBar: false});
+  }
 }
+draw();
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", draw);
 """
 
 
@@ -55,3 +65,7 @@ def card(title: str, caption: str, *parts: Html | Part, wide: bool = False) -> H
     body = "".join(part if isinstance(part, Html) else as_html([part]) for part in parts)
     head = f'<h2>{escape(title)}</h2><p class="caption">{escape(caption)}</p>'
     return Html(f'<section class="{"wide" if wide else "half"}">{head}{body}</section>\n')
+
+
+def code(text: str) -> Html:
+    return Html(f"<pre>{escape(text)}</pre>")

@@ -16,7 +16,7 @@ from matinee.data.splits.folds import Fold, first_stops, held_out, replayed, spr
 from matinee.data.splits.replay import WINDOW, cut_time
 from matinee.errors import MatineeError, check_whole
 
-__all__ = ["BY_ITEM", "SPLITS", "Fold", "Split", "held_out", "training_data"]
+__all__ = ["BY_ITEM", "IN_ORDER", "SPLITS", "Fold", "Split", "held_out", "training_data"]
 
 SPLITS = {
     "replay": "Trained on what happened before {cut}. Then each user active later was stopped at several points, and "
@@ -35,6 +35,7 @@ SPLITS = {
 }
 BY_TIME = ("replay", "time")
 BY_ITEM = ("new-items", "new-arrivals")
+IN_ORDER = (*BY_TIME, "leave-last-out", "new-users")  # The splits that ask what a user chose next.
 SHARED = (*BY_TIME, *BY_ITEM, "random", "new-users")  # The splits that hold out a share.
 
 
@@ -48,6 +49,7 @@ class Split:
     folds: int = 5
     seed: int = 0
     sample: int | None = 5000  # The most users to test.
+    repeats: bool = False  # Whether an item that the user already had can be a target.
 
     def __post_init__(self) -> None:
         if self.split is not None:
@@ -76,13 +78,16 @@ class Split:
             raise MatineeError(f"the split {name} needs times; name them with --time-column, or use --split random")
         if name in BY_TIME and cut is None:
             raise MatineeError(f"the split {name} finds too few distinct times to cut at; use --split random")
+        if self.repeats and (name not in IN_ORDER or log.times is None):
+            raise MatineeError(f"repeats need a log with times, and one of the splits {', '.join(IN_ORDER)}")
         holdout = self.holdout or (0.1 if name in SHARED and name not in BY_TIME else None)
         return replace(self, split=name, holdout=holdout, cut=cut)
 
     def describe(self) -> str:
         """A settled split, in words."""
         cut = _moment(self.cut) if isinstance(self.cut, int) else None
-        return SPLITS[str(self.split)].format(cut=cut, share=f"{100 * (self.holdout or 0):.3g}%", folds=self.folds)
+        words = SPLITS[str(self.split)].replace("last rating", "last basket" if self.repeats else "last rating")
+        return words.format(cut=cut, share=f"{100 * (self.holdout or 0):.3g}%", folds=self.folds)
 
     def held(self, log: Log) -> Iterator[Mask]:
         """For each fold of a settled split, the rows that are kept from training."""
@@ -105,6 +110,8 @@ class Split:
                 return sides.whole(log.users, log.user, share, self.seed)
             case "new-items" | "new-arrivals":
                 return sides.whole(log.items, log.item, share, self.seed)
+            case "leave-last-out" if self.repeats:
+                return sides.last_basket_each(log)
             case "leave-one-out" | "leave-last-out":
                 return sides.one_pair_each(log, self.seed, last=self.split == "leave-last-out")
             case "k-fold":
@@ -115,8 +122,9 @@ class Split:
         past, test = log.select(~held), log.select(held)
         train = training_data(past, test, list_unrated=self.split in BY_ITEM)
         if self.split in ("replay", "new-users"):
-            return replayed(train, log, held, spread_stops if self.split == "replay" else first_stops, self.sample)
-        return held_out(train, past, test, self.sample)
+            stops_of = spread_stops if self.split == "replay" else first_stops
+            return replayed(train, log, held, stops_of, self.sample, repeats=self.repeats)
+        return held_out(train, past, test, self.sample, repeats=self.repeats)
 
 
 def _seconds(moment: str | date | float | None) -> int | None:

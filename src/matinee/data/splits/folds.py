@@ -10,14 +10,14 @@ from matinee.arrays import Ints, Mask
 from matinee.data.catalog import Catalog
 from matinee.data.dataset import Dataset, net_of_returns
 from matinee.data.histories import Histories
-from matinee.data.log import Log, merge_in_place
-from matinee.data.splits.replay import Stops
-from matinee.data.splits.sides import by_hash, pair_hashes
+from matinee.data.log import Log
+from matinee.data.splits.replay import WINDOW, Stops
+from matinee.data.splits.sides import by_hash
 from matinee.kernels.membership import within_runs
 
 FIRST_STOPS = (1, 2, 5, 10, 20)
 
-StopsOf = Callable[[Ints, Ints], Stops]  # From each user's count of training pairs, and of all pairs.
+StopsOf = Callable[[Ints, Ints], Stops]  # From each user's count of training entries, and of all entries.
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,22 +27,22 @@ class Fold:
     train: Dataset
     users: Catalog  # Of the test rows, as are the `items`: the model need not know them.
     items: Catalog
-    known: Ints  # Each of those items' position in `train`, or -1.
-    user: Ints  # Each query's position in `users`.
+    user: Ints  # Shape (queries,), like the next four: the position in `users`.
     rows: Ints  # That user's row in `train`, or -1.
-    past: Histories  # Query q's history is the run of entries from `starts[q]` to `stops[q]`, repeats not yet merged.
-    starts: Ints
+    starts: Ints  # The query's history is this run of the entries of `past`.
     stops: Ints
-    lengths: Ints  # How many items each query's user had by then.
+    lengths: Ints  # How many entries the user had by then, with those of items that training lacks.
+    past: Histories  # The training histories, or the timelines of a replay.
     targets: Histories  # One for each query. Its positions are in `items`.
     candidates: int  # How many users could have been tested, before sampling.
+    test_rows: int  # Those of the tested users.
+    repeats: int  # The test rows whose pair is on the training side too.
 
     def histories(self, queries: slice | Ints) -> Histories:
         """Built on demand, because the histories of one user's stops overlap."""
-        histories = self.past.spans(self.starts[queries], self.stops[queries], rows=self.rows[queries])
         if self.past is self.train.histories:
-            return histories
-        return net_of_returns(histories.where(merge_in_place(histories)))
+            return self.past.of_users(self.rows[queries])
+        return net_of_returns(self.past.spans(self.starts[queries], self.stops[queries], self.rows[queries]).merged())
 
 
 def training_data(past: Log, test: Log, *, list_unrated: bool = False) -> Dataset:
@@ -67,27 +67,26 @@ def training_data(past: Log, test: Log, *, list_unrated: bool = False) -> Datase
     return Dataset(users, items, replace(histories, n_items=len(items)))
 
 
-def held_out(train: Dataset, past: Log | None, test: Log, sample: int | None) -> Fold:
-    """One query a test user: the history as trained, and the test pairs that training did not have.
+def held_out(train: Dataset, past: Log | None, test: Log, sample: int | None, *, repeats: bool = False) -> Fold:
+    """One query a test user: the history as trained, and the test pairs, less any `repeats` of training pairs.
 
     `past` is the training rows before filtering, or None if `train` has them all.
     """
     active = by_hash(test.users, test.user)
     users = active[:sample]
     ids, targets = test.users.ids.gather(users), test.histories(users)
-    rows, known = train.users.positions(ids), train.items.positions(test.items.ids)
+    rows = train.users.positions(ids)
     if past is None:
-        earlier, row_indices, positions = train.histories, rows, known
+        earlier, own, known = train.histories, rows, train.items.positions(test.items.ids)
     else:
-        row_indices, positions = past.users.positions(ids), past.items.positions(test.items.ids)
-        earlier = past.select(np.isin(past.user, row_indices)).histories()
-    sought = positions[targets.items]
-    targets = targets.where(
-        ~within_runs(earlier.items, *earlier.bounds(row_indices), targets.indptr, sought, earlier.n_items)
-    )
+        own, known = past.users.positions(ids), past.items.positions(test.items.ids)
+        earlier = past.select(np.isin(past.user, own)).timelines()
+    is_repeat = within_runs(earlier.items, *earlier.bounds(own), targets.indptr, known[targets.items], earlier.n_items)
+    repeated = is_repeat if targets.events is None else is_repeat[targets.entries_of_events()]
+    targets = replace(targets, events=None).where(~is_repeat | repeats)
     starts, stops = train.histories.bounds(rows)
-    queries = users, rows, train.histories, starts, stops, stops - starts
-    return Fold(train, test.users, test.items, known, *queries, targets, len(active))
+    queries = users, rows, starts, stops, stops - starts, train.histories, targets
+    return Fold(train, test.users, test.items, *queries, len(active), len(repeated), int(repeated.sum()))
 
 
 def spread_stops(trained: Ints, total: Ints) -> Stops:
@@ -100,46 +99,50 @@ def first_stops(trained: Ints, total: Ints) -> Stops:
     return Stops.at(np.array(FIRST_STOPS), total)
 
 
-def replayed(train: Dataset, log: Log, held: Mask, stops_of: StopsOf, sample: int | None) -> Fold:
+def replayed(
+    train: Dataset, log: Log, held: Mask, stops_of: StopsOf, sample: int | None, *, repeats: bool = False
+) -> Fold:
     """Walk through the rows of users who have held-out ones, which must be their latest, and stop to ask.
 
-    A pair takes its place at its first row. Its later rows reach a history only once the walk has passed them.
+    Without `repeats`, a pair takes its place at its first row. Its later rows reach a history only once the walk has
+    passed them.
     """
     active = by_hash(log.users, log.user[held])
-    timelines, order = _timelines(log, active[:sample])
-    pairs, firsts = _pairs(timelines)
-    trained = np.bincount(pairs.row_indices[~held[order[firsts]]], minlength=len(pairs))
-    users, lengths, _ = points = stops_of(trained, pairs.lengths)
-    nexts, targets = pairs.indptr[users] + lengths, points.ahead(pairs)
+    events = log.timelines(active[:sample])
+    trained = np.bincount(log.user[~held], minlength=len(log.users))[active[:sample]]
+    cuts, pairs = events.indptr[:-1] + trained, events.merged()
+    pair_of_event = pairs.entries_of_events()
+    firsts = np.unique(pair_of_event, return_index=True)[1]  # Each pair's first event.
+    cut_of_event = cuts[events.row_indices]
+    is_test = np.arange(len(events.items)) >= cut_of_event
+    counts = len(active), int(is_test.sum()), int((is_test & (firsts[pair_of_event] < cut_of_event)).sum())
+    if repeats:
+        points, window = _between_baskets(events, stops_of(trained, events.lengths))
+        nexts, targets = events.indptr[points.rows] + points.lengths, points.ahead(events, window).merged()
+    else:
+        order = np.argsort(firsts)
+        pairs = replace(pairs, events=None, **{name: column[order] for name, column in pairs.columns().items()})
+        points = stops_of(np.searchsorted(firsts[order], cuts) - pairs.indptr[:-1], pairs.lengths)
+        nexts, targets = firsts[order][pairs.indptr[points.rows] + points.lengths], points.ahead(pairs)
 
     known = train.items.positions(log.items.ids)
-    positions = known[timelines.items]
-    past = replace(timelines, items=positions, n_items=len(train.items)).where(positions >= 0)
-    stops = np.concatenate([[0], np.cumsum(positions >= 0)])[firsts[nexts]]
-    rows, starts = train.users.positions(log.users.ids.gather(active[users])), past.indptr[users]
-    return Fold(
-        train, log.users, log.items, known, active[users], rows, past, starts, stops, lengths, targets, len(active)
-    )
+    past = events.renumbered(known, len(train.items))
+    stops = np.concatenate([[0], np.cumsum(known[events.items] >= 0)])[nexts]
+    users = active[points.rows]
+    queries = users, train.users.positions(log.users.ids.gather(users)), past.indptr[points.rows], stops, points.lengths
+    return Fold(train, log.users, log.items, *queries, past, replace(targets, events=None), *counts)
 
 
-def _timelines(log: Log, users: Ints) -> tuple[Histories, Ints]:
-    """The rows of each of `users`, oldest first and unmerged, and where in the log each came from."""
-    number = np.full(len(log.users), -1, np.int32)
-    number[users] = np.arange(len(users))
-    rows = np.flatnonzero(number[log.user] >= 0)
-    own = log.select(rows)
-    rows = rows[np.lexsort([key for key in (pair_hashes(own), own.times, number[own.user]) if key is not None])]
-    own = log.select(rows)
-    indptr = np.searchsorted(number[own.user], np.arange(len(users) + 1))
-    return Histories(indptr, own.item, len(log.items), log.feedback, **own.columns()), rows
+def _between_baskets(events: Histories, stops: Stops) -> tuple[Stops, Ints]:
+    """Move each stop on to the next change of time, and give it a window that ends at one.
 
-
-def _pairs(timelines: Histories) -> tuple[Histories, Ints]:
-    """The timelines with each pair merged and standing at its first row, and the entry number of that row."""
-    merged = timelines[np.arange(len(timelines))]
-    kept = np.flatnonzero(merge_in_place(merged))
-    keys = timelines.row_indices.astype(np.int64) * timelines.n_items + timelines.items
-    firsts = np.unique(keys, return_index=True)[1]
-    kept, firsts = kept[np.argsort(keys[kept])][np.argsort(firsts)], np.sort(firsts)
-    columns = {name: column[kept] for name, column in merged.columns().items()}
-    return replace(merged, indptr=np.searchsorted(firsts, timelines.indptr), **columns), firsts
+    Half a basket would tell a model that the other half is due.
+    """
+    assert events.times is not None
+    edges = np.union1d(np.flatnonzero(np.diff(events.times)) + 1, events.indptr)
+    offsets = events.indptr[stops.rows]
+    nexts = edges[np.searchsorted(edges, offsets + stops.lengths)]
+    window = edges[np.searchsorted(edges, np.minimum(nexts + WINDOW, edges[-1]))] - nexts
+    inside = np.flatnonzero(nexts - offsets < stops.ends)
+    kept = inside[np.unique(nexts[inside], return_index=True)[1]]
+    return stops._replace(lengths=nexts - offsets).take(kept), window[kept]

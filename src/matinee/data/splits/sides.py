@@ -33,19 +33,26 @@ def random_pairs(log: Log, start: float, stop: float, seed: int) -> Mask:
 
 def one_pair_each(log: Log, seed: int, *, last: bool) -> Mask:
     """A random pair, or the latest, of every user who has at least two."""
-
-    def is_users_greatest(values: Ints) -> Mask:
-        greatest = np.full(len(log.users), values.min())
-        np.maximum.at(greatest, log.user, values)
-        found: Mask = values == greatest[log.user]
-        return found
-
     hashes = pair_hashes(log, 0 if last else seed)
-    draws = np.where(is_users_greatest(log.times), hashes, 0) if last and log.times is not None else hashes
-    chosen, picks = np.zeros(len(log.users), np.int32), is_users_greatest(draws)
+    draws = np.where(_is_users_greatest(log, log.times), hashes, 0) if last and log.times is not None else hashes
+    chosen, picks = np.zeros(len(log.users), np.int32), _is_users_greatest(log, draws)
     chosen[log.user[picks]] = log.item[picks]
     held: Mask = log.item == chosen[log.user]
     return held & (np.bincount(log.user[~held], minlength=len(log.users)) > 0)[log.user]
+
+
+def last_basket_each(log: Log) -> Mask:
+    """The rows at the latest time of every user who has earlier ones."""
+    assert log.times is not None
+    held = _is_users_greatest(log, log.times)
+    return held & (np.bincount(log.user[~held], minlength=len(log.users)) > 0)[log.user]
+
+
+def _is_users_greatest(log: Log, values: Ints) -> Mask:
+    greatest = np.full(len(log.users), values.min())
+    np.maximum.at(greatest, log.user, values)
+    found: Mask = values == greatest[log.user]
+    return found
 
 
 def whole(catalog: Catalog, positions: Ints, share: float, seed: int) -> Mask:
