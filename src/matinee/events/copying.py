@@ -7,7 +7,7 @@ from pathlib import Path
 from matinee.errors import MatineeError
 from matinee.events.database import TABLES, Session
 from matinee.events.opening import Location, open_store
-from matinee.events.store import EventStore, erase_again
+from matinee.events.store import IS_SAID, EventStore, erase_again
 from matinee.events.urls import is_url
 from matinee.files import replacing
 
@@ -81,5 +81,5 @@ def _copy(old: Session, new: Session) -> int:
         # In the order of their keys, SQLite appends rows without moving any, which would leave copies behind.
         for rows in old.batches(f"SELECT * FROM {table} ORDER BY 1"):
             new.insert(table, rows)
-    count: int = new.rows("SELECT count(*) FROM events WHERE rating IS NOT NULL OR event IS NOT NULL")[0][0]
+    count: int = new.rows(f"SELECT count(*) FROM events WHERE {IS_SAID}")[0][0]
     return count

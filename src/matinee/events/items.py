@@ -11,15 +11,18 @@ CHANGES_AFTER = "SELECT item, name, value, base, outdated, seq FROM items WHERE 
 
 
 class ItemChanges(Tables):
-    def put_items(self, changes: Sequence[ItemChange], unless_changed_after: int | None = None) -> bool:
-        """Store all of the changes, or none and return False if items have changed after the given `seq`."""
+    def put_items(self, changes: Sequence[ItemChange], expected: int | None = None) -> tuple[int, int] | None:
+        """Store changes, and return the `seq` of the last change to items before and after.
+
+        If the first is not the `expected` one, nothing is stored.
+        """
         with self._writing() as db:
-            if unless_changed_after not in (None, db.rows("SELECT items_seq FROM store")[0][0]):
-                return False
+            if expected not in (None, before := db.rows("SELECT items_seq FROM store")[0][0]):
+                return None
             first = reserve(db, len(changes))
             put_changes(db, [one._replace(seq=seq) for seq, one in enumerate(changes, first)])
             db.run("UPDATE store SET items_seq = seq")
-        return True
+        return before, first + len(changes) - 1
 
     def items(self, after: int = 0) -> list[ItemChange]:
         """The changes that were stored after a `seq`, oldest first."""

@@ -26,6 +26,7 @@ DEFAULTS = {
     "tcp_user_timeout": 5000,
 }
 # A replica that froze in a transaction must not keep the lock. Commits are synced whatever the database's default.
+# Every lookup has an index, which a plan that was made while the tables were empty would never use.
 SETTINGS = """SET search_path = matinee; SET lock_timeout = '10s'; SET idle_in_transaction_session_timeout = '30s';
     SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off; SET jit = off;
     SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'"""

@@ -4,7 +4,8 @@ import polars as pl
 
 from matinee.data.feedback import UNRATED, Feedback
 
-COUNT, THUMB = "count", "thumb"  # Any other scale is one of stars, such as "0..5".
+COUNT, THUMB = "count", "thumb"  # A scale of stars is written as "0..5".
+NO_RATING = "unrated"  # The scale of a 0 where that stands for watched but not rated.
 SEEN = "view"  # The event that stands for a use without an opinion.
 Said = tuple[float | None, str | None]  # A rating or an event.
 
@@ -15,20 +16,33 @@ def scale_of(feedback: Feedback) -> str:
     return THUMB if feedback.is_rated else COUNT
 
 
+def feedback_of(scale: str) -> Feedback:
+    """`scale_of` in reverse."""
+    if ".." not in scale:
+        return Feedback("thumbs" if scale == THUMB else "counts")
+    floor, high = map(float, scale.split(".."))
+    return Feedback("stars", floor, high)
+
+
 def convert(rating: float | None, event: str | None, scale: str | None, feedback: Feedback) -> Said | None:
     """What a stored event says in the terms of `feedback`, or None if it cannot be said in them."""
     if rating is None:
         return (None, event) if event in feedback.names else None
     if scale is None:  # From format 1, and not served since.
-        return (rating, None) if not feedback.is_rated or feedback.floor <= rating <= feedback.high else None
-    if scale == COUNT:
-        if not feedback.is_rated:
-            return rating, None
-        return (None, SEEN) if rating > 0 else None
+        if feedback.kind == "stars" and not feedback.floor <= rating <= feedback.high:
+            return None
+        scale = NO_RATING if rating == 0 and feedback.zero_is_unrated else scale_of(feedback)
+    if scale == COUNT and not feedback.is_rated:
+        return rating, None
+    if scale in (COUNT, NO_RATING):
+        if scale == COUNT and rating <= 0:
+            return None
+        return (0, None) if feedback.zero_is_unrated else (None, SEEN)
     if scale == THUMB:
-        return (rating, None) if feedback.kind == "thumbs" else (None, "like" if rating > 0 else "dislike")
-    floor, high = map(float, scale.split(".."))
-    share = (rating - floor) / (high - floor)
+        is_thumb = feedback.kind == "thumbs" and (0 <= rating <= 1 or rating == -1)
+        return (rating, None) if is_thumb else (None, "like" if rating > 0 else "dislike")
+    given = feedback_of(scale)
+    share = (rating - given.low) / (given.high - given.low)
     if feedback.kind == "stars":
         if scale != scale_of(feedback):
             rating = round(feedback.floor + share * (feedback.high - feedback.floor), 6)

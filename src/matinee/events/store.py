@@ -10,7 +10,7 @@ from typing import NamedTuple
 import polars as pl
 
 from matinee.events import retries
-from matinee.events.database import Session
+from matinee.events.database import Row, Session
 from matinee.events.items import CHANGES_AFTER, ItemChanges, as_changes
 from matinee.events.lists import BLANK_LISTS, LoggedLists
 from matinee.events.records import FOREVER, SECOND, Record, Span, StoredEvent, Versions
@@ -20,6 +20,7 @@ from matinee.events.tables import frame_of, moves_since, owner_finder, reserve, 
 SCALE = "CASE WHEN rating IS NOT NULL THEN coalesce(scale, (SELECT first_scale FROM store)) END"
 ALL_EVENTS = f"""SELECT seq, "user", item, rating, event, timestamp, {SCALE}, basket, list_id
     FROM events WHERE "user" IS NOT NULL AND seq > ?"""
+IS_SAID = "(rating IS NOT NULL OR event IS NOT NULL)"  # Neither blanked nor a retraction.
 IN_SPAN = '"user" = ? AND seq > ? AND seq <= ?'
 # Deleting rows makes SQLite move their neighbors, and leave copies behind that a later erasure would miss.
 # A row that only shrinks stays where it is, and `secure_delete` zeroes what it held.
@@ -64,7 +65,7 @@ class EventStore(ItemChanges, LoggedLists):
     def retract(self, user: str, item: str) -> int:
         """Take back all that a user has said of an item, here and in any log. Returns how many events were stored."""
         with self._writing() as db:
-            said = f"{BLANK_EVENTS} WHERE {IN_SPAN} AND item = ? AND (rating IS NOT NULL OR event IS NOT NULL)"
+            said = f"{BLANK_EVENTS} WHERE {IN_SPAN} AND item = ? AND {IS_SAID}"
             count = sum(db.run(said, *span, item) for span in _spans(db, user))
             seq = reserve(db, 1)
             db.insert("events", [(seq, user, item, None, None, seq // SECOND, None, None, None, None)])
@@ -118,6 +119,11 @@ class EventStore(ItemChanges, LoggedLists):
         """Everyone whom the store has heard of, with the `seq` of their last change."""
         return dict(self.database.read('SELECT "user", seq FROM users'))
 
+    def recent(self, after: int, limit: int) -> list[Row]:
+        """The item, rating, event and scale of the latest `limit` events that were stored after a `seq`."""
+        query = f"SELECT item, rating, event, {SCALE} FROM events WHERE seq > ? AND {IS_SAID} ORDER BY seq DESC LIMIT ?"
+        return self.database.read(query, after, limit)
+
     def activity(self, after: int = 0, limit: int | None = None) -> pl.DataFrame:
         """The latest `limit` events that were stored after a `seq`, oldest first, in the columns of `EVENTS`."""
         with self.database.reading() as db:
@@ -140,6 +146,9 @@ class EventStore(ItemChanges, LoggedLists):
             with self._writing() as db:
                 db.run("INSERT INTO models VALUES (?) ON CONFLICT DO NOTHING", fingerprint)
                 db.run("UPDATE store SET first_scale = ? WHERE first_scale IS NULL", scale)
+
+    def is_empty(self) -> bool:
+        return self.database.read("SELECT seq FROM store") == [(0,)]
 
     def has_served(self, fingerprint: str) -> bool:
         return bool(self.database.read("SELECT 1 FROM models WHERE fingerprint = ?", fingerprint))

@@ -1,0 +1,46 @@
+"""One user's history now: what the model was fitted on, and what the store has said since."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from matinee.data.dataset import Dataset, net_of_returns
+from matinee.data.extending import extended
+from matinee.data.feedback import Entry, Event
+from matinee.data.histories import Histories
+from matinee.events.records import Span, StoredEvent
+from matinee.events.scales import convert
+
+
+def fitted_rows(data: Dataset, spans: list[Span], mark: int) -> list[int]:
+    """The model's users whose rows now belong to the owner of `spans`: their own last, after any guests'."""
+    rows = (data.users.position(span.user) for span in spans if span.since <= mark < span.until)
+    return [row for row in rows if row is not None]
+
+
+def history_now(data: Dataset, user: str, rows: list[int], events: list[StoredEvent], mark: int) -> Histories:
+    """The histories of some of the model's `rows` with further `events`, as a refit would have them."""
+    retracted = {one.item: one.seq for one in events if one.rating is None and one.event is None}
+    gone = [at for item, seq in retracted.items() if seq > mark and (at := data.items.position(item)) is not None]
+    timelines = [data.histories[row : row + 1].timeline for row in rows]
+    if gone:
+        timelines = [timeline.where(~np.isin(timeline.items, gone)) for timeline in timelines]
+    timeline = timelines.pop() if timelines else Histories.empty(1, len(data.items), data.feedback)
+
+    entries = [entry for guest in timelines for entry in _entries(guest)]
+    for seq, item, rating, event, timestamp, scale, _ in events:
+        position = data.items.position(item)
+        if position is not None and seq > retracted.get(item, 0):
+            if said := convert(rating, event, scale, data.feedback):
+                entries.append(data.feedback.entry(position, Event(item, *said, timestamp)))
+    if entries:
+        timeline = extended(timeline, entries, user, data.items)
+        if data.histories.times is None:  # They have set the order, and this model has no other use for them.
+            timeline = replace(timeline, times=None)
+    return net_of_returns(timeline.merged())
+
+
+def _entries(timeline: Histories) -> list[Entry]:
+    columns = [timeline.column(name).tolist() for name in ("items", "ratings", "amounts", "seen", "names")]
+    times = [] if timeline.times is None else [timeline.times.tolist()]
+    return [Entry(*values) for values in zip(*columns, *times, strict=True)]
