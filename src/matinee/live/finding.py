@@ -50,9 +50,9 @@ def find_store(model: Location, data: Dataset | None, given: Location | None = N
         used = [path for path in used if path == own or Path(f"{path.resolve()}-erasures").exists()] or used
         if len(used) > 1:
             raise MatineeError(f"{listed(list(map(str, used)))} may each be the event store of {model}; {fix}")
-        if not used and data is not None:
-            if others := [str(path) for path, store in stores.items() if path not in its and _concerns(store, data)]:
-                raise MatineeError(f"{others[0]} holds changes to the users or items of {model}; {fix}")
+        for path, store in stores.items():
+            if not used and data is not None and _concerns(store, data):
+                raise MatineeError(f"{path} holds changes to the users or items of {model}; {fix}")
     found = [*used, *sorted(its, key=lambda path: path != own), *([own] if create else [])]
     return str(found[0]) if found else None
 

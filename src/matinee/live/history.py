@@ -29,10 +29,9 @@ def history_now(data: Dataset, user: str, rows: list[int], events: list[StoredEv
 
     entries = [entry for guest in timelines for entry in _entries(guest)]
     for seq, item, rating, event, timestamp, scale, _ in events:
-        position = data.items.position(item)
-        if position is not None and seq > retracted.get(item, 0):
-            if said := convert(rating, event, scale, data.feedback):
-                entries.append(data.feedback.entry(position, Event(item, *said, timestamp)))
+        position, said = data.items.position(item), convert(rating, event, scale, data.feedback)
+        if position is not None and said and seq > retracted.get(item, 0):
+            entries.append(data.feedback.entry(position, Event(item, *said, timestamp)))
     if entries:
         timeline = extended(timeline, entries, user, data.items)
         if data.histories.times is None:  # They have set the order, and this model has no other use for them.

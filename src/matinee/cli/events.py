@@ -1,0 +1,48 @@
+"""`matinee events`: looking after an event store."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from matinee.cli.output import say
+from matinee.words import counted
+
+Events = Annotated[
+    str | None,
+    Option(
+        "--events",
+        metavar="STORE",
+        help="The event store: a file, a postgresql:// URL, or none.",
+        show_default="$MATINEE_EVENTS, or the one beside the model",
+    ),
+]
+Store = Annotated[str, Argument(metavar="STORE", help="A file or a postgresql:// URL.", show_default=False)]
+
+app = Typer(help="Back up, restore or move an event store.", no_args_is_help=True)
+
+
+@app.command()
+def backup(store: Store, file: Annotated[Path, Argument(help="The SQLite file to write.")]) -> None:
+    """Copy a store, even one in use, to one file."""
+    from matinee.events import copying
+
+    say(f"Backed up {counted(copying.back_up(store, file), 'event')} to {file}.")
+
+
+@app.command()
+def restore(file: Annotated[Path, Argument(help="A backup.")], store: Store) -> None:
+    """Put a store back as it was at a backup. Users who were erased since stay erased."""
+    from matinee.events import copying
+
+    events, erasures = copying.restore(file, store)
+    say(f"Restored {counted(events, 'event')} and repeated {counted(erasures, 'later erasure')}. Restart the servers.")
+
+
+@app.command()
+def move(store: Store, to: Annotated[str, Argument(metavar="TO", help="An empty database's URL, or a new file.")]) -> None:
+    """Move a store, as from SQLite to PostgreSQL. The old one then refuses all use."""
+    from matinee.events import copying
+
+    say(f"Moved {counted(copying.move(store, to), 'event')}. Serve with --events and the new store.")
+    say("Then remove the old one, which later erasures will not reach.")
