@@ -10,7 +10,7 @@ from typing import Any
 import typer
 
 from matinee import progress
-from matinee.cli import ask, demo, evaluate, export, fit, inspect, serve, spark, split
+from matinee.cli import ask, demo, evaluate, events, export, fit, inspect, serve, spark, split
 from matinee.cli.output import Terminal, say
 from matinee.errors import MatineeError
 
@@ -30,6 +30,7 @@ PANELS: dict[str, list[Any]] = {
 for panel, commands in PANELS.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)
+app.add_typer(events.app, name="events", rich_help_panel="Ship")
 app.add_typer(spark.app, name="spark", rich_help_panel="Ship")
 
 
