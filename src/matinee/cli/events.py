@@ -40,7 +40,9 @@ def restore(file: Annotated[Path, Argument(help="A backup.")], store: Store) -> 
 
 
 @app.command()
-def move(store: Store, to: Annotated[str, Argument(metavar="TO", help="An empty database's URL, or a new file.")]) -> None:
+def move(
+    store: Store, to: Annotated[str, Argument(metavar="TO", help="An empty database's URL, or a new file.")]
+) -> None:
     """Move a store, as from SQLite to PostgreSQL. The old one then refuses all use."""
     from matinee.events import copying
 
