@@ -10,8 +10,9 @@ from polars.testing import assert_frame_equal
 from support import dataset, films, ratings
 
 import matinee
-from matinee import Event, MatineeError, MatineeWarning, recommender
+from matinee import Event, MatineeError, MatineeWarning
 from matinee.data.reading import update_catalog
+from matinee.query import batches
 
 
 @pytest.fixture(scope="module")
@@ -191,11 +192,11 @@ def test_the_dials_do_what_they_say(rec):
 
 def test_batches_hold_whole_lists_in_id_order(rec, monkeypatch):
     whole = rec.recommend_all(3)
-    monkeypatch.setattr(recommender, "BLOCK", 16)
-    monkeypatch.setattr(recommender, "BATCH_ROWS", 150)
-    batches = list(rec.recommend_batches(3))
-    assert len(batches) > 2
-    assert_frame_equal(pl.concat(batches), whole)
+    monkeypatch.setattr(batches, "BLOCK", 16)
+    monkeypatch.setattr(batches, "BATCH_ROWS", 150)
+    frames = list(rec.recommend_batches(3))
+    assert len(frames) > 2
+    assert_frame_equal(pl.concat(frames), whole)
     assert whole["user"].unique(maintain_order=True).cast(int).to_list() == list(range(200))
     assert rec.recommend_all(users=[]).columns == ["user", "rank", "item", "score"]
 

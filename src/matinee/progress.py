@@ -26,6 +26,16 @@ class Listener:
         warnings.warn(text, MatineeWarning, stacklevel=_first_frame_outside())
 
 
+class Collector(Listener):
+    """Keeps the warnings, for a caller that passes them on in its own way."""
+
+    def __init__(self) -> None:
+        self.warnings: list[str] = []
+
+    def warn(self, text: str) -> None:
+        self.warnings.append(text)
+
+
 def _first_frame_outside() -> int:
     import inspect
 

@@ -1,32 +1,37 @@
 """A fitted model as people use it: ids and titles in, frames out."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 import polars as pl
 
-from matinee import model_file, progress
-from matinee.arrays import Floats, Ints
-from matinee.data.catalog import Catalog, as_id
+from matinee import model_file
+from matinee.arrays import Floats, Ints, Mask
+from matinee.data.catalog import Catalog
 from matinee.data.dataset import Dataset
-from matinee.errors import MatineeError, NotFoundError
+from matinee.data.series import Series
+from matinee.errors import MatineeError
 from matinee.kernels import parallel
-from matinee.kernels.top import Top, select
 from matinee.models.base import Model, Predictor, Scorer, as_model
 from matinee.models.baseline import Baseline
 from matinee.models.popular import Popular, Popularity
 from matinee.models.widened import Widened
-from matinee.query.history import GivenHistory, entries_of, history_of
-from matinee.query.items import ItemFinder, Several, several
-from matinee.ranking import predictions, reasons
-from matinee.ranking.lists import BLOCK, INTERESTS, PERSONAL, SOURCES, Ranker, Request, checked_length
+from matinee.query import batches, tables
+from matinee.query.answer import long_frame as long_frame
+from matinee.query.answers import Answers
+from matinee.query.batches import BATCH_ROWS as BATCH_ROWS
+from matinee.query.history import GivenHistory
+from matinee.query.items import ItemFinder, Several
+from matinee.query.members import members_of
+from matinee.query.options import Options
+from matinee.query.users import FittedUsers, Users
+from matinee.ranking.items import ItemFacts
+from matinee.ranking.ranker import Ranker
 from matinee.stored import Stored
-
-BATCH_ROWS = 1 << 20  # About how many rows each frame of `recommend_batches` holds.
 
 
 def fit(data: Dataset, model: Model | str | None = None) -> "Recommender":
@@ -35,14 +40,25 @@ def fit(data: Dataset, model: Model | str | None = None) -> "Recommender":
         raise MatineeError(f"fit takes the result of matinee.read(...), not a {type(data).__name__}")
     model, data = as_model(model), replace(data, unmerged=None)
     with parallel.serial_blas():  # The recommender gets its own copy, without the tables that fitting caches on `data`.
-        return Recommender(model, replace(data), model.fit(data), Popular().fit(data))
+        return Recommender(model, replace(data), model.fit(data), Popular().fit(data), series=Series.find(data))
 
 
-def load(path: str | os.PathLike[str]) -> "Recommender":
-    """Open a file written by `Recommender.save` or `matinee fit`. Its arrays are mapped, not copied."""
-    if not isinstance(loaded := model_file.read(path), Recommender):
+def load(path: str | os.PathLike[str], *, mapped: bool = False) -> "Recommender":
+    """Open a file written by `Recommender.save` or `matinee fit`.
+
+    With `mapped`, processes share one copy of its arrays, and the file must not be written into while they do.
+    """
+    if not isinstance(loaded := model_file.read(path, mapped=mapped), Recommender):
         raise MatineeError(f"{path} does not hold a recommender")
     return loaded
+
+
+class Overlay(NamedTuple):
+    """What a server or an event store lays over a fitted model. None of it is saved."""
+
+    offered: Mask | None = None  # Shape (items,): the only ones that any answer may hold.
+    users: Users | None = None
+    activity: Floats | None = None  # Shape (items,): the users who welcomed each since the fit.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -54,136 +70,96 @@ class Recommender(Stored, tag="recommender"):
     scorer: Scorer
     popularity: Popularity
     baseline: Baseline | None = None  # Where `data` holds no histories to work it out from.
+    series: Series | None = None
 
     def recommend(
-        self,
-        user: Any = None,
-        n: int = 10,
-        *,
-        history: GivenHistory = None,
-        interests: Several = None,
-        where: Several = None,
-        exclude: Several = None,
-        among: Several = None,
-        include_seen: bool = False,
-        diversity: float = 0.0,
-        novelty: float = 0.0,
-        why: bool = False,
+        self, user: Any = None, n: int = 10, *, history: GivenHistory = None, **options: Unpack[Options]
     ) -> pl.DataFrame:
-        """The `n` best items for a known `user`, a `history` (oldest first), `interests`, or any mix of them.
+        """The `n` best items for a known `user`, a `history` (oldest first), both, or anyone.
 
         A history is `{item: rating}`, a list of liked items or of `Event`s, a frame, or an exported file.
-        `where` and `interests` take conditions such as "genres=Comedy"; `exclude` and `among` take items.
         """
-        entries = entries_of(history, self.finder, self.data.feedback)
-        person = history_of(self.data, user, entries)
-        wanted = [self.finder.matching(text) for text in several(interests)]
-        allowed = self.finder.allowed(where, exclude, among)
-        request = Request(n, allowed, include_seen, tuple(mask for _, mask in wanted), diversity, novelty)
-        lists = self.ranker.rank(person, request)
-        listed = lists.items[0] >= 0
-        items, scores, sources = (column[0, listed] for column in lists)
-        extra = {"source": [SOURCES[source] for source in sources.tolist()]}
-        if why:
-            thumbs = {entry.position for entry in entries if entry.name >= 0}
-            clauses = reasons.explain(self.scorer, self.data, person, items, thumbs) if len(items) else []
-            for item, source, said in zip(items, sources, clauses, strict=True):
-                if source == INTERESTS:
-                    said.append("matches " + " and ".join(interest.wording for interest, has in wanted if has[item]))
-                elif not said:
-                    said.append("fits your taste as a whole" if source == PERSONAL else "popular")
-            extra["reason"] = ["; ".join(said) for said in clauses]
-        texts = (pl.Series(name, column, pl.String) for name, column in extra.items())
-        return self._item_frame(items, _numbers("score", scores), *texts)
+        return self.answers.list_for(self.answers.query(user, n, history=history, **options)).frame()
 
-    def recommend_all(self, n: int = 10, *, users: Several = None, **options: Any) -> pl.DataFrame:
-        """`user`, `rank`, `item` and `score` for every user or some. Options are as for `recommend_batches`."""
+    def recommend_group(
+        self, members: Iterable[Any] | Mapping[str, Any], n: int = 10, **options: Unpack[Options]
+    ) -> pl.DataFrame:
+        """One list for several users or histories, which none of them has seen or is likely to dislike.
+
+        `suits` says whom each item pleases most. To choose what they are called there, give `{name: member}`.
+        """
+        people = members_of(members, self.answers)
+        query = self.answers.query(n=n, **options)
+        return self.answers.group([query.of(history) for history in people.values()], list(people)).frame()
+
+    def home(
+        self, user: Any = None, n: int = 10, *, history: GivenHistory = None, **options: Unpack[Options]
+    ) -> pl.DataFrame:
+        """Rows of up to `n` items with none repeated: `recommend`'s list, each taste, trending, hidden gems and more.
+
+        `row` holds each item's row's title, and `kind` one of top, again, series, taste, trending, gems and new.
+        """
+        return self.answers.home(self.answers.query(user, n, history=history, **options)).frame()
+
+    def recommend_all(self, n: int = 10, *, users: Several = None, **options: Unpack[Options]) -> pl.DataFrame:
+        """`user`, `rank`, `item` and `score` for every user or some."""
         return pl.concat(self.recommend_batches(n, users=users, **options))
 
     def recommend_batches(
-        self,
-        n: int = 10,
-        *,
-        users: Several = None,
-        where: Several = None,
-        exclude: Several = None,
-        among: Several = None,
-        include_seen: bool = False,
-        diversity: float = 0.0,
-        novelty: float = 0.0,
+        self, n: int = 10, *, users: Several = None, **options: Unpack[Options]
     ) -> Iterator[pl.DataFrame]:
         """`recommend_all` in bounded memory: frames of whole lists, one after another."""
-        request = Request(n, self.finder.allowed(where, exclude, among), include_seen, (), diversity, novelty)
-        if users is None:
-            ids = self.data.users.table.select(pl.col("id").sort_by(pl.col("id").str.len_bytes(), "id"))["id"]
-        else:
-            ids = pl.Series(list(dict.fromkeys(map(as_id, several(users, "user")))), dtype=pl.String)
-        rows = self.data.users.positions(ids)
-
-        def rank(block: slice) -> Top:
-            return Top(*self.ranker.rank(self.data.histories.of_users(rows[block]), request)[:2])
-
-        return self._batches(ids.alias("user"), rank, request.n, "Recommending")
+        return batches.for_users(self.answers, self.answers.query(n=n, **options), users)
 
     def similar(
-        self, item: Any, n: int = 10, *, where: Several = None, exclude: Several = None, include_self: bool = False
+        self,
+        item: Several,
+        n: int = 10,
+        *,
+        where: Several = None,
+        exclude: Several = None,
+        include_self: bool = False,
+        offset: int = 0,
+        why: bool = False,
     ) -> pl.DataFrame:
-        """The `n` items most like one, given by id or title; with `include_self`, that item comes first."""
-        position = np.array([self.finder.find(item)], np.int32)
-        n, allowed = checked_length(n, len(self.data.items)), self.finder.allowed(where, exclude)
-        top = self.scorer.neighbors(position, n, allowed, self.data)
-        items, scores = (column[0, top.items[0] >= 0] for column in top)
-        if include_self:
-            items, scores = np.append(position, items)[:n], np.append(self.scorer.self_similarity(), scores)[:n]
-        return self._item_frame(items, *self._measures(scores))
+        """The `n` items most like one or several, given by id or title; with `include_self`, those come first."""
+        options: dict[str, Any] = {"where": where, "exclude": exclude, "offset": offset, "why": why}
+        return self.answers.similar(item, n, include_self=include_self, **options).frame()
 
     def similar_batches(self, n: int = 10, *, where: Several = None) -> Iterator[pl.DataFrame]:
         """Every item's neighbors in bounded memory: frames of `of`, `rank`, `item` and `score`."""
-        n, allowed = checked_length(n, len(self.data.items)), self.finder.allowed(where)
-
-        def rank(block: slice) -> Top:
-            return self.scorer.neighbors(np.arange(block.start, block.stop, dtype=np.int32), n, allowed, self.data)
-
-        return self._batches(self.data.items.ids.alias("of"), rank, n, "Finding neighbors")
+        return batches.for_items(self.answers, self.answers.query(n=n, where=where))
 
     def similar_users(self, user: Any = None, n: int = 10, *, history: GivenHistory = None) -> pl.DataFrame:
         """The `n` training users whose taste is most like that of a known `user` or of a `history`."""
-        n = checked_length(n, len(self.data.users))
-        person = history_of(self.data, user, entries_of(history, self.finder, self.data.feedback))
-        if person.rows is None and history is None:
-            raise NotFoundError(f'there is no user "{user}" in the model')
-        likeness = self.scorer.user_similarity(person, self.data)
-        own, top = np.zeros(0, np.int32) if person.rows is None else person.rows, Top.blank(1, n)
-        select(likeness[None], np.ones(len(likeness), np.bool_), np.array([0, len(own)]), own, *top)
-        listed = top.items >= 0
-        users = self.data.users.ids.gather(top.items[listed]).alias("user")
-        return pl.DataFrame([users, *self._measures(top.scores[listed])])
+        return tables.similar_users(self.answers, user, history, n)
 
-    def predict(self, pairs: Any, **columns: Any) -> pl.DataFrame:
-        """Add `prediction` to a frame, file or list of `user`, `item` and perhaps `timestamp`, keeping its order."""
-        from matinee.data.reading import read_pairs
+    def predict(self, pairs: Any, **columns: Any) -> Any:
+        """Add `prediction` to a frame, file or list of `user`, `item` and perhaps `timestamp`, keeping its order.
 
-        table = read_pairs(pairs, **columns)
-        users = self.data.users.positions(table["user"])
-        rows, owners = np.unique(users, return_inverse=True)
-        times = table["timestamp"].to_numpy(writable=True) if "timestamp" in table.columns else None
-        items = self.finder.positions(table["item"])
-        predicted = predictions.predict(self.predictor, self.data.histories.of_users(rows), owners, items, times)
-        if unknown := np.count_nonzero((users < 0) | (items < 0)):
-            progress.note(f"{unknown:,} of {len(table):,} pairs name a user or an item that the model does not know.")
-        return table.drop(list(predicted), strict=False).hstack(pl.DataFrame(predicted))
+        A pandas frame comes back as one, with its own columns and index. All else gives a Polars frame.
+        """
+        return tables.predictions_for(self.answers, pairs, **columns)
 
     def predict_for(self, items: Several, user: Any = None, *, history: GivenHistory = None) -> pl.DataFrame:
         """One person's `prediction` for each of `items`, where the person is given as for `recommend`."""
-        person = history_of(self.data, user, entries_of(history, self.finder, self.data.feedback))
-        found = np.array([self.finder.find(item) for item in several(items)], np.int32)
-        predicted = predictions.predict(self.predictor, person, np.zeros_like(found), found, None)
-        return self._item_frame(found, *pl.DataFrame(predicted))
+        return self.answers.predictions(items, self.answers.history(user, history)).frame()
 
-    def search(self, text: str, n: int = 10) -> pl.DataFrame:
+    def search(self, text: str, n: int = 10, *, where: Several = None) -> pl.DataFrame:
         """Items whose titles are close to `text`, typos and unfinished words included."""
-        items, closeness = self.finder.search(str(text), checked_length(n, len(self.data.items)))
-        return self._item_frame(items, _numbers("score", closeness))
+        return self.answers.search(text, n, where=where).frame()
+
+    def item_vectors(self) -> pl.DataFrame:
+        """Each `item` and its embedding, `vector`."""
+        return tables.item_vectors(self.answers, self.model.name)
+
+    def user_vectors(self, users: Several = None) -> pl.DataFrame:
+        """Each `user`, or some, and their `vector` in the space of `item_vectors`."""
+        return tables.user_vectors(self.answers, users, self.model.name)
+
+    def themes(self, n: int = 10) -> pl.DataFrame:
+        """The `n` items that weigh most in each of NMF's themes: `theme`, `rank`, `item`, any `title`, and `score`."""
+        return tables.themes(self.answers, n, self.model.name)
 
     def with_catalog(self, items: Catalog) -> "Recommender":
         """A recommender for the catalog with changed rows or new ones at its end, without refitting."""
@@ -192,7 +168,30 @@ class Recommender(Stored, tag="recommender"):
         scorer = self.scorer.with_catalog(items) or self.scorer
         if scorer is self.scorer and added and not isinstance(scorer, Widened):
             scorer = Widened(scorer, self.predictor, self.data)
-        return replace(self, data=data, scorer=scorer, popularity=self.popularity.with_catalog(items))
+        popularity, series = self.popularity.with_catalog(items), self.series and self.series.with_catalog(items)
+        offered, users, activity = self._overlay
+        overlay = Overlay(
+            None if offered is None else np.pad(offered, (0, added), constant_values=True),
+            users,
+            None if activity is None else np.pad(activity, (0, added)),
+        )
+        return self._copy(overlay, (), data=data, scorer=scorer, popularity=popularity, series=series)
+
+    def restricted(self, offered: Mask) -> "Recommender":
+        """A recommender whose every answer holds only the marked items. A history may still name any."""
+        return self._copy(self._overlay._replace(offered=offered & self.finder.everything), ("_facts",))
+
+    def with_users(self, users: Users) -> "Recommender":
+        """A recommender that looks every user's history up in `users`, such as those of an event store."""
+        return self._copy(self._overlay._replace(users=users), ("_facts", "finder"))
+
+    def with_activity(self, items: Ints, times: Ints) -> "Recommender":
+        """A recommender whose popularity and trends count one more user for each of `items`, at these times."""
+        before = self._overlay.activity
+        activity = np.bincount(items, minlength=len(self.data.items)) + (0.0 if before is None else before)
+        scorer, popularity = (one.with_activity(items, times) for one in (self.scorer, self.popularity))
+        overlay = self._overlay._replace(activity=activity)
+        return self._copy(overlay, ("_facts", "finder"), scorer=scorer, popularity=popularity)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one file that holds everything. An existing file is replaced whole or not at all."""
@@ -218,53 +217,37 @@ class Recommender(Stored, tag="recommender"):
         return f"Recommender({self.model!r}, {self.data!r})"
 
     def is_sound(self) -> bool:
-        return len(self.popularity.scores) == len(self.data.items)
+        size = len(self.data.items)
+        return len(self.popularity.scores) == size and (self.series is None or self.series.n_items == size)
+
+    @cached_property
+    def answers(self) -> Answers:
+        """The same questions, answered in positions and plain values."""
+        _, users, activity = self._overlay
+        return Answers(self.ranker, self.finder, FittedUsers(self.data) if users is None else users, activity)
 
     @cached_property
     def finder(self) -> ItemFinder:
-        return ItemFinder(self.data.items)
+        return ItemFinder(self.data.items, self._overlay.offered)
 
     @cached_property
     def ranker(self) -> Ranker:
-        return Ranker(self.scorer, self.popularity, self.data)
+        return Ranker(self.scorer, self.popularity, self.data, self.series, self._facts, self.finder.everything)
+
+    @property
+    def predictor(self) -> Predictor:
+        return self.ranker.predictor
 
     @cached_property
-    def predictor(self) -> Predictor:
-        return self.scorer if isinstance(self.scorer, Predictor) else self.baseline or Baseline.fit(self.data.histories)
+    def _facts(self) -> ItemFacts:
+        return ItemFacts(self.scorer, self.popularity.scores, self.data, self.baseline)
 
-    def _item_frame(self, items: Ints, *columns: pl.Series) -> pl.DataFrame:
-        picked, labels = items.tolist(), self.data.items.labels
-        named = [pl.Series(name, [texts[at] for at in picked], pl.String) for name, texts in labels.items()]
-        return pl.DataFrame([*named, *columns])
+    @cached_property
+    def _overlay(self) -> Overlay:
+        return Overlay()
 
-    def _measures(self, similarities: Floats) -> list[pl.Series]:
-        distances = self.scorer.distance(similarities)
-        return [_numbers("score", similarities), *([] if distances is None else [_numbers("distance", distances)])]
-
-    def _batches(self, owners: pl.Series, rank: Callable[[slice], Top], n: int, label: str) -> Iterator[pl.DataFrame]:
-        """Run `rank` over blocks of `owners` on all cores, and turn the lists into long frames."""
-        blocks = parallel.blocks(len(owners), BLOCK)
-        tops, first = [Top.blank(0, n)], 0
-        for at, top in enumerate(progress.track(parallel.stream(rank, blocks), label, len(blocks))):
-            tops.append(top)
-            if len(tops) * BLOCK * n >= BATCH_ROWS and at < len(blocks) - 1:
-                yield long_frame(owners[first : blocks[at].stop], Top.stack(tops), self.data.items)
-                tops, first = [], blocks[at].stop
-        yield long_frame(owners[first:], Top.stack(tops), self.data.items)
-
-
-def _numbers(name: str, values: Floats) -> pl.Series:
-    return pl.Series(name, values.astype(np.float64))
-
-
-def long_frame(owners: pl.Series, top: Top, items: Catalog) -> pl.DataFrame:
-    """One row for each entry of each owner's list."""
-    rows, ranks = np.nonzero(listed := top.items >= 0)
-    return pl.DataFrame(
-        {
-            owners.name: owners.gather(rows),
-            "rank": ranks + 1,
-            "item": items.ids.gather(top.items[listed]),
-            "score": top.scores[listed].astype(np.float64),
-        }
-    )
+    def _copy(self, overlay: Overlay, kept: tuple[str, ...], **changes: Any) -> "Recommender":
+        """`kept` names the caches that stay right."""
+        copy = replace(self, **changes)
+        vars(copy).update({name: getattr(self, name) for name in kept}, _overlay=overlay)
+        return copy

@@ -111,7 +111,8 @@ def test_several_writers_can_share_a_staging_name_and_a_loss_is_noticed(redis_ur
     staging = table.new_staging()
     count = table.write(staging, layout.head_entries(rec.recommend()))
     for users in ([1, 2], [3]):
-        count += RedisTable(redis_url).write(staging, layout.entries(rec.recommend_all(users=users), "user", "user:"))
+        lists = rec.recommend_all(users=users)
+        count += RedisTable(redis_url).write(staging, layout.entries(lists, lists["user"].unique(), "user:"))
     with pytest.raises(MatineeError, match="kept 5 of 6"):
         table.publish(staging, count + 1)
     assert contents(redis_url) == {}

@@ -2,14 +2,14 @@
 
 import os
 from pathlib import Path
+from typing import Unpack
 
 from matinee.errors import MatineeError
 from matinee.export.frames import WRITERS, column_names, write_frames
-from matinee.export.lists import COLUMNS, AllLists
+from matinee.export.lists import COLUMNS, OPTIONAL, AllLists
 from matinee.export.redis_table import RedisTable, is_url
 from matinee.export.sqlite_table import SUFFIXES, is_table, write_sqlite
-from matinee.query.items import Several, several
-from matinee.ranking.lists import Request
+from matinee.query.options import Options
 from matinee.recommender import Recommender
 
 __all__ = ["export"]
@@ -20,18 +20,14 @@ def export(
     destination: str | os.PathLike[str],
     n: int = 10,
     *,
-    where: Several = None,
-    include_seen: bool = False,
-    diversity: float = 0.0,
-    novelty: float = 0.0,
     titles: bool = True,
+    **options: Unpack[Options],
 ) -> str:
     """Write every user's list, every item's neighbors and a popular list, and return the place without its password.
 
     `destination` is a `.sqlite`, `.parquet` or `.csv` file or a `redis://` URL. Readers see the old table or the new.
     """
-    where = several(where)
-    lists = AllLists(rec, Request(n, rec.finder.allowed(where), include_seen, (), diversity, novelty), where, titles)
+    lists = AllLists(rec, rec.answers.query(n=n, **options), titles)
     if is_url(destination):
         (table := RedisTable(str(destination))).replace(lists.entries())
         return str(table)
@@ -48,4 +44,4 @@ def export(
 
 
 def _is_export(path: Path) -> bool:
-    return is_table(path) or {*column_names(path), "title"} == COLUMNS.keys()
+    return is_table(path) or {*column_names(path), *OPTIONAL} == COLUMNS.keys()

@@ -11,7 +11,7 @@ from matinee.errors import MatineeError
 from matinee.files import replacing
 
 FORMULA = r"^(?:[\t\r\n]|\s*[=+\-@＝＋－＠])"
-NUMBER = r"^-\d+(?:\.\d+)?$"
+NUMBER = r"^[+-][0-9]+(?:\.[0-9]+)?$"  # A plain signed number is no formula.
 
 
 def write_frames(frames: Iterable[pl.DataFrame], path: str | os.PathLike[str]) -> None:

@@ -5,7 +5,7 @@ popular   the list for anyone     meta     the version, and how the table was ma
 """
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, Protocol
 
 import polars as pl
@@ -14,7 +14,7 @@ from matinee.errors import MatineeError
 
 VERSION = 1
 USER, ITEM, POPULAR, META = "user:", "item:", "popular", "meta"
-ROW = ("item", "title", "score", "distance", "source")
+ROW = ("item", "title", "score", "distance", "source", "reason")
 
 Entries = Sequence[tuple[str, str]]  # Keys and their values.
 
@@ -24,16 +24,17 @@ class Table(Protocol):
         """The values of several keys, all from the same export."""
 
 
-def entries(frame: pl.DataFrame, owner: str, prefix: str) -> Entries:
-    """One entry for each list in a long frame, whose `owner` column says whose list a row is in."""
+def entries(frame: pl.DataFrame, owners: pl.Series, prefix: str) -> Entries:
+    """One entry for each of `owners`, from a long frame in order of rank that has a column of that name.
+
+    Someone who has seen everything has an empty list, which is not the same as being unknown.
+    """
     row = pl.struct(name for name in ROW if name in frame.columns).struct.json_encode()
-    lists = frame.sort("rank").select(key=prefix + pl.col(owner), row=row).group_by("key", maintain_order=True)
-    return lists.agg(pl.col("row").str.join(",")).select("key", pl.format("[{}]", "row")).rows()
-
-
-def empty_entries(owners: Iterable[str], prefix: str) -> Entries:
-    """Someone who has seen everything has an empty list, which is not the same as being unknown."""
-    return [(prefix + owner, "[]") for owner in owners]
+    lists = frame.select(owners.name, row=row).group_by(owners.name).agg(pl.col("row").str.join(","))
+    everyone = owners.to_frame().join(lists, on=owners.name, how="left", maintain_order="left")
+    return everyone.select(
+        prefix + pl.col(owners.name), pl.format("[{}]", pl.col("row").fill_null("")).alias("row")
+    ).rows()
 
 
 def head_entries(popular: pl.DataFrame, **facts: Any) -> Entries:

@@ -8,22 +8,13 @@ import numpy as np
 import polars as pl
 
 from matinee import progress
-from matinee.data.dataset import Dataset
 from matinee.data.feedback import DOWN, UP, Entry, Event, Feedback
-from matinee.data.histories import Histories
-from matinee.data.ids import as_id
+from matinee.data.times import as_time
 from matinee.errors import MatineeError
 from matinee.query.exports import entries_of_table
 from matinee.query.items import SHOWN, ItemFinder, several, some_of
 
 GivenHistory = Mapping[Any, Any] | Iterable[Any] | str | os.PathLike[str] | bytes | pl.DataFrame | None
-
-
-def history_of(data: Dataset, user: Any, entries: list[Entry]) -> Histories:
-    """A user's stored history, if any, followed by `entries`."""
-    if isinstance(user, Iterable) and not isinstance(user, str):
-        raise MatineeError("user takes one id; give ratings as history=..., and several users to recommend_all")
-    return data.history(None if user is None else as_id(user), entries)
 
 
 def entries_of(given: GivenHistory, finder: ItemFinder, feedback: Feedback) -> list[Entry]:
@@ -67,15 +58,25 @@ def _listed(given: Any) -> Iterable[Any]:
 
 def _as_event(one: Any) -> Event:
     match one:
-        case Event(_, None, _):
-            return one
-        case {"item": item, **said} if said.keys() <= {"rating", "event"}:
-            return _valued(item, said.get("event") if said.get("rating") is None else said["rating"])
-        case Event(item, value, _) | [item, value]:
+        case str():
+            return Event(one)
+        case Event(item, value, event, time):
+            return _timed(Event(item, None, event) if value is None else _valued(item, value), time)
+        case {"item": item, **said} if said.keys() <= {"rating", "event", "timestamp"}:
+            value = said.get("event") if said.get("rating") is None else said["rating"]
+            return _timed(_valued(item, value), said.get("timestamp"))
+        case [item, value]:
             return _valued(item, value)
         case Mapping() | [*_]:
-            raise MatineeError(f"the history entry {one!r} is neither an item nor a pair of an item and a rating")
+            raise MatineeError(
+                f"the history entry {one!r} is neither an item nor a pair of an item and a rating; "
+                "to give a time, use matinee.Event(item, rating, timestamp=...)"
+            )
     return Event(one)
+
+
+def _timed(event: Event, time: Any) -> Event:
+    return event if time is None else event._replace(timestamp=as_time(time))
 
 
 def _valued(item: Any, value: Any) -> Event:

@@ -1,131 +1,102 @@
-"""The one way from histories to recommendation lists."""
+"""Ranked lists, and the ways in which several become one.
 
-from collections.abc import Iterator
+Each of these is *prefix-stable*: the first k places of its result do not depend on how deep the lists were cut, as
+long as that is k or more. That is what lets `offset` page a list without a repeat or a gap.
+"""
+
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cached_property
-from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
 
-from matinee.arrays import Ints, Mask
-from matinee.data.dataset import Dataset
-from matinee.data.histories import Histories
-from matinee.errors import MatineeError, check_whole
-from matinee.kernels import parallel
+from matinee.arrays import Floats, Ints, Mask
 from matinee.kernels.top import Top
-from matinee.models.base import Scorer
-from matinee.models.popular import Popularity
-from matinee.ranking import reranking
+from matinee.ranking.query import check_share, checked_length
 
-PERSONAL, POPULAR, INTERESTS = range(3)
-SOURCES = ("personal", "popular", "interests")
+PERSONAL, POPULAR, INTERESTS, EXPLORE = range(4)
+SOURCES = ("personal", "popular", "interests", "explore")
 BLOCK = 512  # Histories ranked in one call.
-POOL = 100  # Candidates that interests and dials choose from, beyond twice the list's length.
-FUSION_OFFSET = 10
+POOL = 100  # How many of the best candidates a re-ranking compares at once.
+FILLER = 1e-6  # What a place counts for in a fusion if it is merely popular.
 
 
 class Lists(NamedTuple):
-    """As `Top`, with each entry's index in `SOURCES`."""
+    """Shape (lists, places), best first. Where a list runs short, its items are -1 and its scores -inf."""
 
     items: Ints
-    scores: np.ndarray
-    sources: Ints
+    scores: Floats
+    sources: Ints  # Positions in `SOURCES`.
+    reasons: list[list[str]] | None = None  # For the places that are filled.
 
+    @classmethod
+    def blank(cls, rows: int, n: int) -> "Lists":
+        return cls(*Top.blank(rows, n), np.zeros((rows, n), np.int8))
 
-def checked_length(n: int, available: int) -> int:
-    check_whole("n", n, 1)
-    return max(1, min(int(n), available))
+    def cut(self, rows: slice, places: slice) -> "Lists":
+        return Lists(self.items[rows, places], self.scores[rows, places], self.sources[rows, places])
+
+    def picked(self, places: Ints, scores: Floats) -> "Lists":
+        """The entries at `places`, with new scores. Those scored -inf are left out."""
+        rows = np.arange(len(places))[:, None]
+        items = np.where(scores > -np.inf, self.items[rows, places], np.int32(-1))
+        return Lists(items, scores.astype(np.float32, copy=False), self.sources[rows, places])
+
+    def by(self, merit: Floats) -> "Lists":
+        """Sorted by a new score for each entry."""
+        merit = np.where(self.items >= 0, merit, -np.inf)
+        places = np.argsort(-merit, axis=1, kind="stable")
+        return self.picked(places, np.take_along_axis(merit, places, axis=1))
 
 
 @dataclass(frozen=True)
-class Request:
+class Request:  # Goes once its callers have moved to `Query`.
     n: int
     allowed: Mask
     include_seen: bool = False
-    interests: tuple[Mask, ...] = ()
+    interests: tuple[()] = ()
     diversity: float = 0.0
     novelty: float = 0.0
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "n", checked_length(self.n, len(self.allowed)))
-        for name, value in (("diversity", self.diversity), ("novelty", self.novelty)):
-            if not isinstance(value, float | Real) or not 0 <= value <= 1:
-                raise MatineeError(f"{name} must be a number from 0 to 1, not {value!r}")
+        check_share("diversity", self.diversity)
+        check_share("novelty", self.novelty)
 
 
-@dataclass(frozen=True)
-class Ranker:
-    scorer: Scorer
-    popularity: Popularity
-    data: Dataset
-
-    def stream(self, histories: Histories, request: Request) -> Iterator[tuple[slice, Lists]]:
-        """Rank any number of histories on all cores, a block at a time."""
-        blocks = parallel.blocks(len(histories), BLOCK)
-        return zip(blocks, parallel.stream(lambda block: self.rank(histories[block], request), blocks), strict=True)
-
-    def rank(self, histories: Histories, request: Request) -> Lists:
-        """One list for each history, on the calling thread."""
-        if request.include_seen:
-            skip = Histories.empty(len(histories), histories.n_items, histories.feedback)
-        else:
-            skip = histories if histories.seen is None else histories.where(histories.seen)
-        is_dialed = request.diversity > 0 or request.novelty > 0
-        if not (is_dialed or request.interests):
-            return self._best(histories, request.n, request.allowed, skip)
-        depth = min(2 * request.n + POOL, len(request.allowed))
-        pool = self._best(histories, depth, request.allowed, skip)
-        if request.interests:
-            wanted = [self._best(histories, depth, request.allowed & interest, skip) for interest in request.interests]
-            pool = _fused(pool, wanted)
-        if is_dialed:
-            pool = self._dialed(pool, request)
-        return Lists(*(column[:, : request.n] for column in pool))
-
-    def _best(self, histories: Histories, n: int, allowed: Mask, skip: Histories) -> Lists:
-        scorer = self.scorer
-        is_known = histories.lengths > 0
-        if scorer.starts_cold and histories.rows is not None and self.data.users.kinds:
-            is_known |= histories.rows >= 0
-        if scorer.starts_cold or is_known.all():
-            items, scores = scorer.top(histories, n, allowed, skip)
-        else:
-            items, scores = Top.blank(len(histories), n)
-            for one, rows in ((scorer, np.flatnonzero(is_known)), (self.popularity, np.flatnonzero(~is_known))):
-                if len(rows):
-                    items[rows], scores[rows] = one.top(histories[rows], n, allowed, skip[rows])
-        is_personal = (scores != 0) & (is_known & scorer.is_personal)[:, None]
-        return Lists(items, scores, (~is_personal).view(np.int8))
-
-    def _dialed(self, pool: Lists, request: Request) -> Lists:
-        merit = reranking.with_novelty(pool.items, pool.scores, self.popularity.scores, request.novelty)
-        places, scores = reranking.diversified(pool.items, merit, self._lookalikes, request.diversity, request.n)
-        items, sources = (np.take_along_axis(column, places, axis=1) for column in (pool.items, pool.sources))
-        return Lists(np.where(scores > -np.inf, items, np.int32(-1)), scores, sources)
-
-    @cached_property
-    def _lookalikes(self) -> reranking.Lookalikes:
-        return reranking.Lookalikes(self.scorer, self.data)
+def in_turn(tiers: Iterable[Mask], rank: Callable[[Mask], Lists], rows: int, depth: int) -> Lists:
+    """Fill `depth` places from the ranking of one set of items, and only then from that of the next."""
+    lists = Lists.blank(rows, depth)
+    filled = np.zeros(rows, np.int64)
+    for tier in tiers:
+        more = rank(tier)
+        places = filled[:, None] + np.arange(more.items.shape[1])
+        kept = (more.items >= 0) & (places < depth)
+        for whole, part in zip(lists[:3], more[:3], strict=True):
+            whole[kept.nonzero()[0], places[kept]] = part[kept]
+        filled += kept.sum(axis=1)
+        if filled.min(initial=depth) == depth:
+            break
+    np.minimum.accumulate(lists.scores, axis=1, out=lists.scores)  # Scores of two tiers do not compare.
+    return lists
 
 
-def _fused(overall: Lists, wanted: list[Lists]) -> Lists:
-    """Merge the overall list with one list for each interest, by the sum of 1 / (offset + rank) (Cormack et al. 2009).
+def fused(rankings: list[Lists], damping: float) -> Lists:
+    """Merge rankings, each at least `POOL` deep, by the sum of 1 / (damping + place) (Cormack et al. 2009).
 
-    Each interest gets its turn, and an item that suits several, or also the history, comes first. What is merely
-    popular only fills the list up.
+    Each gets its turn, and an item that is high in several comes first; the more so, the larger `damping` is. Places
+    beyond `POOL` do not add up. An item's source is that of the first ranking that has it.
     """
-    rows, depth = overall.items.shape
-    fused = Lists(*Top.blank(rows, depth), np.zeros((rows, depth), np.int8))
-    credit = 1 / (FUSION_OFFSET + np.arange(depth))
-    for row in range(rows):
-        items = np.concatenate([one.items[row] for one in (*wanted, overall)])
-        sources = np.concatenate([np.full(depth * len(wanted), INTERESTS), overall.sources[row]])
-        credits = np.tile(credit, len(wanted) + 1) * np.where(sources == POPULAR, 1 / depth, 1)
-        listed = items >= 0
-        distinct, first, which = np.unique(items[listed], return_index=True, return_inverse=True)
-        totals = np.bincount(which, credits[listed])
+    rows, depth = rankings[0].items.shape
+    items, _, sources = (np.hstack(column) for column in list(zip(*rankings, strict=True))[:3])
+    places = np.tile(np.arange(depth), len(rankings))
+    credits = np.where(sources == POPULAR, FILLER, 1) / (damping + places)
+    merged = Lists.blank(rows, depth)
+    for row, listed in enumerate(items >= 0):
+        distinct, first, which = np.unique(items[row, listed], return_index=True, return_inverse=True)
+        totals = np.bincount(which, (credits[row] * (places < POOL))[listed], len(distinct)).astype(np.float64)
+        np.maximum.at(totals, which, credits[row, listed])
         order = np.argsort(-totals, kind="stable")[:depth]
-        for column, values in zip(fused, (distinct, totals, sources[listed][first]), strict=True):
+        for column, values in zip(merged[:3], (distinct, totals, sources[row, listed][first]), strict=True):
             column[row, : len(order)] = values[order]
-    return fused
+    return merged

@@ -20,7 +20,7 @@ from matinee.export.redis_table import RedisTable, is_url
 from matinee.export.sqlite_table import SUFFIXES
 from matinee.kernels import parallel
 from matinee.kernels.top import Top
-from matinee.query.items import Several, several
+from matinee.query.items import Several
 from matinee.ranking.lists import Request
 from matinee.recommender import BATCH_ROWS, Recommender, long_frame
 from matinee.spark.sessions import plain_errors
@@ -93,9 +93,11 @@ def export(
             recommend_all(rec, log, n, where=where, **dials, **reading).write.mode("error").parquet(place)
         return place
 
-    request = Request(n, _checked(rec).finder.allowed(where), include_seen, (), diversity, novelty)
+    query = _checked(rec).answers.query(
+        n=n, where=where, include_seen=include_seen, diversity=diversity, novelty=novelty
+    )
     nobody = People(pl.Series(dtype=pl.String), Histories.empty(0, len(rec.data.items), rec.data.feedback))
-    lists, table = AllLists(rec, request, several(where), titles, nobody), RedisTable(place)
+    lists, table = AllLists(rec, query, titles, nobody), RedisTable(place)
     staging = table.new_staging()
 
     def write(people: People) -> int:

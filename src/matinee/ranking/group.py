@@ -1,0 +1,99 @@
+"""One list for several people, such as those who watch together."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from matinee.arrays import Floats, Ints, Mask
+from matinee.data.histories import Histories
+from matinee.errors import MatineeError
+from matinee.models.base import Predictor
+from matinee.ranking import reasons
+from matinee.ranking.lists import PERSONAL, POPULAR, Lists
+from matinee.ranking.query import Query
+from matinee.ranking.ranker import Ranker
+from matinee.ranking.scored import Scored, scores_of
+
+DAMPING = 20  # Added to a place, so that first and fifth are about as good.
+MISERY = 0.5  # The share that the least pleased member has in the group's score, beside the mean (Masthoff 2011).
+SUITED = 0.02  # An item suits whoever has it in this share of their own ranking.
+POOR_CHANCE = 0.35  # A chance of a like below this is a likely dislike.
+JUDGED = 2000  # How many of the group's best items are checked for likely dislikes, beyond the list's depth.
+
+
+def rank_group(
+    ranker: Ranker, query: Query, members: Sequence[Histories], names: Sequence[str]
+) -> tuple[Lists, list[list[str]]]:
+    """The list that `query` asks for, and the names of those whom each of its items suits.
+
+    Scores do not compare between people, so each member's are turned into places.
+    """
+    if query.only_seen or query.cart:
+        raise MatineeError("only_seen and cart are for one person, not for a group")
+    scorer, allowed = ranker.scorer_for(query), ranker.allowed(query).copy()
+    for member in members:
+        allowed[ranker.skipped(query.of(member)).items] = False
+    # Someone of whom nothing is known has no say, unless that holds for all.
+    known = [at for at, member in enumerate(members) if ranker.knows(scorer, member)[0]]
+    voters = known or list(range(len(members)))
+    places = np.stack([_places(scores_of(ranker, scorer, members[at]), allowed) for at in voters])
+    pleasure = np.log((len(allowed) + DAMPING + 1) / (places + DAMPING))
+    scores = ((1 - MISERY) * pleasure.mean(axis=0) + MISERY * pleasure.min(axis=0)).astype(np.float32)
+
+    judged = np.flatnonzero(allowed).astype(np.int32)
+    if not query.is_reranked:  # Nothing further down can reach the list.
+        judged = judged[np.argsort(-scores[judged], kind="stable")[: JUDGED + query.depth]]
+    for at in known:
+        judged = judged[~_would_dislike(ranker.predictor, members[at], judged)]
+    allowed[:] = False
+    allowed[judged] = True
+
+    together = replace(query, histories=_together(members), allowed=allowed, include_seen=True, hide=(), why=False)
+    lists = ranker.rank_by(Scored(scores), together)
+    if not (known and scorer.is_personal):
+        lists.sources[lists.sources == PERSONAL] = POPULAR
+    items = lists.items[0, lists.items[0] >= 0]
+    is_suited = places[:, items] <= np.maximum(places[:, items].min(axis=0), max(SUITED * len(allowed), DAMPING))
+    suits = [[names[at] for at, holds in zip(voters, column, strict=True) if holds] for column in is_suited.T]
+    if query.why:
+        parts = [query.about.reasons(items)] if query.about else []
+        for at in known if len(items) else ():
+            said = reasons.causes(scorer, ranker.data, members[at], items)
+            parts.append([f"{names[at]} {cause}" if cause else "" for cause in said])
+        otherwise = "fits your tastes as a whole" if known and scorer.is_personal else "popular"
+        said = ["; ".join(filter(None, clauses)) for _, *clauses in zip(items, *parts, strict=True)]
+        lists = lists._replace(reasons=[[reason or otherwise for reason in said]])
+    return lists, suits
+
+
+def _places(scores: Floats, allowed: Mask) -> Ints:
+    """Shape (items,): each one's place among the allowed, from 0."""
+    places = np.empty(len(scores), np.int32)
+    places[np.argsort(np.where(allowed, -scores, np.inf), kind="stable")] = np.arange(len(scores))
+    return places
+
+
+def _would_dislike(predictor: Predictor, history: Histories, items: Ints) -> Mask:
+    """Predicted below the middle of the scale, and, as some rate everything low, below their usual rating."""
+    if not len(items) or not (predictor.predicts_chance or history.feedback.is_rated):
+        return np.zeros(len(items), np.bool_)
+    predicted = predictor.predict(history, np.zeros(len(items), np.int32), items, None)["prediction"]
+    if predictor.predicts_chance:
+        return predicted < POOR_CHANCE
+    usual = np.median(history.strength) if len(history.items) > DAMPING else 0
+    return history.feedback.strength(len(items), predicted.astype(np.float32), None, None) < min(usual, 0)
+
+
+def _together(members: Sequence[Histories]) -> Histories:
+    """One history of all that anyone has seen, with the lowest opinion of each."""
+    items = np.concatenate([member.items for member in members])
+    order = np.argsort(np.concatenate([member.strength for member in members]), kind="stable")
+    distinct, first = np.unique(items[order], return_index=True)
+    ratings, amounts, seen = (
+        np.concatenate([member.column(name) for member in members])[order[first]]
+        for name in ("ratings", "amounts", "seen")
+    )
+    return Histories(
+        np.array([0, len(distinct)]), distinct, members[0].n_items, members[0].feedback, ratings, amounts, seen
+    )

@@ -1,0 +1,114 @@
+"""A home page: rows of items for one person, from one scoring and with no item in two rows."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from matinee.arrays import Floats, Ints, Mask
+from matinee.errors import MatineeError
+from matinee.models.base import Scorer
+from matinee.ranking.lists import PERSONAL, POPULAR, Lists
+from matinee.ranking.query import Query, Topic
+from matinee.ranking.ranker import Ranker
+from matinee.ranking.reasons import explain, name_of
+from matinee.ranking.scored import Scored, scores_of
+from matinee.ranking.series import next_parts
+from matinee.ranking.similar import likenesses
+from matinee.ranking.tastes import match_of, tastes
+
+TASTES = 4
+SHORTEST = 3  # A row about a taste, a trend or the like is not worth showing with fewer items.
+LOVED = 1.5  # The strength of 4.5 stars.
+
+
+class Row(NamedTuple):
+    kind: str  # top, again, taste, series, trending, gems or new.
+    title: str
+    items: Ints
+    scores: Floats
+    sources: Ints
+    reasons: list[str]  # Empty where none were asked for.
+
+
+def home(ranker: Ranker, query: Query, activity: Floats | None) -> list[Row]:
+    """The first row is the list that `query` asks for. The others keep to its filters, and to what is left."""
+    if query.offset or query.only_seen or query.cart:
+        raise MatineeError("offset, only_seen and cart are for one list, not for a home page")
+    page = _Page(ranker, query)
+    rows = [row for row in page.rows(activity) if len(row.items)]
+    return _explained(ranker, page.scorer, query, rows) if query.why else rows
+
+
+class _Page:
+    def __init__(self, ranker: Ranker, query: Query) -> None:
+        self.ranker, self.query, self.history = ranker, query, query.histories
+        self.scorer = ranker.scorer_for(query)
+        self.scored = Scored(scores_of(ranker, self.scorer, self.history))
+        self.left = ranker.allowed(query).copy()
+        self.is_personal = bool(ranker.knows(self.scorer, self.history)[0]) and self.scorer.is_personal
+
+    def rows(self, activity: Floats | None) -> Iterator[Row]:
+        facts = self.ranker.facts
+        top = self.ranker.rank_by(self.scored, replace(self.query, why=False))
+        yield self._take("top", "Top picks" if self.is_personal else "Popular", top, 1)
+        if facts.are_repeated and len(self.history.items):
+            due = self.ranker.rank(self._plain(self.left, only_seen=True, hide=(), why=self.query.why))
+            yield self._take("again", "Again", due, 1)
+        yield self._series()
+        yield from map(self._taste, islice(tastes(self.history, facts.neighborhoods), TASTES))
+        trend = Topic(facts.trend(activity), lambda items: ["trending"] * len(items))
+        yield self._ranked("trending", "Trending", self._plain(self.left, about=trend))
+        yield self._ranked("gems", "Hidden gems", self._plain(self.left & facts.gems))
+        yield self._ranked("new", "New arrivals", self._plain(self.left & facts.arrivals))
+
+    def _series(self) -> Row:
+        allowed = self.left.copy()
+        allowed[self.ranker.skipped(self.query).items] = False
+        items, earlier = (column[: self.query.n] for column in next_parts(self.ranker.series, self.history, allowed))
+        said = [f"follows {name_of(self.ranker.data.items, item)}" for item in earlier.tolist()]
+        scores, sources = self.scored.scores[items], np.full(len(items), PERSONAL)
+        return self._take("series", "Next in a series", Lists(items[None], scores[None], sources[None], [said]), 1)
+
+    def _taste(self, entries: Ints) -> Row:
+        history, items = self.history, self.history.items[entries]
+        verb = (
+            "chose" if not history.feedback.is_rated else "loved" if history.strength[entries[0]] >= LOVED else "liked"
+        )
+        if history.feedback.is_rated and not history.liked[entries[0]]:
+            verb = "saw"
+        match = match_of(items, self.ranker.facts.neighborhoods, history.n_items)
+        query = self._plain(self.left, about=Topic(match, lambda found: likenesses(self.ranker, items, found)))
+        return self._ranked("taste", f"Because you {verb} {name_of(self.ranker.data.items, items[0])}", query)
+
+    def _plain(self, allowed: Mask, **changes: Any) -> Query:
+        asked = self.query
+        return replace(
+            Query(self.history, asked.n, allowed, include_seen=asked.include_seen, hide=asked.hide), **changes
+        )
+
+    def _ranked(self, kind: str, title: str, query: Query) -> Row:
+        row = self._take(kind, title, self.ranker.rank_by(self.scored, query), min(SHORTEST, query.n))
+        if query.about and self.query.why and len(row.items):
+            return row._replace(reasons=query.about.reasons(row.items))
+        return row
+
+    def _take(self, kind: str, title: str, lists: Lists, shortest: int) -> Row:
+        listed = lists.items[0] >= 0
+        listed &= listed.sum() >= shortest
+        items, sources = lists.items[0, listed], lists.sources[0, listed]
+        self.left[items] = False
+        if not self.is_personal and kind not in ("again", "series", "taste"):
+            sources = np.where(sources == PERSONAL, POPULAR, sources)
+        return Row(kind, title, items, lists.scores[0, listed], sources, lists.reasons[0] if lists.reasons else [])
+
+
+def _explained(ranker: Ranker, scorer: Scorer, query: Query, rows: list[Row]) -> list[Row]:
+    """Give the model's reasons to the rows that have none of their own. It is asked once, as that is the cost."""
+    if not (bare := [row for row in rows if not row.reasons]):
+        return rows
+    items, sources = (np.concatenate([getattr(row, name) for row in bare]) for name in ("items", "sources"))
+    said = iter(explain(scorer, ranker.data, replace(query, about=None), query.histories, items, sources))
+    return [row if row.reasons else row._replace(reasons=[*islice(said, len(row.items))]) for row in rows]
