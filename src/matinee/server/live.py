@@ -56,7 +56,7 @@ class Edition:
 
         return [
             [row(*entry) for entry in zip(items[:n], scores, sources, strict=False) if entry[0] >= 0]
-            for n, items, scores, sources in zip(lengths, *(column.tolist() for column in lists), strict=True)
+            for n, items, scores, sources in zip(lengths, *(column.tolist() for column in lists[:3]), strict=True)
         ]
 
 
