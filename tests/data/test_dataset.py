@@ -1,6 +1,7 @@
 """Merging a log into histories, and numbering its users and items."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -151,6 +152,8 @@ def test_the_events_follow_their_pairs():
     assert history.frequency.tolist() == [1, 3]
     both = Histories.stack([data.history("z"), data.history("nobody"), history])
     assert (both.lengths.tolist(), both.timeline.lengths.tolist()) == ([2, 0, 0, 2], [2, 0, 0, 4])
+    flagged = Histories.stack([history, replace(history, unordered=np.array([False, True]))])
+    assert flagged[np.array([3, 1])].welcomed().timeline.unordered.tolist() == [True, False]
     only_y = history.renumbered(np.where(data.items.ids == "y", 0, -1), 1)
     assert (only_y.items.tolist(), only_y.timeline.times.tolist()) == ([0], [2])
 

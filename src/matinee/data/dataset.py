@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from matinee.arrays import Ints, Mask
+from matinee.data import outliers
 from matinee.data.catalog import Catalog
 from matinee.data.extending import extended
 from matinee.data.feedback import Entry, Feedback
@@ -45,6 +46,7 @@ class Dataset(Stored, tag="dataset"):
         Without `keep_unrated`, items that no row names leave the catalog. A user with no rows stays only if there
         are attributes to know users by.
         """
+        log, future_dated = outliers.without_future(log)
         user_order = np.argsort(log.users.hashes)
         merged = log.histories(user_order)
         netted = net_of_returns(merged)
@@ -58,10 +60,12 @@ class Dataset(Stored, tag="dataset"):
             "merged": len(log) - len(merged.items),
             "netted_off": len(merged.items) - len(netted.items),
             "too_rare": len(netted.items) - len(histories.items),
-        }
+        } | ({"future_dated": future_dated} if future_dated else {})
 
-        counts = item_counts(histories)
-        item_order = by_popularity(log.items, counts, item_counts(histories, welcome=True))
+        counts, trusted = item_counts(histories), outliers.discounted(histories).histories
+        trusted_counts = counts if trusted is histories else item_counts(trusted)
+        item_order = by_popularity(log.items, trusted_counts, item_counts(trusted, welcome=True))
+        item_order = item_order[np.argsort(counts[item_order] == 0, kind="stable")]
         if log.min_item_ratings > 0 or not keep_unrated:
             item_order = item_order[counts[item_order] > 0]
         position = np.full(len(log.items), -1, np.int32)
@@ -97,6 +101,13 @@ class Dataset(Stored, tag="dataset"):
                 Histories.empty(1, len(self.items), self.feedback) if row is None else self.histories[row : row + 1]
             )
         return net_of_returns(extended(stored.timeline, entries, user, self.items).merged()) if entries else stored
+
+    @cached_property
+    def trusted(self) -> "Dataset":
+        """What models train on; see `outliers`. Its `origin["discounted"]` has a sentence for each kind of change."""
+        found = outliers.discounted(self.histories)
+        said = found.in_words(self.users, self.items, self.origin.get("future_dated", 0))
+        return replace(self, histories=found.histories, origin=self.origin | {"discounted": said}, unmerged=None)
 
     @cached_property
     def counts(self) -> Ints:

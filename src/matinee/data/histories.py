@@ -50,6 +50,7 @@ class Histories(Stored, tag="histories"):
     names: Ints | None = None  # Positions in `feedback.names`, or -1. Read this and `baskets` from `timeline`.
     baskets: Ints | None = None  # Equal for the events of one order or visit; -1 where unknown.
     events: "Histories | None" = None  # None where each entry is one event.
+    unordered: Mask | None = None  # Shape (histories,): those that were typed or imported in no meaningful order.
 
     @classmethod
     def empty(cls, count: int, n_items: int, feedback: Feedback) -> "Histories":
@@ -70,6 +71,9 @@ class Histories(Stored, tag="histories"):
         }
         if any(part.events is not None for part in parts):
             columns["events"] = cls.stack([part.timeline for part in parts])
+        if any(part.unordered is not None for part in parts):
+            flags = (np.zeros(len(part), np.bool_) if part.unordered is None else part.unordered for part in parts)
+            columns["unordered"] = np.concatenate(list(flags))
         rows = np.concatenate([np.full(len(part), -1, np.int32) if part.rows is None else part.rows for part in parts])
         indptr = np.concatenate([[0], *(part.lengths for part in parts)]).cumsum()
         return cls(indptr, n_items=first.n_items, feedback=first.feedback, rows=rows, **columns)
@@ -94,7 +98,9 @@ class Histories(Stored, tag="histories"):
     @cached_property
     def _events(self) -> "Histories":
         assert self.events is not None
-        return replace(self.events, n_items=self.n_items, feedback=self.feedback, rows=self.rows)
+        return replace(
+            self.events, n_items=self.n_items, feedback=self.feedback, rows=self.rows, unordered=self.unordered
+        )
 
     def entries_of_events(self) -> Ints:
         """Shape (events,): the entry that each event of `timeline` belongs to, or -1 if its pair was netted off."""
@@ -186,6 +192,7 @@ class Histories(Stored, tag="histories"):
         rest: dict[str, Any] = {
             "rows": None if self.rows is None else self.rows[which],
             "events": None if self.events is None else self.events[which],
+            "unordered": None if self.unordered is None else self.unordered[which],
         }
         if isinstance(which, slice):
             start, stop, _ = which.indices(len(self))
@@ -199,15 +206,14 @@ class Histories(Stored, tag="histories"):
 
     def of_users(self, rows: Ints) -> "Histories":
         """The histories of training users, and an empty one for a row of -1."""
-        return self.spans(*self.bounds(rows), rows, None if self.events is None else self.events.of_users(rows))
+        return self.spans(*self.bounds(rows), rows, events=None if self.events is None else self.events.of_users(rows))
 
-    def spans(
-        self, starts: Ints, stops: Ints, rows: Ints | None = None, events: "Histories | None" = None
-    ) -> "Histories":
+    def spans(self, starts: Ints, stops: Ints, rows: Ints | None = None, **rest: Any) -> "Histories":
         """One history for each run of entries. For a user's events up to some point, cut `timeline`, then merge."""
         indptr = np.concatenate([[0], np.cumsum(stops - starts)])
         entries = np.repeat(starts - indptr[:-1], stops - starts) + np.arange(indptr[-1])
-        return self._with(indptr, lambda column: column[entries], rows=rows, events=events)
+        rest = {"events": None, "unordered": None} | rest
+        return self._with(indptr, lambda column: column[entries], rows=rows, **rest)
 
     def where(self, keep: Mask) -> "Histories":
         """The same histories with only the marked entries, and their events."""
