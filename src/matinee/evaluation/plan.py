@@ -9,12 +9,13 @@ from typing import Any, Self
 import numpy as np
 
 from matinee.data.dataset import Dataset
+from matinee.data.histories import Histories
 from matinee.data.log import Log
 from matinee.data.splits import Fold, Split
 from matinee.errors import MatineeError, check_whole
 from matinee.evaluation.candidates import FREQUENT, POPULAR
 from matinee.evaluation.metrics import METRICS, Metric, MetricFunction, as_metric, length_in
-from matinee.ranking.lists import Request
+from matinee.ranking.query import Query, check_share
 
 LONGEST = 1000
 CURVE = 20  # Lists are made at least this long, to show a metric against K.
@@ -49,7 +50,8 @@ class Plan(Split):
         check_whole("k", self.k, 1, LONGEST)
         if self.like is not None and not (isinstance(self.like, float | Real) and np.isfinite(self.like)):
             raise MatineeError(f"like must be a rating, such as 3.5, not {self.like!r}")
-        Request(1, np.ones(1, np.bool_), diversity=self.diversity, novelty=self.novelty)  # Refuses bad values early.
+        check_share("diversity", self.diversity)
+        check_share("novelty", self.novelty)
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> Self:
@@ -79,11 +81,11 @@ class Plan(Split):
         """The most items whose neighbors are judged. One costs more than a user's list does."""
         return self.sample and max(self.sample // 2, 2)
 
-    def request(self, data: Dataset, *, is_baseline: bool) -> Request:
-        """A baseline's lists are never re-ranked."""
-        allowed = data.counts == 0 if self.split == "new-arrivals" else np.ones(len(data.items), np.bool_)
+    def query(self, histories: Histories, data: Dataset, is_baseline: bool) -> Query:
+        """What a model that was fitted on `data` is asked. A baseline's lists are never re-ranked."""
+        allowed = data.counts == 0 if self.split == "new-arrivals" else None
         diversity, novelty = (0.0, 0.0) if is_baseline else (self.diversity, self.novelty)
-        return Request(self.depth, allowed, include_seen=self.repeats, diversity=diversity, novelty=novelty)
+        return Query(histories, self.depth, allowed, include_seen=self.repeats, diversity=diversity, novelty=novelty)
 
     def folds_of(self, log: Log) -> Iterator[Fold]:
         return (self.fold(log, held) for held in self.held(log))

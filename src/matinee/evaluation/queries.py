@@ -79,11 +79,10 @@ class Queries:
         return lambda queries: replace(fold.histories(queries).renumbered(items, len(data.items)), rows=rows[queries])
 
     def rank(self, recommender: Recommender, is_baseline: bool) -> Listing:
-        request = self.plan.request(recommender.data, is_baseline=is_baseline)
-        histories = self._histories_for(recommender.data)
+        histories, ranker = self._histories_for(recommender.data), recommender.ranker
 
         def rank(block: slice) -> Ints:
-            return recommender.ranker.rank(histories(self.asked[block]), request).items
+            return ranker.rank(self.plan.query(histories(self.asked[block]), recommender.data, is_baseline)).items
 
         return Listing(self.each_block(rank, "Recommending"), recommender.data.items)
 
