@@ -71,6 +71,12 @@ def _heading(text: str) -> str:
     return _breakable(escape(text)).replace("\n", "<wbr>")
 
 
+def _row_name(text: str) -> str:
+    """Any second line is a note."""
+    name, _, note = escape(text).partition("\n")
+    return f"<th>{name} <small>{note}</small></th>" if note else f"<th>{name}</th>"
+
+
 def _cell(column: str, text: str) -> str:
     """A narrow screen shows the column's name beside each cell."""
     return f'<td data-column="{escape(column)}">{escape(text)}</td>'
@@ -81,6 +87,6 @@ def _html(part: Part) -> str:
         return f"<p><strong>{escape(part)}</strong></p>" if isinstance(part, Headline) else f"<p>{escape(part)}</p>"
     head = "".join(f"<th>{cell}</th>" for cell in map(_heading, part.header))
     rows = "".join(
-        f"<tr><th>{escape(name)}</th>{''.join(map(_cell, part.header[1:], cells))}</tr>" for name, *cells in part.rows
+        f"<tr>{_row_name(name)}{''.join(map(_cell, part.header[1:], cells))}</tr>" for name, *cells in part.rows
     )
     return f"<table><thead><tr>{head}</tr></thead><tbody>{rows}</tbody></table>"

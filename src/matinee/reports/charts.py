@@ -1,7 +1,6 @@
 """Plotly figures as plain dicts, in one style."""
 
 import json
-import textwrap
 from collections.abc import Iterable, Mapping
 from colorsys import hls_to_rgb
 from html import escape
@@ -53,8 +52,12 @@ def short(value: Any, width: int = 2 * LABEL) -> str:
 
 
 def _label(value: Any) -> str:
-    lines = textwrap.wrap(name := short(value), LABEL)
-    return "<br>".join(texts(lines if len(lines) <= 2 else [name[:LABEL], name[LABEL:]]))
+    """On two lines if it is long, broken after a space, colon or comma where that is enough."""
+    if len(name := short(value)) <= LABEL:
+        return text(name)
+    breaks = [at for at in range(len(name) - LABEL, LABEL + 1) if at and name[at - 1] in " :,"]
+    at = max(breaks, default=LABEL)
+    return f"{text(name[:at])}<br>{text(name[at:])}"
 
 
 def names(values: Iterable[Any], title: str = "", **options: Any) -> Spec:

@@ -42,7 +42,10 @@ def tuning_page(result: Tuning, reading: Sequence[str]) -> str:
 
 def settings(result: Tuning, reading: Sequence[str]) -> Html:
     calls = code(wording.fit_command(result, reading)), code(f'matinee.fit(data, "{label(result.best)}")')
-    return card("The settings to use", "Either line fits this model.", *calls, wording.settings(result), wide=True)
+    caption = "Either line fits this model." + (
+        "" if reading else " Give the command your options for reading the data."
+    )
+    return card("The settings to use", caption, *calls, wording.settings(result), wide=True)
 
 
 def progress(result: Tuning, rows: pl.DataFrame) -> Html:
