@@ -58,7 +58,7 @@ def test_test_rows_have_no_say_in_the_choice(data, split):
     first = tuned(data)
     held, frame = next(first.test.plan.held(data.log)), data.to_frame()
     flipped = pl.when(pl.Series(held)).then(6 - pl.col("rating")).otherwise("rating")
-    second = tuned(matinee.read(frame.select("user", "item", "timestamp", rating=flipped)))
+    second = tuned(matinee.read(frame.select("user", "item", "timestamp", rating=flipped), items=films()))
     assert first.to_frame()["value"].equals(second.to_frame()["value"])
     assert first.test.deciding["tuned"].value != second.test.deciding["tuned"].value
 

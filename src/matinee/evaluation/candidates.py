@@ -63,7 +63,7 @@ class MostFrequent(Scorer):
     popularity: Floats
 
     def score(self, histories: Histories) -> Floats:
-        times = histories.frequency * histories.welcome
+        times = histories.frequency.astype(np.float32) * histories.welcome
         scores: Floats = histories.matrix(times).toarray() + self.popularity / (self.popularity.max() + 1)
         return scores
 
