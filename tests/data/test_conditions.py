@@ -63,3 +63,20 @@ def test_conditions(text, expected):
 def test_bad_conditions(text, message):
     with pytest.raises(MatineeError, match=message):
         passing(text)
+
+
+def test_words_are_compared_as_titles_are_and_flags_by_their_meaning():
+    table = pl.DataFrame({"id": ["1", "2"], "director": ["Paweł", "Agnès"], "in_stock": ["Y", "N"]})
+    catalog = Catalog(table, {"director": "category", "in_stock": "category"})
+    for text in ("director=pawel", "in_stock!=false", "in_stock=t", "item=1.0"):
+        assert Condition.parse(text, catalog).holds(catalog).tolist() == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("text", "doubted"),
+    [("genres!=Dramma", "Dramma"), ("genres=Drama|Comdy", "Comdy"), ("item!=8", "8"), ("genres!=drama", None)],
+)
+def test_a_word_that_no_item_has_is_doubted(text, doubted):
+    condition = Condition.parse(text, CATALOG)
+    doubts = condition.doubts(CATALOG, condition.holds(CATALOG))
+    assert [f'={doubted}"' in doubt for doubt in doubts] == [True] * bool(doubted)

@@ -2,7 +2,8 @@ import polars as pl
 import pytest
 from support import real
 
-from matinee.data.titles import Titles, spoken
+from matinee.data.title_index import Titles
+from matinee.data.titles import spoken
 
 NAMES = [
     "Matrix, The (1999)",
@@ -36,7 +37,7 @@ def index(names):
         ("the matrix", [0]),
         ("MATRIX, THE (1999)", [0]),
         ("Matrix", [0]),
-        ("The Matrix (2000)", []),
+        ("The Matrix (2001)", []),
         ("Heat", [2, 3]),
         ("heat (1972)", [3]),
         ("The Heat", [4]),
@@ -60,6 +61,64 @@ def index(names):
 )
 def test_naming(text, expected):
     assert index(NAMES).matches(text) == expected
+
+
+LOOSE = [
+    "Star Wars: Episode V - The Empire Strikes Back (1980)",
+    "Lord of the Rings: The Two Towers, The (2002)",
+    "Dr. Strangelove or: How I Learned to Stop Worrying and Love the Bomb (1964)",
+    "E.T. the Extra-Terrestrial (1982)",
+    "Old Boy (2003)",
+    "Oldboy (2013)",
+    "Gone in 60 Seconds (2000)",
+    "Godfather: Part II, The (1974)",
+    "300 (2007)",
+    "Batman (1989)",
+    "Parasite Eve (1997)",
+    "Hunger Games: Catching Fire, The (2013)",
+    "Spider-Man: Homecoming (2017)",
+    "Dead Men Don't Wear Plaid (1982)",
+    "Eternal Sunshine of the Spotless Mind (2004)",
+]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        *zip(["Empire Strikes Back", "Two Towers", "Dr. Strangelove", "E.T.", "Oldboy (2003)"], range(5), strict=True),
+        *[("Gone in Sixty Seconds", 6), ("Godfather 2", 7), ("300 (2006)", 8), ("Eternal Sunshine", 14)],
+    ],
+)
+def test_where_one_film_can_be_meant_it_is_a_guess(text, expected):
+    assert index(LOOSE).match(text) == ([expected], True)
+
+
+@pytest.mark.parametrize(
+    "text", ["The Batman", "Parasite", "The Hunger Games (2012)", "Homecoming", "Dead Men", "300 (2005)", "ET (2020)"]
+)
+def test_another_film_is_not_taken(text):
+    assert index(LOOSE).matches(text) == []
+
+
+def test_a_revised_index_answers_as_a_new_one_and_leaves_the_old_one_alone():
+    asked = ["Two Towers", "batman", "The Batman", "old boy", "dune", "Dune: Part 2", "Batman Begins"]
+
+    def answers(titles):
+        return [(titles.match(text), titles.closeness(text).tolist()) for text in asked]
+
+    before = answers(old := index(LOOSE))
+    names = [*LOOSE[:9], "Batman Begins (2005)", *LOOSE[10:], "Dune: Part Two (2024)"]
+    revised = old.revised(names, [None] * len(names))
+    assert revised._words is old._words
+    assert answers(revised) == answers(index(names)) != before
+    assert answers(old) == before
+
+
+def test_brackets_and_commas_that_belong_to_a_title():
+    titles = ["Birdman: Or (The Unexpected Virtue) (2014)", "Avventura, L' (Adventure, The) (1960)", "Mug (blue)"]
+    assert list(map(spoken, [*titles, "Die, Mommie, Die (2003)"])) == [
+        "Birdman: Or (The Unexpected Virtue)", "L'Avventura", "Mug (blue)", "Die, Mommie, Die"
+    ]  # fmt: skip
 
 
 def test_titles_are_spoken_plainly():

@@ -3,7 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -37,6 +37,8 @@ class Source:
     item_column: ItemColumn = None
     rating_column: RatingColumn = None
     time_column: TimeColumn = None
+    basket_column: Annotated[str | None, reading("The column of orders or visits, or none.", "NAME")] = None
+    title_column: Annotated[str | None, reading("The column of titles, in the log or a catalog.", "NAME")] = None
     time_format: TimeFormat = None
     feedback: Annotated[str | None, reading("stars, thumbs, counts, events or pairs.", "KIND")] = None
     scale: Annotated[str | None, reading("The lowest and highest rating, such as 1..7.", "LOW..HIGH")] = None
@@ -45,13 +47,19 @@ class Source:
     min_item_ratings: Annotated[int | None, reading("Drop items with fewer ratings.", "N")] = None
     min_user_ratings: Annotated[int | None, reading("Drop users with fewer ratings.", "N")] = None
     pivot: Annotated[bool, reading("The file has one row a user and one column an item.")] = False
+    encoding: Annotated[str | None, reading("That of files that are not UTF-8, such as windows-1251.", "NAME")] = None
+    query: Annotated[str | None, reading("The SELECT that gives the log, from a postgresql:// URL.", "SQL")] = None
+    embed: Annotated[bool, reading("Embed the items' descriptions; downloads a sentence model once.")] = False
+    embed_model: Annotated[str | None, reading("Embed with this Hugging Face model or folder.", "NAME")] = None
 
-    def read(self) -> "Dataset":
+    def read(self, **more: Any) -> "Dataset":
         """Read the data, and say how it was understood."""
         from matinee import progress
         from matinee.data.reading import describe, read
 
-        data = read(**{name: value for name, value in asdict(self).items() if value is not None})
+        given = {field.name: value for field in fields(Source) if (value := getattr(self, field.name)) is not None}
+        given["embed"] = given.pop("embed_model", self.embed)
+        data = read(**given | more)
         for line in describe(data):
             progress.note(line)
         return data

@@ -11,7 +11,7 @@ from xxhash import xxh3_64_intdigest
 from matinee.arrays import Ints
 from matinee.data.ids import WHOLE, as_ids
 from matinee.data.ids import as_id as as_id
-from matinee.data.titles import Titles
+from matinee.data.title_index import Titles
 from matinee.stored import Stored
 
 # Text and categories are String columns, lists List(String), numbers Float64 and vectors Array(Float32 or Int8).
@@ -85,8 +85,11 @@ class Catalog(Stored, tag="catalog"):
     @cached_property
     def title_index(self) -> Titles:
         """Of the ids, where there are no titles."""
+        return Titles(*self._titles_and_years())
+
+    def _titles_and_years(self) -> tuple[list[str], list[float | None]]:
         years = self.table["year"].to_list() if self.kinds.get("year") == "number" else [None] * len(self)
-        return Titles((self.ids if self.titles is None else self.titles.fill_null("")).to_list(), years)
+        return [title or "" for title in self.labels.get("title", self.labels["item"])], years
 
     @cached_property
     def flags(self) -> dict[str, tuple[str, str]]:
@@ -96,12 +99,12 @@ class Catalog(Stored, tag="catalog"):
         return {name: pair for name, some in words.items() for pair in FLAGS if some and some <= set(pair)}
 
     def changed(self, **changes: Any) -> "Catalog":
-        """A copy with other fields. While ids, titles and years stay, it keeps their indexes, which take seconds."""
-        copy, names = replace(self, **changes), pl.col("^(id|title|year)$")
+        """A copy with other fields, and perhaps more items at the end. It keeps what it can of the indexes."""
+        copy, names, built = replace(self, **changes), pl.col("^(id|title|year)$"), vars(self)
         if copy.table.select(names).equals(self.table.select(names)):
-            vars(copy).update(
-                {name: vars(self)[name] for name in vars(self).keys() & {"index", "labels", "title_index"}}
-            )
+            vars(copy).update({name: built[name] for name in built.keys() & {"index", "labels", "title_index"}})
+        elif "title_index" in built and len(copy) >= len(self):
+            vars(copy)["title_index"] = self.title_index.revised(*copy._titles_and_years())
         return copy
 
     def positions(self, ids: pl.Series) -> Ints:

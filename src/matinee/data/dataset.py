@@ -12,7 +12,7 @@ from matinee.arrays import Ints, Mask
 from matinee.data import outliers
 from matinee.data.catalog import Catalog
 from matinee.data.extending import extended
-from matinee.data.feedback import Entry, Feedback
+from matinee.data.feedback import LEAST_SHARE, Entry, Feedback
 from matinee.data.histories import Histories
 from matinee.data.log import Log
 from matinee.errors import MatineeError
@@ -100,7 +100,13 @@ class Dataset(Stored, tag="dataset"):
             stored = (
                 Histories.empty(1, len(self.items), self.feedback) if row is None else self.histories[row : row + 1]
             )
+        if self.feedback.watch_length and not self.feedback.is_rated:
+            entries = [one if one.name >= 0 else self._as_share(one) for one in entries]
         return net_of_returns(extended(stored.timeline, entries, user, self.items).merged()) if entries else stored
+
+    def _as_share(self, watched: Entry) -> Entry:
+        length = self.feedback.length(self.items.ids[int(watched.position)])
+        return watched._replace(amount=max(watched.amount / length, LEAST_SHARE))
 
     @cached_property
     def trusted(self) -> "Dataset":

@@ -29,6 +29,8 @@ EVENT_WEIGHTS = {
 IMPRESSION = "impression"
 UP = ["up", "like", "liked", "true", "t", "yes", "y", "thumbsup", "positive", "👍", "1", "+1"]
 DOWN = ["down", "dislike", "disliked", "false", "f", "no", "n", "thumbsdown", "negative", "👎", "0", "-1"]
+EARLY_STOP, MOST_OF_IT = 0.2, 0.7  # The shares of an item watched up to which it is a skip, and from which a like.
+LEAST_SHARE = 1e-4  # To watch for no time at all is a skip too, and not a pair with no total.
 UNRATED = 0.5  # The strength of a film that was watched but not rated.
 
 
@@ -65,6 +67,12 @@ class Feedback(Stored, tag="feedback"):
     high: float = 1.0
     zero_is_unrated: bool = False
     weights: dict[str, float] = field(default_factory=lambda: dict(EVENT_WEIGHTS))
+    # Where a log has watch time, amounts are shares of an item. These are a whole viewing, in the log's unit.
+    watch_length: float | None = None  # The usual one.
+    lengths: dict[str, float] = field(default_factory=dict, repr=False)  # By item id.
+
+    def length(self, item: str) -> float:
+        return self.lengths.get(item, self.watch_length or 1)
 
     @property
     def is_rated(self) -> bool:
@@ -106,6 +114,11 @@ class Feedback(Stored, tag="feedback"):
             # Ten times the amount adds one, so a binge does not drown the rest.
             magnitude = np.abs(amounts)
             strength = np.sign(amounts) * (np.minimum(magnitude, 1) + np.log10(np.maximum(magnitude, 1)))
+            if self.watch_length:
+                ramp = 2 * (amounts - EARLY_STOP) / (MOST_OF_IT - EARLY_STOP) - 1
+                strength = np.where(
+                    (np.abs(amounts) < 1) & (True if seen is None else seen), ramp.clip(-1, 1), strength
+                )
             if seen is not None:
                 strength = np.where(seen, strength, np.tanh(strength) / 2)  # Impressions never reach a dislike.
             if self.is_rated:

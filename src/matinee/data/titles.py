@@ -1,23 +1,30 @@
-"""Finding items by title: exactly, for naming one, or loosely, for search."""
+"""The parts of a title, and the names by which people mean it."""
 
-import math
 import re
-from bisect import bisect_left
-from collections import defaultdict
-from functools import cached_property
+from collections.abc import Iterator
 
-import numpy as np
-import polars as pl
-
-from matinee.arrays import Floats, Ints
 from matinee.data.text import fold, words_of
 
 ARTICLES = "the|a|an|le|la|les|l'|un|une|il|lo|i|gli|el|los|las|der|die|das|ein|eine|de|den|det|het|o|os"
 YEAR = re.compile(r"\s*\((\d{4})(?:[-–]\d{0,4})?\)\s*$")
 MOVED_ARTICLE = re.compile(rf"^(.+?), ({ARTICLES})(?=\s*$|\s*[:(])", re.IGNORECASE)
-BRACKETED = re.compile(r"\s+\((?:a\.k\.a\.? )?([^()]*)\)")
+# Another name in brackets, as in "Seven (a.k.a. Se7en)". After "or", they are part of the title.
+OTHER_NAME = re.compile(r"(?<![ :][Oo]r)(?<!:) \((?:a\.k\.a\.? )?([^()]*)\)(?=\s*(?:$|\())")
+SUBTITLE = re.compile(r"[:;,]? [Oo]r[:,]? (?=[A-Z(])(?:(?<=[:,] )|(?<=[:;,] [Oo]r )|(?=\())|: | [-–] ")
 INSTALMENT = re.compile(r"(.+): (?:Episode|Part|Chapter|Vol\.?|Volume) \w+ [-–] (.+)")
-MAX_QUERY = 200  # Characters; the rest of a longer search is ignored.
+CREDIT = re.compile(r"(?:[A-Z][\w.]+ ){1,2}[A-Z]\w+['’]s (?=[A-Z])")  # As in "Monty Python's Life of Brian".
+PHRASE_END = re.compile(r", | (?:of|in|on|at|to|from|with|and|the) ")
+INITIALS = re.compile(r"(?:[A-Z]\.){2,}(?= )")
+NUMBERING = {"part", "vol", "volume", "chapter", "episode"}
+NUMERALS = {
+    word: str(step * number)
+    for step, words in (
+        (1, "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"),
+        (10, "ten twenty thirty forty fifty sixty seventy eighty ninety"),
+        (1, "- ii iii iv v vi vii viii ix"),  # Alone, I and X are seldom numbers.
+    )
+    for number, word in enumerate(words.split(), 1)
+} | {"seventeen": "17", "eighteen": "18", "nineteen": "19", "versus": "vs"}
 
 
 def split_year(title: str) -> tuple[str, int | None]:
@@ -25,19 +32,21 @@ def split_year(title: str) -> tuple[str, int | None]:
     return (title[: found.start()].strip(), int(found[1])) if found and found.start() else (title.strip(), None)
 
 
-def _article_first(name: str) -> str:
-    if ", " not in name:
+def article_first(name: str) -> str:
+    """From "Avventura, L'" to "L'Avventura", while "Die, Mommie, Die" has no article."""
+    if ", " not in name or not (found := MOVED_ARTICLE.match(name)) or name.startswith(f"{found[2]},"):
         return name
-    return MOVED_ARTICLE.sub(lambda found: found[2] + " " * (found[2][-1] != "'") + found[1], name)
+    return found[2] + " " * (found[2][-1] != "'") + found[1] + name[found.end() :]
+
+
+def main_name(name: str) -> str:
+    return article_first(OTHER_NAME.sub("", name) if "(" in name else name)
 
 
 def spoken(title: str) -> str:
-    """A title as people say it: "Matrix, The (1999)" is "The Matrix"."""
-    return _main_name(split_year(title)[0])
-
-
-def _main_name(name: str) -> str:
-    return _article_first(BRACKETED.sub("", name) if "(" in name else name)
+    """A title as people say it: "Matrix, The (1999)" is "The Matrix". Without a year, "Mug (blue)" stays whole."""
+    name, year = split_year(title)
+    return main_name(name) if year or "(a.k.a" in name else article_first(name)
 
 
 def key_of(name: str) -> str:
@@ -45,96 +54,59 @@ def key_of(name: str) -> str:
     return " ".join(words_of(name)) or fold(name).strip()
 
 
-class Titles:
-    """An index of titles, best known first. A year within a title beats the one that is `listed` for it."""
+def loose_key(name: str) -> str:
+    """A key that is also without spaces, and has digits for numerals: "Godfather: Part II" is "godfather2"."""
+    words = [NUMERALS.get(word, word) for word in words_of(name)]
+    pairs = zip(words, [*words[1:], ""], strict=False)
+    return "".join(word for word, after in pairs if not (word in NUMBERING and after.isdigit()))
 
-    def __init__(self, titles: list[str], listed: list[float | None]) -> None:
-        self.titles = titles
-        self.years: list[float | None] = []
-        self.names: list[str] = []
-        # From the best kind of match to the worst: the whole title, a part of it, the title without its article.
-        self.tiers: list[dict[str, list[int]]] = [defaultdict(list) for _ in range(3)]
-        whole, partial, bare = self.tiers
-        for position, (title, listed_year) in enumerate(zip(self.titles, listed, strict=True)):
-            name, year = split_year(title)
-            main = _main_name(name)
-            self.years.append(year or listed_year)
-            self.names.append(key := key_of(main))
-            whole[key].append(position)
-            if "(" in name:
-                whole[key_of(_article_first(name))].append(position)
-                for other in BRACKETED.findall(name):
-                    partial[key_of(_article_first(other))].append(position)
-            if ":" in main:
-                partial[key_of(main.partition(":")[0])].append(position)
-                if parts := INSTALMENT.fullmatch(main):  # People leave out its number, or the whole series.
-                    partial[key_of(parts[2])].append(position)
-                    partial[key_of(f"{parts[1]} {parts[2]}")].append(position)
-            if key.startswith(("the ", "a ", "an ")):
-                bare[key.partition(" ")[2]].append(position)
 
-    def matches(self, text: str, year: int | None = None) -> list[int]:
-        """The items that `text` names equally well."""
-        name, bracketed_year = split_year(text)
-        key, year = key_of(_article_first(name)), bracketed_year or year
-        for tier in self.tiers if key else ():
-            found = [at for at in dict.fromkeys(tier.get(key, ())) if year is None or self.years[at] in (None, year)]
-            if found:
-                to_the_letter = [at for at in found if self.titles[at] == text]
-                return to_the_letter if year and to_the_letter else found
-        return []
+def without_article(name: str) -> str:
+    first, _, rest = name.partition(" ")
+    return rest if rest and first.lower() in ("the", "a", "an") else name
 
-    @cached_property
-    def _words(self) -> tuple[list[str], Ints, Ints]:
-        """The sorted words of all titles, and in CSR layout the items that have each."""
-        every_name = [(name, at) for tier in self.tiers[:2] for name, found in tier.items() for at in found]
-        pairs = pl.DataFrame(every_name, {"word": pl.String, "item": pl.Int32}, orient="row")
-        pairs = pairs.with_columns(pl.col("word").str.split(" ")).explode("word").unique().sort("word")
-        runs = pairs["word"].rle().struct.unnest()
-        return (
-            runs["value"].to_list(),
-            np.concatenate([[0], runs["len"].cum_sum()]).astype(int),
-            pairs["item"].to_numpy(),
-        )
 
-    @cached_property
-    def _fame(self) -> Floats:
-        """From 1 for the most popular item, which comes first, down to 0."""
-        return 1 - np.square(np.log1p(np.arange(len(self.names))) / math.log1p(len(self.names)))
+# Each of the following gives one kind of name for a title, which comes without its year.
 
-    def _word_match(self, word: str) -> Floats:
-        """How well each title holds `word`: whole, as the start of a word, or with a typo or two."""
-        from rapidfuzz.distance import OSA
-        from rapidfuzz.process import extract
 
-        words, starts, items = self._words
-        match = np.zeros(len(self.names))
-        slips = (len(word) > 3) + (len(word) > 7)
-        near = extract(word, words, scorer=OSA.distance, score_cutoff=slips, limit=None) if slips else []
-        for _, distance, at in reversed(near):
-            match[items[starts[at] : starts[at + 1]]] = 1 - 0.2 * distance
-        first, last = bisect_left(words, word), bisect_left(words, word + "\U0010ffff")
-        match[items[starts[first] : starts[last]]] = 0.9
-        if first < last and words[first] == word:
-            match[items[starts[first] : starts[first + 1]]] = 1
-        return match
+def whole_names(name: str) -> Iterator[str]:
+    yield main_name(name)
+    if "(" in name:
+        yield article_first(name)
 
-    def closeness(self, text: str) -> Floats:
-        """How well each title answers a search, with -inf for those that do not."""
-        from rapidfuzz.fuzz import ratio
-        from rapidfuzz.process import cdist
 
-        text = text[:MAX_QUERY]
-        name, year = split_year(re.sub(r"(?<=\S) ((?:19|20)\d\d)$", r" (\1)", text.strip()))
-        if not (key := key_of(_article_first(name))):
-            return np.full(len(self.names), -np.inf)
-        words = key.split()[:8]
-        held = sum(len(word) * self._word_match(word) for word in words) / sum(map(len, words))
-        spelling = cdist([key], self.names, scorer=ratio)[0] / 100
-        closeness = np.maximum(0.8 * held + 0.2 * spelling, np.where(spelling >= 0.7, 0.9 * spelling, 0))
-        closeness[closeness < 0.55] = -np.inf
-        if year:
-            closeness[[at for at in np.flatnonzero(closeness > 0) if self.years[at] == year]] += 0.2
-        closeness[self.matches(text)] = 1.25
-        ranked: Floats = (closeness + 0.25 * self._fame) / 1.5
-        return ranked
+def other_names(name: str) -> Iterator[str]:
+    """The original or alternative titles in brackets."""
+    return map(article_first, OTHER_NAME.findall(name) if "(" in name else ())
+
+
+def complete_names(name: str) -> Iterator[str]:
+    """The title and its other names, each with and without its article."""
+    for one in (main_name(name), *other_names(name)):
+        yield from (one, without_article(one))
+
+
+def main_parts(name: str) -> Iterator[str]:
+    """The title before its subtitle, and an instalment without its number or its series."""
+    main = main_name(name)
+    if len(parts := SUBTITLE.split(main, 1)) > 1:
+        yield parts[0]
+        if instalment := INSTALMENT.fullmatch(main):
+            yield from (instalment[2], f"{instalment[1]} {instalment[2]}")
+
+
+def short_names(name: str) -> Iterator[str]:
+    """Any part of a title that is distinctive: a subtitle, what follows a credit or a series, or its first phrase.
+
+    One word is too little to go by: "Homecoming" need not be "Spider-Man: Homecoming".
+    """
+    main = main_name(name)
+    parts = [*main_parts(name), *SUBTITLE.split(main)[1:], *main.split(" and the ", 1)[1:]]
+    if credit := CREDIT.match(main):
+        parts.append(main[credit.end() :])
+    parts += [main[: end.start()] for end in PHRASE_END.finditer(main)]
+    for part in parts:
+        if " " in (bare := without_article(part)):
+            yield from (part, bare)
+    if initials := INITIALS.match(main):
+        yield initials[0]

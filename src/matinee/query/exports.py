@@ -1,28 +1,144 @@
-"""One person's history from a file or frame, such as a Letterboxd or IMDb export."""
+"""One person's history from a file or frame, such as a Letterboxd or IMDb export, matched to the catalog."""
 
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Literal
 
 import numpy as np
+import polars as pl
 
 from matinee import progress
-from matinee.data.feedback import Event, Feedback
-from matinee.query.entry import Entry
+from matinee.data.feedback import Entry, Event, Feedback
+from matinee.data.ids import is_number
+from matinee.data.title_index import Match
+from matinee.data.titles import loose_key, spoken, without_article
+from matinee.errors import MatineeError
 from matinee.query.items import ItemFinder, some_of
+from matinee.words import counted
+
+MOST_SEARCHES = 1000  # Unmatched rows for which candidates are looked up, at a few milliseconds each.
+Row = dict[str, Any]  # Of `read_history`.
+
+
+@dataclass(frozen=True)
+class ExportRow:
+    label: str  # As the export names it.
+    title: str | None
+    year: int | None
+    time: int | None
+    kind: Literal["rating", "event", "watched", "watchlist"]
+    rating: float | None  # On the model's scale.
+    event: str | None
+    position: int | None
+    is_guess: bool = False  # Matched by a part of its title, another spelling or a year that is one off.
+    is_ambiguous: bool = False
+    near: tuple[int, ...] = ()  # Where there is no position, the items that may be meant.
+
+
+def match_export(
+    source: Any, finder: ItemFinder, feedback: Feedback, name: str | None = None, near: int = 3
+) -> list[ExportRow]:
+    """Every row, oldest first, with its item or up to `near` candidates. `name` is the file name of uploaded bytes.
+
+    An item that is rated is not also listed as watched, nor one that was seen as on the watchlist.
+    """
+    from matinee.data.reading import read_history
+
+    rows, searches = [], 0
+    for row in read_history(source, feedback, name, partial(_ids_are_ours, finder)).iter_rows(named=True):
+        title, year, (found, is_guess) = row["title"], row["year"], _match(finder, row)
+        label = f"{title} ({year})" if title and year and f"({year})" not in title else title
+        kind: Any = "rating" if row["rating"] is not None else "event" if row["event"] else "watched"
+        said = (row["time"], "watchlist" if row["unseen"] else kind, row["rating"], row["event"])
+        one = ExportRow(label or row["item"] or f"tt{row['imdb']:0>7}", title, year, *said, None)
+        if len(found) == 1:
+            one = replace(one, position=found[0], is_guess=is_guess)
+        elif found:
+            one = replace(one, is_ambiguous=True, near=tuple(found[:8]))
+        elif near and title and (searches := searches + 1) <= MOST_SEARCHES:
+            one = replace(one, near=tuple(finder.search(one.label, near)[0].tolist()))
+        rows.append(one)
+    return _without_superseded(rows)
 
 
 def entries_of_table(source: Any, finder: ItemFinder, feedback: Feedback) -> list[Entry]:
-    from matinee.data.reading import read_history
+    """What an export says that its owner has seen, with a word on each row that was skipped or guessed."""
+    every = match_export(source, finder, feedback, near=0)
+    rows = [row for row in every if row.kind != "watchlist"]
+    if every and not rows:
+        raise MatineeError("the history lists films still to be seen; give the export's ratings.csv or watched.csv")
+    if guesses := [f'"{row.label}" as {finder.label(row.position or 0)}' for row in rows if row.is_guess]:
+        progress.note(f"Taking {some_of(guesses, 100)}.")
+    if skipped := [row.label + " (ambiguous)" * row.is_ambiguous for row in rows if row.position is None]:
+        matched = f"matched {len(rows) - len(skipped):,} of {len(rows):,} history entries"
+        progress.warn(f"{matched}; skipped {some_of(skipped, 20)}")
+    if len(every) > len(rows):
+        progress.note(f"Left out {counted(len(every) - len(rows), 'row')} of the watchlist, as not seen.")
+    return [_entry(row.position, row, feedback) for row in rows if row.position is not None]
 
-    table, entries, skipped = read_history(source, feedback), [], []
-    for item, imdb, title, year, rating, event in table.iter_rows():
-        found = finder.exported(item, imdb, title, year)
-        name = f"{title} ({year})" if title and year else title or item or f"tt{imdb}"
-        if len(found) != 1:
-            skipped.append(name + (" (ambiguous)" if found else finder.other_year(title, year)))
-        elif rating is None and event is None:
-            entries.append(Entry(found[0], np.nan, 0 if feedback.is_rated else 1, True))
-        else:
-            entries.append(Entry(found[0], *feedback.interpret(Event(name, rating, event)), rating is None))
-    if skipped:
-        progress.warn(f"matched {len(entries):,} of {len(table):,} history entries; skipped {some_of(skipped, 20)}")
-    return entries
+
+def _entry(position: int, row: ExportRow, feedback: Feedback) -> Entry:
+    if row.kind != "watched":
+        return feedback.entry(position, Event(row.label, row.rating, row.event, row.time))
+    if feedback.watch_length:  # A number would be so many seconds.
+        return feedback.entry(position, Event(row.label, None, "view", row.time))
+    return Entry(position, np.nan, 0 if feedback.is_rated else 1, True, time=row.time)
+
+
+def _without_superseded(rows: list[ExportRow]) -> list[ExportRow]:
+    """Letterboxd lists a rated film among the watched ones as well."""
+    ranks, best = {"watchlist": 0, "watched": 1, "event": 2, "rating": 2}, dict[int | str, int]()
+    keys = [row.label if row.position is None else row.position for row in rows]
+    for key, row in zip(keys, rows, strict=True):
+        best[key] = max(best.get(key, 0), ranks[row.kind])
+    return [row for key, row in zip(keys, rows, strict=True) if ranks[row.kind] == best[key]]
+
+
+def _match(finder: ItemFinder, row: Row) -> Match:
+    """By id, then IMDb id, then title. A title is never taken for an id."""
+    item, imdb, year = row["item"], row["imdb"], row["year"]
+    position = None if item is None else finder.catalog.position(item)
+    if position is not None and _agrees(finder, position, row) is not False:
+        return Match([position])
+    if imdb in finder.by_imdb:
+        return Match([finder.by_imdb[imdb]])
+    if finder.catalog.titles is None:
+        return Match([])
+    names = [row["title"] or (None if item is None or is_number(item) else item), row["original_title"]]
+    # Film catalogs list some miniseries, but a series that shares a film's name is not that film.
+    for strict in (True,) if row["form"] else (True, False):
+        for name in filter(None, names):
+            found, is_guess = finder.catalog.title_index.match(name, year, strict=strict)
+            # Under another IMDb id it is another work, such as the episode or the game of the same name.
+            found = [at for at in found if not (imdb and finder.imdb_ids[at])]
+            if found := [at for at in found if row["form"] != "series" or finder.is_series(at)]:
+                return Match(found, is_guess)
+    return Match([])
+
+
+def _agrees(finder: ItemFinder, position: int, row: Row) -> bool | None:
+    """Whether the item that has a row's id also has its IMDb id or title; None where there is nothing to compare."""
+    if row["imdb"] and finder.imdb_ids[position]:
+        return bool(row["imdb"] == finder.imdb_ids[position])
+    ours, theirs = finder.catalog.label(position).get("title"), row["title"]
+    if not (ours and theirs):
+        return None
+    year = finder.catalog.title_index.year(position)
+    if loose_key(without_article(spoken(ours))) == loose_key(without_article(spoken(theirs))):
+        return not (year and row["year"]) or bool(abs(year - row["year"]) <= 1)
+    return position in finder.titled(theirs, row["year"])
+
+
+def _ids_are_ours(finder: ItemFinder, rows: pl.DataFrame, is_headed: bool) -> bool:
+    """Whether a table's item ids are the model's, or those of another site, which would name unrelated items."""
+    placed = [(finder.catalog.position(row["item"]), row) for row in rows.iter_rows(named=True) if row["item"]]
+    verdicts = [_agrees(finder, at, row) for at, row in placed if at is not None]
+    if verdicts.count(False) > verdicts.count(True):
+        progress.note("The history's ids name other items than its titles do, so they are left aside.")
+        return False
+    if not is_headed and placed and all(finder.titled(row["item"]) for _, row in placed):
+        both = [f'"{row["item"]}" as {finder.label(at)}' for at, row in placed if at is not None]
+        if both and finder.catalog.titles is not None and any(is_number(row["item"]) for _, row in placed):
+            titled = some_of([finder.label(finder.titled(row["item"])[0]) for _, row in placed])
+            progress.warn(f"taking {some_of(both)}; for {titled}, put the line title,rating at the top of the file")
+    return bool(verdicts) or rows["title"].is_null().all()

@@ -1,5 +1,6 @@
 """Naming items and choosing among them."""
 
+import re
 from collections.abc import Iterable
 from functools import cached_property, lru_cache
 from typing import Any
@@ -43,42 +44,45 @@ class ItemFinder:
         label = self.catalog.label(position)
         return ("{title} [id {item}]" if label.get("title") else "id {item}").format_map(label)
 
-    def candidates(self, name: Any) -> list[int]:
-        """The item with this id, or else those that it names as a title. A number is only ever an id."""
+    def candidates(self, name: Any, *, quiet: bool = False) -> list[int]:
+        """The item with this id, or else those that it names as a title. A number is only ever an id.
+
+        Unless `quiet`, it says which item it took for a title that is not quite that item's.
+        """
         if (position := self.catalog.position(name)) is not None:
             return [position]
-        return self.titled(name) if isinstance(name, str) else []
+        if not isinstance(name, str) or self.catalog.titles is None:
+            return []
+        found, is_guess = self.catalog.title_index.match(name)
+        if is_guess and len(found) == 1 and not quiet:
+            progress.note(f'Taking "{name}" as {self.label(found[0])}.')
+        return found
 
     def titled(self, title: str, year: int | None = None) -> list[int]:
         return [] if self.catalog.titles is None else self.catalog.title_index.matches(title, year)
 
     @cached_property
-    def _imdb_ids(self) -> list[str | None]:
+    def imdb_ids(self) -> list[str | None]:
+        """Each item's IMDb number, from a column, or from its own id as in tt0081505 or 0081505."""
         for name in self.catalog.kinds:
             if name.lower().replace("_", "") in ("imdb", "imdbid"):
                 return self.catalog.table[name].cast(pl.String).str.extract(r"0*(\d+)").to_list()
-        return [None] * len(self.catalog)
+        ids = self.catalog.ids
+        is_padded = ids.str.contains(r"^\d{7,8}$").all() and ids.str.starts_with("0").any()
+        return ids.str.extract(r"^0*(\d+)$" if is_padded else r"^tt0*(\d+)$").to_list()
 
     @cached_property
-    def _by_imdb(self) -> dict[str | None, int]:
-        return {number: at for at, number in enumerate(self._imdb_ids) if number}
+    def by_imdb(self) -> dict[str | None, int]:
+        return {number: at for at, number in enumerate(self.imdb_ids) if number}
 
-    def exported(self, item: str | None, imdb: str | None, title: str | None, year: int | None) -> list[int]:
-        """The items that a row of someone's export may mean. Its title is never taken for an id."""
-        if (position := self.catalog.index.get(item or "", self._by_imdb.get(imdb))) is not None:
-            return [position]
-        title = title or (item if item and not item.isdigit() else None)
-        if title is None:
-            return []
-        # Under another IMDb id it is another work, such as the episode or the game of the same name.
-        return [at for at in self.titled(title, year) if not (imdb and self._imdb_ids[at])]
-
-    def other_year(self, title: str | None, year: int | None) -> str:
-        """A hint where the catalog has the title a year off, as sources differ on what counts as a release."""
-        for other in (year - 1, year + 1) if title and year else ():
-            if len(found := self.titled(str(title), other)) == 1:
-                return f", though there is {self.label(found[0])}"
-        return ""
+    def is_series(self, position: int) -> bool:
+        """Whether the catalog says so, by a span of years in the title or by a column such as `type`."""
+        columns = [
+            name for name in self.catalog.kinds if re.fullmatch(r"(?i)(title|media|content)?.?type|format", name)
+        ]
+        words = " ".join(str(self.catalog.table[name][position]) for name in columns)
+        title = self.catalog.label(position).get("title") or ""
+        return bool(re.search(r"\(\d{4}[-–]", title) or re.search(r"(?i)series|show|\btv\b", words))
 
     def find(self, name: Any) -> int:
         found = self.candidates(name)
@@ -117,15 +121,15 @@ class ItemFinder:
             progress.warn(f"{role} names items that are not in the catalog: {some_of(unknown)}")
         return [some[0] if len(some) == 1 else self.find(name) for name, some in zip(names, found, strict=True) if some]
 
-    def _evaluate(self, text: str) -> tuple[Condition, Mask, bool]:
+    def _evaluate(self, text: str) -> tuple[Condition, Mask, list[str]]:
         condition = Condition.parse(text, self.catalog)
         passes = condition.holds(self.catalog)
-        return condition, passes, bool(passes.any())
+        return condition, passes, condition.doubts(self.catalog, passes)
 
     def matching(self, text: str) -> tuple[Condition, Mask]:
-        condition, passes, is_met = self._evaluated(str(text))
-        if not is_met:
-            progress.warn(f'no item has "{condition}"')
+        condition, passes, doubts = self._evaluated(str(text))
+        for doubt in doubts:
+            progress.warn(doubt)
         return condition, passes
 
     def allowed(self, where: Several = None, exclude: Several = None, among: Several = None) -> Mask:

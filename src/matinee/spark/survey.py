@@ -70,7 +70,7 @@ class Layout:
         return find_columns(self.table, self.options)
 
     def read(self, rows: pl.DataFrame, *, values: bool = True) -> Rows:
-        return read_rows(replace(self.table, rows=rows), self.options, [], values=values)
+        return read_rows(replace(self.table, rows=rows), self.options, values=values)
 
     def with_ids(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Rows without ids are passed over unread, so a table that has none borrows some."""
@@ -132,7 +132,7 @@ def survey(
     extremes = pl.concat([lows.min(), highs.max()]).drop(pl.selectors.by_name(columns.item))
     listed = layout.read(layout.with_ids(pl.concat([lows, highs])), values=False)
 
-    told = [name for name in (columns.value, columns.event) if name]
+    told = [name for name in (columns.value, columns.event, columns.watched) if name]
     distinct = tallied = extremes
     if told:
         by_value = log.where(usable).groupBy(*(spark[name] for name in told)).count()
@@ -145,7 +145,7 @@ def survey(
     values = layout.read(layout.with_ids(tallied))
     entries(values, meaning := find_meaning([values], options), options)  # An unknown event is refused here and now.
 
-    read = [name for name in dict.fromkeys(vars(columns).values()) if name and name != columns.title]
+    read = [name for name in dict.fromkeys([*columns.roles.values(), *columns.status]) if name != columns.title]
     witnesses = pl.concat([layout.head, *map(layout.with_ids, (distinct, extremes))], how="diagonal_relaxed")
     has_id = ~listed.item.absent()[: len(lows)]
     written, ids = lows[columns.item].filter(has_id), listed.item.text()[: len(lows)].filter(has_id)

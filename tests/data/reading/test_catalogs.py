@@ -164,3 +164,48 @@ def test_an_update_changes_only_what_it_names(items):
 def test_a_bad_update_is_refused(items, row, message):
     with pytest.raises(MatineeError, match=message):
         update_catalog(items(MOVIES), [row])
+
+
+LINKS = "movieId,imdbId,tmdbId\n1,0000071,2\n2,0000072,1\n"
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(
+    ("links", "metadata"),
+    [
+        (LINKS, "id,imdb_id,title\n2,tt0000071,Heat\n1,tt0000072,Alien\n3,tt0000073,Up\n"),
+        (LINKS, "tconst,primaryTitle\ntt0000071,Heat\ntt0000072,Alien\n"),
+        (LINKS, "tmdb_id,title\n2,Heat\n1,Alien\n"),
+        (LINKS.replace(",1\n", ",949\n"), "id,title\n2,Heat\n949,Alien\n"),
+        (LINKS, "id,imdb_id,title\n1,tt0000071,Heat\n2,tt0000072,Alien\n"),
+    ],
+)
+def test_ids_of_another_scheme_are_joined_through_a_shared_key(items, links, metadata, order):
+    assert by_id(items(*[links, metadata][::order]), "title") == {"1": "Heat", "2": "Alien"}
+
+
+def test_the_logs_item_is_the_id_that_the_catalog_has(write):
+    log = write('{"user_id": "a", "asin": "B1", "parent_asin": "P1", "title": "Five stars", "text": "Good."}\n')
+    meta = write('{"title": "Kettle", "parent_asin": "P1", "details": {"Weight": "1 kg"}}\n')
+    assert matinee.read(log, meta).items.table.rows() == [("P1", "Kettle")]
+    assert matinee.read(log).items.table.rows() == [("B1",)]
+
+
+@pytest.mark.parametrize(
+    ("content", "column", "expected"),
+    [
+        ("item_id:token\tclass:token_seq\n1\tComedy\n2\tAction Comedy\n", "class", [["Comedy"], ["Action", "Comedy"]]),
+        ("id,in_stock\n1,t\n2,f\n", "in_stock", ["true", "false"]),
+        ('id,moods\n1,"{dark,""slow, calm"",NULL}"\n2,{}\n', "moods", [["dark", "slow, calm"], None]),
+        ('id\tname\n1\t"Tall Tom" Lee\n2\tSongs of "Oak"\n', "title", ['"Tall Tom" Lee', 'Songs of "Oak"']),
+        ('id\tname\n1\t"Tall\n2\t12"\n', "title", ['"Tall', '12"']),
+        ('id\tname\n1\t"Tall\nTom"\n2\t"12"""\n', "title", ["Tall\nTom", '12"']),
+        ('1,2001,Up\n2,1999,"10,000 BC"\n'.replace('"', "") + "3,1987,Big\n", "title", ["Up", "10,000 BC", "Big"]),
+        ("id,title,genres\n1,Up,Comedy\n2,Rain, Then Sun,Drama\n", "title", ["Up", "Rain, Then Sun"]),
+        ("id,name\n1,Mira&#039;s\n2,Salt &amp; R&D\n", "title", ["Mira's", "Salt & R&D"]),
+        ("id,title,original_publication_year\n1,A,2001.0\n2,B,\n", "year", [2001, None]),
+        ("id,description\n1,Tin mug\n2,Cap\n", "title", ["Tin mug", "Cap"]),
+    ],
+)
+def test_catalogs_as_other_tools_write_them(items, content, column, expected):
+    assert items(content).table.sort("id")[column].to_list() == expected

@@ -335,6 +335,6 @@ def test_pandas_columns_of_any_type_can_stand_beside_the_log_and_a_series_is_a_l
     odd = {"age": frame.date - frame.date.min(), "month": frame.date.dt.to_period("M"), "band": pd.cut(frame.item, 2)}
     assert matinee.read(frame.assign(**odd)).to_frame().equals(matinee.read(frame).to_frame())
     watched = matinee.read(frame.assign(watch_time=pd.to_timedelta([60, 30, 5], unit="s"))).to_frame()
-    assert sorted(watched["amount"]) == [5, 90]
+    assert sorted(watched["strength"] >= 1) == [False, True]
     counts = matinee.read(frame.groupby(["user", "item"]).size().rename("count")).to_frame()
     assert counts.select("user", "item", "amount").sort("user").rows() == [("1", "5", 2), ("2", "6", 1)]

@@ -1,6 +1,3 @@
-import io
-import zipfile
-
 import polars as pl
 import pytest
 
@@ -26,7 +23,7 @@ def said(history):
 
 
 def test_letterboxd_is_oldest_first_and_its_titles_are_never_ids():
-    assert read_history(LETTERBOXD.encode(), FIVE).drop("event").rows() == [
+    assert read_history(LETTERBOXD.encode(), FIVE)["item", "imdb", "title", "year", "rating"].rows() == [
         (None, None, "Amélie", 2001, 4.5), (None, None, "300", 2006, 0.5), (None, None, "Heat", 1995, 3)
     ]  # fmt: skip
 
@@ -46,18 +43,7 @@ def test_ratings_go_onto_the_models_scale(feedback, expected):
 
 
 def test_imdb_is_out_of_ten_however_low_the_ratings():
-    assert read_history(IMDB.encode(), FIVE).rows() == [(None, "113277", "Heat", 1995, 2, None)]
-
-
-def test_a_letterboxd_zip_adds_the_watched_films():
-    watched = "Date,Name,Year,Letterboxd URI\n2019-01-01,Alien,1979,u\n2019-01-01,Heat,1995,u\n"
-    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
-        archive.writestr("ratings.csv", LETTERBOXD)
-        archive.writestr("watched.csv", watched)
-        archive.writestr("watchlist.csv", watched.replace("Alien", "Saw"))
-        archive.writestr("deleted/ratings.csv", LETTERBOXD.replace("Heat", "Jaws"))
-    history = read_history(content.getvalue(), FIVE)
-    assert history.select("title", "rating").rows() == [("Alien", None), ("Amélie", 4.5), ("300", 0.5), ("Heat", 3)]
+    assert read_history(IMDB.encode(), FIVE)["imdb", "title", "year", "rating"].rows() == [("113277", "Heat", 1995, 2)]
 
 
 @pytest.mark.parametrize(
@@ -69,6 +55,12 @@ def test_a_letterboxd_zip_adds_the_watched_films():
         ("title,rating\nHeat,★★★½\n", [("Heat", 3.5)]),
         ("title,rating\nHeat,1\n", [("Heat", 1)]),
         ("title,liked\nHeat,yes\nAlien,no\n", [("Heat", "like"), ("Alien", "dislike")]),
+        ("Title,Thumbs\nAlien,1\nHeat,2\nUp,3\n", [("Alien", "dislike"), ("Heat", "like"), ("Up", "like")]),
+        ("Title Name,Star Value,Thumbs Value\nAlien,0,1\nHeat,2,0\n", [("Alien", "dislike"), ("Heat", 2)]),
+        ("title,opinion\nGrease,hated it\nHeat,Loved it!\n", [("Grease", "dislike"), ("Heat", "like")]),
+        ("title,mine\nGrease,didn't like it\nHeat,meh\n", [("Grease", "dislike"), ("Heat", None)]),
+        ("title,rating\nMatrix, The,4\nUp,2\n", [("Matrix, The", 4), ("Up", 2)]),
+        ("300,2006,4\n", [("300", 4)]),
         ("Heat,1995,4\n300,2006,2\n", [("Heat", 4), ("300", 2)]),
         ("300,4\n2012,2\n1917,3\nHeat,1\n", [("300", 4), ("2012", 2), ("1917", 3), ("Heat", 1)]),
         ("Toy Story\nThe Matrix\n", [("Toy Story", None), ("The Matrix", None)]),
@@ -112,7 +104,7 @@ def test_doubtful_dates_leave_the_order_as_it_is():
     ("content", "message"),
     [
         (LETTERBOXD.replace(",3\n", ",30\n"), 'line 4: rating "30" is not from 0 to 5'),
-        ("title,rating\nHeat,great\n", 'line 2: rating "great" is not a number'),
+        ("title,rating\nHeat,soso?\n", 'line 2: rating "soso\\?" is not a number'),
         ("title,mine\nHeat,1\nAlien,5\n", '"mine" may hold ratings'),
         ("rating,year\n1,1995\n", "no title or id among rating, year"),
         ("userId,movieId\n1,1\n2,1\n", "several users"),

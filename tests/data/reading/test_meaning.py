@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-from contextlib import closing
 from datetime import datetime
 
 import polars as pl
@@ -12,7 +11,8 @@ from support import real
 import matinee
 from matinee import MatineeError, MatineeWarning
 from matinee.data.reading import describe
-from matinee.events.sqlite import EventStore, Record
+from matinee.events import open_store
+from matinee.events.records import ItemChange, Record
 
 
 def log(name, values, separator=","):
@@ -85,7 +85,7 @@ def test_small_counts_without_a_name_are_announced(read):
         ("rating", [1, 2], {"weight": ["share"]}, "--weight takes"),
         ("rating", [1, 2], {"min_item_ratings": -1}, "--min-item-ratings must be"),
         ("note", ["a", "b"], {"feedback": "stars"}, "--rating-column"),
-        ("event", ["view", "Wish", "cart"], {}, "line 3: the events cart, wish have no weight"),
+        ("event", ["view", "Wish", "poke"], {}, "line 3: the events poke, wish have no weight"),
         ("plays", ['"1,234"', 5], {}, '"1,234" may have a decimal mark or a thousands mark; pass --decimal'),
     ],
 )
@@ -238,10 +238,10 @@ def test_a_row_without_a_time_is_the_oldest(read):
 
 
 def test_an_event_store_adds_events_and_erases_users(tmp_path, write):
-    with closing(EventStore(path := tmp_path / "events.sqlite")) as store:
+    with open_store(path := tmp_path / "events.sqlite") as store:
         store.add([Record("a", "x", 1.0), Record("c", "new", event="like"), Record("c", "x", event="click")])
         store.erase("b")
-        store.put_items([{"item": "new", "title": "Heat (1995)"}])
+        store.put_items([ItemChange("new", "title", "Heat (1995)")])
     people = write("user,age\na,30\nb,40\n")
     data = matinee.read([write("user,item,rating,time\na,x,9,100\nb,x,4,100\nb,y,4,100\n"), path], users=people)
     assert sorted(data.to_frame().select("user", "item", "rating").rows()) == [
@@ -258,7 +258,7 @@ def test_an_event_store_adds_events_and_erases_users(tmp_path, write):
     [([Record("a", "x", event="click")], "events"), ([Record("a", "x", 4.0), Record("a", "y", event="view")], "stars")],
 )
 def test_an_event_store_alone_or_empty(tmp_path, records, kind):
-    with closing(EventStore(path := tmp_path / "events.sqlite")) as store:
+    with open_store(path := tmp_path / "events.sqlite") as store:
         assert matinee.read([pl.DataFrame({"user": [1], "item": [2]}), path]).feedback.kind == "pairs"
         store.add(records)
     assert matinee.read(path).feedback.kind == kind
@@ -297,15 +297,15 @@ def test_the_latest_like_or_dislike_overrides_a_total():
 
 def test_a_refit_on_counts_keeps_what_was_disliked_or_skipped(tmp_path, write):
     events = [("much", "dislike"), ("much", "skip"), ("once", "skip"), ("new", "dislike"), ("other", "skip")]
-    with closing(EventStore(path := tmp_path / "events.sqlite")) as store:
+    with open_store(path := tmp_path / "events.sqlite") as store:
         store.add([Record("a", item, event=event) for item, event in events])
     orders = write("user,item,quantity\na,much,9\na,once,1\na,returned,1\na,returned,-1\n")
-    strengths = dict(matinee.read([orders, path]).to_frame()["item", "strength"].rows())
+    strengths = dict(matinee.read([orders, path], write("id\nnew\nother\n")).to_frame()["item", "strength"].rows())
     assert strengths == {"much": -1, "once": 0, "new": -1, "other": -1}
 
 
 def test_stored_ids_are_taken_as_they_are_and_a_store_in_use_keeps_its_locks(tmp_path):
-    with closing(EventStore(path := tmp_path / "events.sqlite")) as store:
+    with open_store(path := tmp_path / "events.sqlite") as store:
         store.add([Record("NULL", "NA", event="click"), Record("7", "1", event="click")])
         assert sorted(matinee.read(path).to_frame()["user", "item"].rows()) == [("7", "1"), ("NULL", "NA")]
         # Were the locks gone, another process would take itself for the last user, and remove the write-ahead log.

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from matinee.data.dataset import Dataset
+from matinee.data.embeddings import Embed, with_embeddings
 from matinee.data.feedback import Kind
 from matinee.data.reading.account import describe
 from matinee.data.reading.formats import is_matrix
@@ -32,6 +34,8 @@ def read(
     item_column: Column = None,
     rating_column: Column = None,
     time_column: Column = None,
+    basket_column: Column = None,
+    title_column: Column = None,
     time_format: str | None = None,
     feedback: Kind | None = None,
     scale: str | tuple[float, float] | None = None,
@@ -40,6 +44,10 @@ def read(
     min_item_ratings: int = 0,
     min_user_ratings: int = 0,
     pivot: bool = False,
+    encoding: str | None = None,
+    query: str | None = None,
+    events: str | Path | None = None,
+    embed: Embed = False,
 ) -> Dataset:
     """Read a log of who rated, watched or bought what, with what is known about its items and users.
 
@@ -48,6 +56,8 @@ def read(
 
     Args:
         user_column, item_column, rating_column, time_column: A name, or a number from 1.
+        basket_column: The order or visit that a row belongs to, or "none".
+        title_column: The items' titles, in the log or a catalog.
         time_format: A pattern such as "%d/%m/%Y", or "day-first", "month-first", "s", "ms", "us", "ns", "spreadsheet".
         feedback: "stars", "thumbs", "counts", "events" or "pairs".
         scale: The lowest and highest rating, such as (1, 7).
@@ -55,12 +65,18 @@ def read(
         decimal: The decimal mark, "." or ",".
         min_item_ratings, min_user_ratings: Drop items and users with fewer, until both minimums hold.
         pivot: The table has one row a user and one column an item.
+        encoding: That of the text files that are not UTF-8, such as "windows-1251".
+        query: The SELECT that gives the log, where `ratings` is a postgresql:// URL.
+        events: An event store whose feedback, erasures and changes to items count too: a file or a URL.
+        embed: Embed the items' descriptions: True, a sentence model's name on Hugging Face, or its folder.
     """
     columns = (user_column, item_column, rating_column, time_column)
     options = Options(*columns, time_format, feedback, parse_scale(scale), parse_weights(weight), decimal, pivot)
+    options = replace(options, basket_column=basket_column, title_column=title_column, encoding=encoding)
     check_whole("--min-item-ratings", min_item_ratings, 0)
     check_whole("--min-user-ratings", min_user_ratings, 0)
-    bundle = gather(ratings)
+    bundle = gather(ratings, query=query)
+    bundle.stores += [] if events is None else [events]
     bundle.items[:0] = gather(items, ITEMS).main
     bundle.users[:0] = gather(users, USERS).main
     if is_matrix(ratings) and not bundle.items:  # A column without entries is still an item.
@@ -68,6 +84,7 @@ def read(
     log, origin = read_log(bundle, options)
     del bundle  # It may hold the whole of standard input.
     log = replace(log, min_item_ratings=int(min_item_ratings), min_user_ratings=int(min_user_ratings))
+    log = replace(log, items=with_embeddings(log.items, embed))
     data = Dataset.from_log(log, keep_unrated=bool(origin["item_files"]) or "events" in origin)
     return replace(data, origin=origin | data.origin)
 
@@ -83,7 +100,7 @@ def read_pairs(
     """`user`, `item` and, if there are times, `timestamp`, then the source's other named columns; all in its order."""
     options, frames = Options(user_column, item_column, None, time_column, time_format), []
     for one in gather(source.tolist() if isinstance(source, np.ndarray) else source).main:
-        rows = read_rows(opened(one, options.names), options, [], values=False)
+        rows = read_rows(opened(one, options), options, values=False)
         columns = {"user": rows.user.text(), "item": rows.item.text(), "timestamp": rows.times}
         frame = pl.DataFrame({name: column for name, column in columns.items() if column is not None})
         # An answer must line up with its question, so a row cannot be skipped.

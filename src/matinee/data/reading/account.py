@@ -12,12 +12,15 @@ SKIPPED = {
     "no_user": ("row", "skipped {} with no user"),
     "no_item": ("row", "skipped {} with no item"),
     "header": ("repeated header", "skipped {}"),
-    "erased": ("row", "skipped {} of erased users"),
+    "erased": ("row", "skipped {} of erased users or taken back"),
+    "void": ("row", "skipped {} of refunded, cancelled or void orders"),
     "blank": ("empty row", "skipped {}"),
 }
 
 
 def feedback_in_words(feedback: Feedback) -> str:
+    if feedback.watch_length and not feedback.is_rated:
+        return "events with watch time" if feedback.kind == "events" else "watch time"
     return f"stars from {feedback.low:g} to {feedback.high:g}" if feedback.kind == "stars" else feedback.kind
 
 
@@ -45,11 +48,13 @@ def describe(data: Dataset) -> list[str]:
 
 
 def layout_in_words(source: dict[str, Any]) -> str:
+    if shape := source.get("shape"):
+        return "one basket a line, each as a user of its own" if shape == "basket" else "a user and their items a line"
     prefix = "" if source["headed"] else "column "
     text = ", ".join(f"{role} = {prefix}{name}" for role, name in source["columns"].items())
     text = ("" if source["headed"] else "no header, so ") + text
     if source["ignored"]:
-        text += f"; ignored {prefix}{listed(source['ignored'], 6)}"
+        text += f"; ignored {prefix}{listed(source['ignored'], 20)}"
     if source["lines_above"]:
         text += f"; passed over {counted(source['lines_above'], 'line')} above the table"
     return text
@@ -71,6 +76,8 @@ def _losses(data: Dataset) -> list[str]:
 
 def _catalog(file: dict[str, Any]) -> str:
     notes = [f"{counted(file['ids'], 'id')} with {listed(file['columns'], 8) or 'nothing more'}"]
+    if file.get("through"):
+        notes.append(f"joined through {file['through']}")
     if file["ignored"]:
         notes.append(f"ignored {listed(file['ignored'], 6)}")
     if file["no_id"]:

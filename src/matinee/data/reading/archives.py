@@ -3,17 +3,19 @@
 import gzip
 import io
 import os
+import re
 import sys
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path, PurePath
 from typing import IO
 
 from matinee.errors import MatineeError
+from matinee.events.urls import shown_url
 
 MAX_UNPACKED = 16 << 30
 MAX_EXPANSION = 200  # Real tables expand 3 to 30 times.
@@ -36,6 +38,27 @@ def _reading(name: str) -> Iterator[None]:
         ) from error
 
 
+@dataclass
+class Allowance:
+    """How many bytes may yet come out of one source, however its archives are nested."""
+
+    size: int
+    is_fixed: bool = False  # Set by the caller, and not by the size of an archive.
+    spent: int = 0
+
+    @classmethod
+    def of(cls, packed: int) -> "Allowance":
+        return cls(min(MAX_UNPACKED, max(ALWAYS_UNPACKED, MAX_EXPANSION * packed)))
+
+    def check(self, name: str, size: int) -> None:
+        if self.spent + size <= self.size:
+            return
+        if self.is_fixed:
+            raise MatineeError(f"{name} would unpack to more than {self.size >> 20} MiB; give only the file of ratings")
+        bounds = f"{MAX_UNPACKED >> 30} GiB or {MAX_EXPANSION} times its size"
+        raise MatineeError(f"{name} would unpack to more than {bounds}; if that is right, unpack it yourself")
+
+
 @dataclass(frozen=True)
 class File:
     """Bytes with a name. `path` is set for a regular file, which Polars can then open by itself."""
@@ -43,7 +66,7 @@ class File:
     name: str
     opener: Callable[[], IO[bytes] | gzip.GzipFile]
     path: Path | None = None
-    limit: int | None = None  # Set where the bytes are decompressed.
+    allowance: Allowance | None = None
 
     @classmethod
     def of(cls, name: str, content: bytes) -> "File":
@@ -66,32 +89,31 @@ class File:
 
     def read(self) -> bytes:
         with _reading(self.name), self.opener() as stream:
-            if self.limit is None:
+            if self.allowance is None:
                 return stream.read()
             content = io.BytesIO()
             while block := stream.read(1 << 22):
-                _check_size(self.name, content.tell() + content.write(block), self.limit)
+                self.allowance.check(self.name, content.write(block))
+                self.allowance.spent += len(block)
             return content.getvalue()
 
     def unpacked(self) -> "File":
         if not self.magic().startswith(b"\x1f\x8b"):
             return self
         packed = self.read()
-        return File(self.name, lambda: gzip.GzipFile(fileobj=io.BytesIO(packed)), limit=_limit(len(packed)))
+        allowance = self.allowance or Allowance.of(len(packed))
+        return File(self.name, lambda: gzip.GzipFile(fileobj=io.BytesIO(packed)), allowance=allowance)
 
 
-def _limit(packed: int) -> int:
-    return min(MAX_UNPACKED, max(ALWAYS_UNPACKED, MAX_EXPANSION * packed))
+def files_in(source: PathLike | bytes, most: int | None = None) -> tuple[str, list[File]]:
+    """A source's name and its files, the shallowest first. "-" is standard input, and bytes are an upload.
 
-
-def _check_size(name: str, size: int, limit: int) -> None:
-    if size > limit:
-        bounds = f"{MAX_UNPACKED >> 30} GiB or {MAX_EXPANSION} times its size"
-        raise MatineeError(f"{name} would unpack to more than {bounds}; if that is right, unpack it yourself")
-
-
-def files_in(source: PathLike | bytes) -> tuple[str, list[File]]:
-    """A source's name and its files, the shallowest first. "-" is standard input, and bytes are an upload."""
+    Of a single file or zip, no more than `most` bytes are ever read.
+    """
+    if isinstance(source, str) and re.match(r"[\w+]{2,}://", source):  # Its password must not reach a message.
+        raise MatineeError(
+            f"cannot read {shown_url(source)}; give a file, or for the log a postgresql:// URL and --query"
+        )
     if isinstance(source, bytes):
         file = File.of("the upload", source)
     elif source == "-":
@@ -103,6 +125,7 @@ def files_in(source: PathLike | bytes) -> tuple[str, list[File]]:
                 found = {str(one.relative_to(path)): File.at(one) for one in path.rglob("*") if one.is_file()}
                 return name, _visible(name, found)
             file = File.at(path) if path.is_file() else File.of(name, path.read_bytes())  # A pipe can be read once.
+    file = replace(file, allowance=Allowance(most, is_fixed=True)) if most else file
     return file.name, _unzip(file) if file.magic().startswith(b"PK\x03\x04") else [file]
 
 
@@ -110,11 +133,12 @@ def _unzip(file: File) -> list[File]:
     packed = file.read()
     with _reading(file.name):
         archive = zipfile.ZipFile(io.BytesIO(packed))
-    _check_size(file.name, sum(member.file_size for member in archive.infolist()), limit := _limit(len(packed)))
+    allowance = file.allowance or Allowance.of(len(packed))
+    allowance.check(file.name, sum(member.file_size for member in archive.infolist()))
     if {"xl/workbook.xml", "xl/workbook.bin", "content.xml"} & set(archive.namelist()):
-        return [File.of(file.name, packed)]  # A spreadsheet.
+        return [replace(File.of(file.name, packed), allowance=allowance)]  # A spreadsheet.
     names = [member.filename for member in archive.infolist() if not member.is_dir()]
-    members = {name: File(f"{file.name}/{name}", partial(archive.open, name), limit=limit) for name in names}
+    members = {name: File(f"{file.name}/{name}", partial(archive.open, name), allowance=allowance) for name in names}
     return _visible(file.name, members)
 
 

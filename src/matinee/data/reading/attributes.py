@@ -46,14 +46,24 @@ def typed(table: Table, values: pl.Series, decimal: str | None) -> tuple[pl.Seri
 
     if LINKS.fullmatch(name) or dtype.is_temporal() or _mostly(some, r"^https?://|^\d{4}-\d\d-\d\d|^\d\d-\w{3}-\d{4}$"):
         return _as_codes(text), "key"
-    if CODES.fullmatch(name) or CODE_ENDING.search(values.name) or some.str.contains(r"^0\d+$").mean() > 0.05:  # type: ignore[operator]
+    if (
+        CODES.fullmatch(name)
+        or CODE_ENDING.search(values.name.removesuffix(":token"))
+        or some.str.contains(r"^0\d+$").mean() > 0.05
+    ):  # type: ignore[operator]
         is_unique = known.n_unique() > 0.9 * len(known) > 5 and "zip" not in name
         return _as_codes(text), "key" if is_unique else "category"
-    numbers = None if LISTS.fullmatch(name) else _numbers(table, values if dtype.is_numeric() else text, decimal)
+    numbers = (
+        None
+        if LISTS.fullmatch(name) or values.name.endswith("_seq")
+        else _numbers(table, values if dtype.is_numeric() else text, decimal)
+    )
     if numbers is not None:
         return numbers, "number"
-    if some.str.to_lowercase().is_in(["true", "false"]).all():
+    if known.str.to_lowercase().is_in(["true", "false"]).all():
         return text.str.to_lowercase(), "category"
+    if known.is_in(["t", "f"]).all() and name not in ("gender", "sex"):  # As PostgreSQL writes them.
+        return text.replace({"t": "true", "f": "false"}), "category"
     if TEXTS.fullmatch(name):
         return text, "text"
     if (lists := _split(text, some, name)) is not None:
@@ -92,16 +102,24 @@ def _numbers(table: Table, values: pl.Series, decimal: str | None) -> pl.Series 
 
 def _split(text: pl.Series, some: pl.Series, name: str) -> pl.Series | None:
     """Lists, as `a|b`, as `["a", "b"]`, or with commas in a column that is known for lists."""
+    if _mostly(some, r"(?s)^\{.*\}$") and not some.str.contains(r"""^\{\s*("[^"]*"|'[^']*')\s*:""").any():
+        parts = text.str.strip_prefix("{").str.strip_suffix("}").str.extract_all(r'"(?:[^"\\]|\\.)*"|[^,]+')
+        parts = parts.list.filter(pl.element() != "NULL")  # PostgreSQL's arrays, such as {Drama,"Film Noir"}.
+        if _mostly(some, r"^\{[\d,eE+-]*\.[\d.,eE+-]*\}$"):
+            return parts.cast(pl.List(pl.Float32), strict=False)
+        return parts.list.eval(pl.element().str.replace(r'(?s)^"(.*)"$', "$1").str.replace_all(r"\\(.)", "$1"))
     if _mostly(some, r"^\[[\d\s.,eE+-]*\]$") or _mostly(some, r"^(-?\d*\.\d+([eE][+-]?\d+)?([\s,;|]+|$)){3,}$"):
         parts = text.str.extract_all(r"[^\[\]\s,;|]+")
         return parts.cast(pl.List(pl.Float32), strict=False) if some.str.contains(r"\.").any() else parts
     if _mostly(some, r"(?s)^\[.*\]$"):
         return pl.Series(text.name, [None if cell is None else _literal(cell) for cell in text], pl.List(pl.String))
-    is_named = bool(LISTS.fullmatch(name))
+    is_named = bool(LISTS.fullmatch(name)) or text.name.endswith("_seq")
     if text.str.contains("|", literal=True).any() and (is_named or not _mostly(some, r"[^|]{60}")) and name != "tag":
         return text.str.split("|")
     if not is_named:
         return None
+    if text.name.endswith("_seq") and not text.str.contains(",", literal=True).any():  # RecBole's token_seq.
+        return text.str.split(" ")
     mark = "\0" if name == "tag" else ";" if text.str.contains(";", literal=True).any() else ","
     return text.str.split(mark)
 

@@ -1,5 +1,6 @@
 """Files about items or users, joined on their ids into a `Catalog`."""
 
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -8,13 +9,15 @@ import polars as pl
 
 from matinee import progress
 from matinee.data.catalog import Catalog, ColumnKind
+from matinee.data.ids import WHOLE, as_ids
 from matinee.data.reading import names
 from matinee.data.reading.attributes import tidy_lists, typed, years_in
+from matinee.data.reading.crosswalk import bridged
 from matinee.data.reading.ids import encode
 from matinee.data.reading.options import Options
-from matinee.data.reading.sheets import Logged, load_sheet
+from matinee.data.reading.sheets import Logged, Sheet, load_sheet
 from matinee.data.reading.sources import Unopened, opened
-from matinee.data.reading.tables import Table, blanked
+from matinee.data.reading.tables import blanked
 from matinee.data.reading.times import parse_times
 from matinee.words import shown
 
@@ -24,9 +27,9 @@ ALWAYS = np.iinfo(np.int64).min  # The time of a value that has none.
 def read_catalog(sources: list[Unopened], logged: Logged, options: Options) -> tuple[Catalog, list[dict[str, Any]]]:
     """A catalog of the log's ids and then the files' others, and an account of each file. The first file wins a tie."""
     catalog, accounts = Catalog.of(logged.ids), []
-    for source in sources:
-        table = opened(source, [logged.column] * (not logged.column.isdecimal()), spaces=False)
-        part, account = _read_file(table, logged, options)
+    tables = [opened(one, options, [logged.column] * (not logged.column.isdecimal()), is_log=False) for one in sources]
+    for sheet in bridged([load_sheet(table, logged, options.title_column) for table in tables], logged):
+        table, (part, account) = sheet.table, _read_file(sheet, logged, options)
         if not (matched := logged.has(part.ids).sum()) and len(part):
             examples = f"it has ids such as {shown(part.ids[0])}, and the log such as {shown(logged.ids.min())}"
             progress.warn(f"no {logged.role} of {table.name} is in the log: {examples}")
@@ -38,8 +41,10 @@ def read_catalog(sources: list[Unopened], logged: Logged, options: Options) -> t
     return replace(catalog, table=catalog.table.rechunk()), accounts
 
 
-def _read_file(table: Table, logged: Logged, options: Options) -> tuple[Catalog, dict[str, Any]]:
-    ids, frame = load_sheet(table, logged)
+def _read_file(sheet: Sheet, logged: Logged, options: Options) -> tuple[Catalog, dict[str, Any]]:
+    table, ids, frame = sheet.table, sheet.ids, sheet.frame
+    if logged.ids.str.contains(WHOLE).any() or ids.str.contains(WHOLE).any():  # The log's 5 is this file's 5.0.
+        ids = logged.ids.gather(pl.Series(Catalog.of(logged.ids).positions(ids)).replace(-1, None)).fill_null(ids)
     is_blank = pl.select(pl.all_horizontal(ids.is_null(), *(column.is_null() for column in frame))).to_series()
     no_id = int((ids.is_null() & ~is_blank).sum())
     # A file such as tags.csv is a log of its own: who added a value is no feature, and when is kept apart.
@@ -50,7 +55,7 @@ def _read_file(table: Table, logged: Logged, options: Options) -> tuple[Catalog,
         ids if logged.role == "user" else encode(table, frame[author], "user").text() if is_log and author else None
     )
     if people is not None:
-        ids = blanked(ids, people.is_in(logged.erased))
+        ids = blanked(ids, as_ids(people).is_in(logged.erased))
     has_id, times = ids.is_not_null(), None
     if is_log:
         times = parse_times(table, blanked(frame[time], ~has_id), options) if time else None
@@ -58,18 +63,22 @@ def _read_file(table: Table, logged: Logged, options: Options) -> tuple[Catalog,
 
     columns: dict[str, pl.Series] = {"id": ids}
     kinds: dict[str, ColumnKind] = {}
+    left_out = []
     for column in frame:
         if column.name == "year" and not column.dtype.is_nested():
             year = column.cast(pl.String).str.extract(r"\b((?:1\d|20)\d\d)\b").cast(pl.Float64)
             columns["year"], kinds["year"] = year, "number"
         elif found := typed(table, blanked(column, ~has_id), options.decimal):
-            columns[column.name], kinds[column.name] = found
+            name = re.sub(r":(token|float)(_seq)?$", "", column.name)  # RecBole's header gives types.
+            name = column.name if name in columns or (name in frame and name != column.name) else name
+            columns[name], kinds[name] = found[0].rename(name), found[1]
+        elif column.count():
+            left_out.append(column.name)
     catalog, repeated = _one_row_each(pl.DataFrame(columns).filter(has_id), kinds, is_log)
     if times is not None:
         catalog = Catalog(catalog.table, catalog.kinds, _dated(pl.DataFrame(columns), catalog.kinds, times))
-    left_out = [column.name for column in frame if column.name not in kinds and column.count()]
     account = {"name": table.short_name, "ids": len(catalog), "columns": list(kinds), "ignored": left_out}
-    return catalog, account | {"no_id": no_id, "repeated": repeated}
+    return catalog, account | {"no_id": no_id, "repeated": repeated, "through": sheet.through}
 
 
 def _one_row_each(rows: pl.DataFrame, kinds: dict[str, ColumnKind], is_log: bool) -> tuple[Catalog, int]:
@@ -129,7 +138,7 @@ def _with_years(catalog: Catalog) -> Catalog:
     found = [table["year"]] if "year" in catalog.kinds else []
     if catalog.titles is not None:
         found.append(years_in(catalog.titles))
-    if (date := names.first(table.columns, {"releasedate", "released"})) and table[date].dtype == pl.String:
+    if (date := names.first(table.columns, names.RELEASE_DATE)) and table[date].dtype == pl.String:
         found.append(table[date].str.extract(r"\b((?:18|19|20)\d\d)\b").cast(pl.Float64))
     if not any(years.count() for years in found):
         return catalog

@@ -1,10 +1,13 @@
 """Which column of a log holds what."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import polars as pl
 
 from matinee.data.reading import names
+from matinee.data.reading.event_names import RATINGS, with_usual
+from matinee.data.reading.looks import holds_times, likely_ratings, present, sample, short_description
 from matinee.data.reading.options import Options
 from matinee.data.reading.tables import Table
 from matinee.errors import MatineeError
@@ -23,109 +26,188 @@ class Columns:
     time: str | None = None
     clock: str | None = None  # The time of day, where it stands apart from the date.
     title: str | None = None
+    basket: str | None = None
+    watched: str | None = None  # How long, or what share of the item.
+    length: str | None = None  # Of the item, beside `watched`.
+    status: tuple[str, ...] = ()  # Each may say that an order came to nothing.
+
+    @property
+    def roles(self) -> dict[str, str]:
+        """The columns that have a role to themselves, by that role."""
+        return {role: name for role, name in vars(self).items() if isinstance(name, str)}
+
+
+def find(table: Table, given: str | int | None) -> str | None:
+    """The column that an option names, in any spelling, or numbers from 1."""
+    columns, name = table.columns, str(given)
+    if given is None or name in columns:
+        return None if given is None else name
+    if len(found := names.matching(columns, {names.plain(name)})) == 1:
+        return found[0]
+    return columns[int(name) - 1] if name.isdecimal() and 1 <= int(name) <= len(columns) else None
 
 
 def named(table: Table, given: str | int, option: str) -> str:
-    """The column that an option names, in any spelling, or numbers from 1."""
-    columns, name = table.columns, str(given)
-    if name in columns:
-        return name
-    if len(found := names.matching(columns, {names.plain(name)})) == 1:
-        return found[0]
-    if name.isdecimal() and 1 <= int(name) <= len(columns):
-        return columns[int(name) - 1]
+    """As `find`, for a column that must be there."""
+    if (column := find(table, given)) is not None:
+        return column
+    columns = table.columns
     choice = f"one of {listed(columns)}" if table.headed else f"a number from 1 to {len(columns)}, as it has no header"
     raise MatineeError(f'{table.name} has no column "{given}"; give {option} {choice}')
 
 
-def sample(table: Table, column: str) -> pl.Series:
-    """The first values of a column, as text."""
-    values = table.head[column]
-    if values.dtype.is_nested() or values.dtype in (pl.Object, pl.Binary):
-        return pl.Series(dtype=pl.String)
-    values = values.dt.total_seconds() if values.dtype == pl.Duration else values
-    return values.cast(pl.String).str.strip_chars().replace("", None).drop_nulls()
+def find_columns(table: Table, options: Options, *, values: bool = True, keys: Sequence[str] = ()) -> Columns:
+    """Columns go by their names, and by their order only where they have none. Without `values`, ratings are left.
 
-
-def find_columns(table: Table, options: Options, *, values: bool = True) -> Columns:
-    """Columns go by their names, and by their order only where they have none. Without `values`, ratings are left."""
-    asked = {"user": options.user_column, "item": options.item_column}
-    asked |= {"rating": options.rating_column, "time": options.time_column}
-    is_timeless = options.time_column == "none" and "none" not in table.columns
-    asked |= {"time": None} if is_timeless else {}
-    found = {role: named(table, name, f"--{role}-column") for role, name in asked.items() if name is not None}
+    `keys` are the names by which the catalogs know their items.
+    """
+    asked = {"user": options.user_column, "item": options.item_column, "rating": options.rating_column}
+    asked |= {"time": options.time_column, "basket": options.basket_column}
+    unwanted = [role for role in ("time", "basket") if asked[role] == "none" and "none" not in table.columns]
+    given = {role: name for role, name in asked.items() if name is not None and role not in unwanted}
+    found = {role: named(table, name, f"--{role}-column") for role, name in given.items()}
+    basket = found.pop("basket", None)  # It may be the user column too, as a session is.
     if len(set(found.values())) < len(found):
         raise MatineeError(f"{table.name}: one column is named for two purposes; check the --...-column options")
     if len(table.columns) < 2:
         raise MatineeError(f"{table.name} has one column; give a user and an item on each line, with a comma between")
     wants_values = values and options.feedback != "pairs"
-    columns = _by_name(table, found, options, wants_values) if table.headed else _by_order(table, found)
-    columns = replace(columns, time=None, clock=None) if is_timeless else columns
+    if table.headed:
+        finder = _Finder(table, options, found, basket)
+        columns = finder.columns(keys, wants_values, "time" not in unwanted, values)
+    else:
+        columns = replace(_by_order(table, found, basket), basket=basket)
+    columns = replace(columns, time=None, clock=None) if "time" in unwanted else columns
+    columns = replace(columns, basket=None) if "basket" in unwanted or not values else columns
     return columns if wants_values else replace(columns, value=None, event=None)
 
 
-def _by_name(table: Table, found: dict[str, str], options: Options, wants_values: bool) -> Columns:
-    def rest() -> list[str]:
-        return [column for column in table.columns if column not in found.values()]
+@dataclass(frozen=True)
+class _Finder:
+    """Gives the columns of a header their roles, one by one."""
 
-    def take(role: str, tiers: names.Tiers) -> None:
-        if role not in found and (candidates := names.matching(rest(), *tiers)):
-            if len(candidates) > 1:
-                choice = f"{listed(candidates)} could each be the {role} column"
-                raise MatineeError(f"{table.name}: {choice}; name one with --{role}-column")
-            found[role] = candidates[0]
+    table: Table
+    options: Options
+    found: dict[str, str]
+    basket: str | None
 
-    for role, tiers in (("user", names.USER), ("item", names.ITEM)):
-        take(role, tiers)
-        if role not in found:
-            advice = f", or {PIVOT_ADVICE}" if len(table.columns) > 2 else ""
-            among = listed(table.columns)
-            raise MatineeError(f"{table.name}: no {role} column among {among}; name it with --{role}-column{advice}")
-    if "time" not in found and (time := names.first(rest(), *names.TIME)):
-        found["time"] = time
-    clock = names.first(rest(), {"time"}) if "time" in found else None
-    if clock and sample(table, clock).str.contains(r"^\d\d?:\d\d").all():
-        found["clock"] = clock
-    if wants_values:
-        if event := _event_column(table, rest(), options):
+    @property
+    def rest(self) -> list[str]:
+        return [column for column in self.table.columns if column not in (*self.found.values(), self.basket)]
+
+    def take(self, role: str, *tiers: set[str], among: list[str] | None = None) -> None:
+        if role not in self.found and (candidates := names.matching(among or self.rest, *tiers)):
+            self.take_only(role, candidates)
+
+    def take_only(self, role: str, candidates: list[str]) -> None:
+        if len(candidates) > 1:
+            choice = f"{listed(candidates)} could each be the {role} column"
+            raise MatineeError(f"{self.table.name}: {choice}; name one with --{role}-column")
+        self.found.update(zip([role], candidates, strict=False))
+
+    def take_first(self, role: str, *tiers: set[str]) -> None:
+        if role not in self.found and (column := names.first(self.rest, *tiers)):
+            self.found[role] = column
+
+    def columns(self, keys: Sequence[str], wants_values: bool, wants_times: bool, is_log: bool) -> Columns:
+        table, found = self.table, self.found
+        self._ids(keys)
+        if wants_times:
+            self._times()
+        basket = self.basket or names.first(self.rest, *names.BASKET)
+        if basket is None and names.first(table.columns, {"lineitemname", "lineitemsku"}):
+            basket = names.first(self.rest, {"name"})  # Shopify's word for the order's number.
+        if basket is not None:
+            found["basket"] = basket
+        # A bare "state" is more often a place.
+        status = [one for one in self.rest if names.STATUS.fullmatch(plain := names.plain(one)) and plain != "state"]
+        status += names.matching(self.rest, names.VOID_FLAGS)
+        if wants_values:
+            self._values(status)
+        title = find(table, self.options.title_column) or names.first(self.rest, *names.TITLE[:2])
+        title = title or short_description(table, self.rest)
+        status = [one for one in status if is_log and one in self.rest]
+        return Columns(value=found.pop("rating", None), title=title, status=tuple(status), **found)
+
+    def _ids(self, keys: Sequence[str]) -> None:
+        table = self.table
+        # Of `asin` and `parent_asin`, the one that the catalog has is meant.
+        ids = [one for one in self.rest if names.first([one], *names.ITEM[:5])]
+        joining = {names.plain(key) for key in keys}
+        if "id" not in joining and len(shared := [one for one in ids if names.plain(one) in joining]) == 1:
+            self.found.setdefault("item", shared[0])
+        for role, tiers in (("user", names.USER), ("item", names.ITEM)):
+            # GA4 has an empty `user_id` beside its own id for each visitor, and Shopify an empty SKU beside the name.
+            candidates = [one for one in [*self.rest, self.basket] if one and names.first([one], *tiers)]
+            filled = [one for one in candidates if 10 * len(present(table, one)) >= len(table.head)]
+            self.take(role, *tiers, among=filled or candidates)
+            if role not in self.found:
+                advice = f", or {PIVOT_ADVICE}" if len(table.columns) > 2 else ""
+                among = listed(table.columns)
+                raise MatineeError(
+                    f"{table.name}: no {role} column among {among}; name it with --{role}-column{advice}"
+                )
+
+    def _times(self) -> None:
+        """By a usual name, or else the only column that holds dates and is not about the item or the user."""
+        self.take_first("time", *names.TIME)
+        if "time" not in self.found:
+            self.take_only("time", [one for one in self.rest if holds_times(self.table, one)])
+        clock = names.first(self.rest, names.CLOCK) if "time" in self.found else None
+        if clock and sample(self.table, clock).str.contains(r"^\d\d?:\d\d").all():
+            self.found["clock"] = clock
+
+    def _values(self, status: list[str]) -> None:
+        table, found, kind = self.table, self.found, self.options.feedback
+        if event := _event_column(table, [one for one in self.rest if one not in status], self.options):
             found["event"] = event
-        # Beside events, a quantity or a value is a detail of some of them; only a rating or a count of them matters.
-        wanted = {"counts": (names.COUNTS, names.AMOUNTS), "thumbs": (names.THUMBS,)}.get(options.feedback or "", ())
-        take("rating", (names.STARS, names.THUMBS, {"count"}) if event else (*wanted, *names.VALUE))
-        if "rating" not in found and not event and (column := likely_ratings(table, rest())):
+        # Beside events, a quantity is a detail of some of them; only a rating, a count or their own value matters.
+        wanted = {"counts": (names.COUNTS, names.AMOUNTS), "thumbs": (names.THUMBS,)}.get(kind or "", ())
+        is_given = "rating" in found
+        self.take("rating", *(*wanted, names.STARS, names.THUMBS))
+        if kind in (None, "events"):
+            if is_given and names.first([found["rating"]], names.SHARES, names.WATCHED, {"duration"}):
+                found["watched"] = found.pop("rating")
+            elif not is_given:
+                is_alone = (
+                    "rating" not in found and not event and not names.first(self.rest, names.COUNTS, names.VALUES)
+                )
+                bare = (names.BARE_TIMES, names.LENGTH[1] - {"runtime", "length"}) * is_alone
+                self.take_first("watched", names.SHARES, names.WATCHED - names.BARE_TIMES, *bare)
+        if "watched" in found:
+            self.take_first("length", *names.LENGTH)
+        if event:
+            self.take("rating", {"count"}, {"eventvalue"}, names.EVENT_VALUES)
+        elif "watched" not in found:
+            self.take("rating", *names.VALUE)
+        may_be_rated = not event or any(names.plain(one) in RATINGS for one in sample(table, event).unique())
+        is_valued = bool(found.keys() & {"rating", "watched"})
+        if may_be_rated and not is_valued and (column := likely_ratings(table, self.rest)):
             fix = "name it with --rating-column, or pass --feedback pairs to leave it out"
             raise MatineeError(f'{table.name}: the column "{column}" may hold ratings; {fix}')
-    title = names.first(rest(), *names.TITLE[:2])
-    return Columns(value=found.pop("rating", None), title=title, **found)
 
 
 def _event_column(table: Table, columns: list[str], options: Options) -> str | None:
     if options.feedback in ("counts", "thumbs") and names.first(columns, *names.VALUE):
         return None
-    if options.rating_column is not None and not names.first([str(options.rating_column)], names.STARS):
+    if options.rating_column is not None and names.first(
+        [str(options.rating_column)], names.COUNTS, names.AMOUNTS, names.EVENT
+    ):
         return None
     words = {column: sample(table, column).str.to_lowercase() for column in columns}
     if names.first(table.columns, names.STARS):  # Then "Action" with 0 and 1 is a genre.
         words = {column: values for column, values in words.items() if not values.str.contains(r"^\d").any()}
-    known = list(options.weights)
-    by_values = (column for column, values in words.items() if 2 * values.is_in(known).sum() > len(values))
+    by_values = (
+        column
+        for column, values in words.items()
+        if 2 * values.is_in(list(with_usual(options.weights, values.unique()))).sum() > len(values)
+    )
     return names.first(list(words), names.EVENT) or next(by_values, None)
 
 
-def likely_ratings(table: Table, columns: list[str]) -> str | None:
-    """A column that looks like ratings, whatever its name. To pass over one would make a like of every dislike."""
-    for column in columns:
-        numbers = sample(table, column).str.replace(",", ".").cast(pl.Float64, strict=False)
-        is_scale = not numbers.has_nulls() and (numbers.abs() <= 10).all() and (numbers * 2 % 1 == 0).all()
-        is_index = column == table.columns[0] and (numbers.diff() == 1).all()
-        if is_scale and numbers.n_unique() > 1 and not is_index:
-            return column
-    return None
-
-
-def _by_order(table: Table, found: dict[str, str]) -> Columns:
+def _by_order(table: Table, found: dict[str, str], basket: str | None) -> Columns:
     """User, item, then a value and a time in either order."""
-    rest = [column for column in table.columns if column not in found.values()]
+    rest = [column for column in table.columns if column not in (*found.values(), basket)]
     is_named = bool(found)
     for role in ("user", "item"):
         if role not in found:

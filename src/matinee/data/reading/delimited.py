@@ -1,6 +1,7 @@
 """Tables in text: CSV, TSV and their kin."""
 
 import csv
+import re
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
@@ -10,11 +11,12 @@ from itertools import chain, islice
 
 import polars as pl
 
-from matinee.data.reading.layout import UNIT, Layout, find_layout, records
+from matinee.data.reading.layout import NUMBER, UNIT, Layout, find_layout, first_lines, records
 from matinee.data.reading.tables import HEAD_ROWS, WHOLE_ID, Hints, Table, is_pattern, numbered
 from matinee.errors import MatineeError
 
 MAX_LINE = 16 << 20
+MAX_SEPARATORS = 1 << 20  # In the first lines.
 
 
 def check_line_lengths(name: str, text: bytes) -> None:
@@ -28,15 +30,24 @@ def check_line_lengths(name: str, text: bytes) -> None:
         start = end + 1
 
 
-def open_delimited(name: str, text: bytes, names: list[str], *, headed: bool = False, spaces: bool = True) -> Table:
+def open_delimited(name: str, text: bytes, names: list[str], *, is_pivot: bool = False, is_log: bool = True) -> Table:
     """The table in a UTF-8 text whose lines end in a line feed."""
     check_line_lengths(name, text)
     csv.field_size_limit(max(MAX_LINE, csv.field_size_limit()))
-    layout = find_layout(text, names, headed=headed, spaces=spaces)
+    if not is_pivot and max(map(first_lines(text).count, b",;\t| ")) > MAX_SEPARATORS:
+        raise MatineeError(f"{name} has far too many columns; give a table of one row a line, or pass --pivot")
+    layout = find_layout(text, names, is_pivot=is_pivot, spaces=is_log)
     if layout.separator == UNIT:
         text = text.replace(b"::", UNIT.encode())
     table = Delimited(
-        name, pl.LazyFrame(), layout.header is not None, layout.above, layout.separator, text=text, layout=layout
+        name,
+        pl.LazyFrame(),
+        layout.header is not None,
+        layout.above,
+        layout.separator,
+        text=text,
+        layout=layout,
+        is_log=is_log,
     )
     table.check_last_line()
     return table
@@ -59,6 +70,7 @@ class Delimited(Table):
 
     text: bytes = field(kw_only=True, repr=False)
     layout: Layout = field(kw_only=True)
+    is_log: bool = field(kw_only=True)
 
     @cached_property
     def columns(self) -> list[str]:
@@ -77,6 +89,9 @@ class Delimited(Table):
         rows, wanted = self._rows(), pl.selectors.by_name(*hints)
         batches = iter(lambda: list(islice(rows, 1 << 16)), [])
         return pl.concat(self._frame(batch).select(wanted) for batch in chain([[]], batches))
+
+    def n_rows_at_most(self) -> int:
+        return self.text.count(b"\n") + 1
 
     def place(self, row: int) -> str:
         if self.layout.quoted:  # A row may span lines.
@@ -118,15 +133,37 @@ class Delimited(Table):
         try:
             for cells in reader:
                 if any(map(str.strip, cells[layout.width :])):
-                    raise MatineeError(
-                        f"{self.name}, line {line + 1} has {len(cells)} fields where the table has {layout.width}; "
-                        "remove the extra ones, or put quotes around a value that holds the separator"
-                    )
+                    cells = self._mended(line, len(cells))
                 yield [cell or None for cell in cells[: layout.width]] + [None] * (layout.width - len(cells))
                 line = layout.start + reader.line_num
         except csv.Error as error:
             fix = 'close it just before the separator, and write a quote within a value as ""'
             raise MatineeError(f"{self.name}, line {line + 1} has a stray quotation mark; {fix}") from error
+
+    @cached_property
+    def _lines(self) -> list[bytes]:
+        return self.text.split(b"\n")
+
+    @cached_property
+    def _ends_in_title(self) -> bool:
+        """Whether the last column is the only one of words, so that a bare comma can only be in it."""
+        rows = islice(records(self.text, ",", self.layout.quoted, self.layout.start), HEAD_ROWS)
+        columns = zip(*(cells for cells in rows if len(cells) == self.layout.width), strict=True)
+        are_words = [2 * sum(not NUMBER.search(cell[-1:]) for cell in column) > len(column) for column in columns]
+        return are_words == [False] * (self.layout.width - 1) + [True]
+
+    def _mended(self, line: int, n_fields: int) -> list[str]:
+        """The cells of a line with too many, if its title holds bare commas, as in `2,1999,Rain, Then Sun`."""
+        width = self.layout.width
+        if not self.is_log and self.layout.separator == "," and '"' not in (text := self._lines[line].decode()):
+            if len(cells := re.split(r",(?! )", text)) == width:
+                return cells
+            if self._ends_in_title:
+                return text.split(",", width - 1)
+        raise MatineeError(
+            f"{self.name}, line {line + 1} has {n_fields} fields where the table has {width}; "
+            "remove the extra ones, or put quotes around a value that holds the separator"
+        )
 
     def _frame(self, rows: list[list[str | None]]) -> pl.DataFrame:
         return pl.DataFrame(rows, dict.fromkeys(self.columns, pl.String), orient="row")

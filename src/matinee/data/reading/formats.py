@@ -2,16 +2,22 @@
 
 import json
 import re
+import subprocess
 import sys
 from collections.abc import Mapping
 from dataclasses import replace
+from importlib.util import find_spec
 from typing import Any
 
 import polars as pl
 
 from matinee import progress
-from matinee.data.reading.archives import File
-from matinee.data.reading.delimited import check_line_lengths, open_delimited
+from matinee.data.reading import workbook
+from matinee.data.reading.archives import MAX_UNPACKED, File
+from matinee.data.reading.delimited import open_delimited
+from matinee.data.reading.json_records import open_json
+from matinee.data.reading.lists import open_lists, refuse_blocks
+from matinee.data.reading.options import Options
 from matinee.data.reading.tables import Table, numbered
 from matinee.errors import MatineeError
 from matinee.words import first_line, listed
@@ -20,74 +26,86 @@ PARQUET, ARROW = b"PAR1", b"ARROW1"
 SPREADSHEETS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
-def open_file(file: File, names: list[str], *, headed: bool = False, spaces: bool = True) -> Table:
-    """`names` help to recognize a header; `headed` insists on one; `spaces` lets spaces separate fields."""
+def open_file(file: File, options: Options, names: list[str], *, is_log: bool) -> Table:
+    """`names` help to recognize a header. A table that is no log has titles, which hold spaces and commas."""
     file = file.unpacked()
     magic = file.magic()
     if magic.startswith(PARQUET):
         return Table(file.name, pl.scan_parquet(file.path or file.read(), glob=False))
     if magic.startswith(ARROW):
         return Table(file.name, pl.scan_ipc(file.read()))
-    text = _largest_sheet(file) if magic.startswith(SPREADSHEETS) else _text(file)
+    text = _largest_sheet(file) if magic.startswith(SPREADSHEETS) else _text(file, options.encoding)
     if not text or text.isspace():
         raise MatineeError(f"{file.name} is empty; export it again")
     if start := re.match(rb'((?:\s*(?:#|//).*\n)*+)\s*(\[\s*)?\{\s*"', text):
         above = start[1].count(b"\n")  # Comments become empty lines, so that errors count lines as the file does.
         text = b"\n" * above + text[start.end(1) :] if above else text
-        return replace(_json(file.name, text, is_array=bool(start[2])), above=above)
-    return open_delimited(file.name, text, names, headed=headed, spaces=spaces)
+        return replace(open_json(file.name, text, is_array=bool(start[2])), above=above)
+    if is_log and not (options.pivot or options.user_column or options.item_column):
+        refuse_blocks(file.name, text)
+        if (table := open_lists(file.name, text)) is not None:
+            return table
+    return open_delimited(file.name, text, names, is_pivot=is_log and options.pivot, is_log=is_log)
 
 
-def _text(file: File) -> bytes:
+def _text(file: File, encoding: str | None) -> bytes:
     """The file as UTF-8, with line feeds for line ends."""
-    from charset_normalizer import from_bytes
-
-    # With so little to sample, this takes the first encoding that fits the whole file, and does not guess at languages.
-    match = from_bytes(
-        file.read(), steps=1, chunk_size=1, cp_isolation=["utf_8", "utf_16", "cp1252"], preemptive_behaviour=False
-    ).best()
-    text = b"\0\0" if match is None else match.raw if match.encoding == "utf_8" else match.output()
+    text = file.read()
+    if not text.isascii() or b"\0" in text[:256]:
+        text = _decoded(file.name, text, encoding)
     if text[:256].count(0) > 1:
         raise MatineeError(f"{file.name} is not a table that Matinee reads; save it as CSV in UTF-8, or as Parquet")
-    text = bytes(text).removeprefix(b"\xef\xbb\xbf")
+    text = text.removeprefix(b"\xef\xbb\xbf")
     return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in text else text
 
 
-def _json(name: str, text: bytes, *, is_array: bool) -> Table:
-    if not is_array:
-        check_line_lengths(name, text)
+def _decoded(name: str, raw: bytes, encoding: str | None) -> bytes:
+    """`encoding` is for the files that are not UTF-8, so that one option serves a log and its catalogs."""
+    from charset_normalizer import from_bytes
+
     try:
-        return Table(name, (pl.read_json if is_array else pl.read_ndjson)(text, infer_schema_length=None).lazy())
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        for number, line in enumerate([text] if is_array else text.split(b"\n")):
-            try:
-                json.loads(line if line.strip() else b"{}", parse_constant=_refuse_constant)
-            except (ValueError, RecursionError) as fault:
-                place = f"{name}, line {number + getattr(fault, 'lineno', 1)}"
-                raise MatineeError(f"{place} is not valid JSON; write one whole object on each line") from fault
-        raise MatineeError(f"cannot read {name}: {first_line(error)}; give a field one type in every record") from error
-
-
-def _refuse_constant(name: str) -> None:
-    raise ValueError(name)  # NaN and Infinity are Python's own additions to JSON.
+        raw.decode()
+        if b"\0" not in raw[:256]:
+            return raw
+        line = 1
+    except UnicodeDecodeError as error:
+        line = raw.count(b"\n", 0, error.start) + 1
+    place = f"{name}, line {line} is not UTF-8"
+    if encoding:
+        if "\ufffd" in (text := raw.decode(encoding, "replace")):
+            line = text.count("\n", 0, text.index("\ufffd")) + 1
+            progress.warn(f"{name}, line {line} is the first with a byte that is not {encoding}, which becomes \ufffd")
+        return text.encode()
+    # With so little to sample, this takes the first encoding that fits the whole file, and does not guess at languages.
+    match = from_bytes(raw, steps=1, chunk_size=1, cp_isolation=["utf_16", "cp1252"], preemptive_behaviour=False).best()
+    if b"\0" in raw[:256]:
+        return raw if match is None else str(match).encode()
+    fix = "pass --encoding utf-8 if only some bytes are wrong, or another such as --encoding windows-1251"
+    if match is None:
+        raise MatineeError(f"{place}, nor is the file Windows-1252; {fix}")
+    if re.search("[^\0-\x7f]{3}|[ÂÃ][^\0-\x7fÀ-ÿ]", text := str(match)):  # Western words have few such runs.
+        progress.warn(f"{place}, so the file is read as Windows-1252, and its letters look wrong; {fix}")
+    else:
+        progress.note(f"{place}, so the file is read as Windows-1252; --encoding names another.")
+    return text.encode()
 
 
 def _largest_sheet(file: File) -> bytes:
     """A spreadsheet as CSV with a line for each row, so that titles and headers are found as in any text."""
-    try:
-        import fastexcel
-    except ImportError as error:
-        raise MatineeError(f"{file.name} is a spreadsheet; run pip install fastexcel, or save it as CSV") from error
-    try:
-        book = fastexcel.read_excel(file.read())
-        sheets = [book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string") for name in book.sheet_names]
-        sheets = sorted((sheet for sheet in sheets if sheet.height), key=lambda sheet: -sheet.height)
-        cells = pl.DataFrame(sheets[0] if sheets else None)
-    except (fastexcel.FastExcelError, pl.exceptions.PolarsError) as error:
-        raise MatineeError(f"cannot read {file.name}: {first_line(error)}; save it as CSV") from error
-    if others := [sheet.name for sheet in sheets[1:]]:
-        progress.warn(f'only the longest sheet of {file.name} was read, "{sheets[0].name}"; not {listed(others)}')
-    return cells.write_csv(include_header=False).encode() if cells.width else b""
+    if not find_spec("fastexcel"):
+        raise MatineeError(f"{file.name} is a spreadsheet; run pip install fastexcel, or save it as CSV")
+    most = MAX_UNPACKED if file.allowance is None else file.allowance.size
+    command = [sys.executable, "-P", workbook.__file__, str(most)]
+    run = subprocess.run(command, input=file.read(), capture_output=True, check=False)
+    if run.returncode or len(run.stdout) > most:
+        fix = "delete any cells that lie far from the table, or save it as CSV"
+        raise MatineeError(f"{file.name} is damaged, or would take far more memory than its size warrants; {fix}")
+    head, _, cells = run.stdout.partition(b"\n")
+    if fault := (found := json.loads(head)).get("fault"):
+        raise MatineeError(f"cannot read {file.name}: {first_line(ValueError(fault))}; save it as CSV")
+    if others := found["sheets"][1:]:
+        progress.warn(f'only the longest sheet of {file.name} was read, "{found["sheets"][0]}"; not {listed(others)}')
+    return cells
 
 
 def is_matrix(source: Any) -> bool:

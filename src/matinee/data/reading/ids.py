@@ -12,7 +12,7 @@ from matinee.errors import MatineeError
 from matinee.kernels import parallel
 
 BLOCK = 1 << 20
-MISSING = ["", "\\N", "NULL", "NaN", "N/A", "#N/A", "<NA>"]
+MISSING = ["", "\\N", "NULL", "NaN", "N/A", "#N/A", "<NA>", "(not set)"]
 # These could be somebody's name, so they mean "missing" only where every other id has a digit.
 PERHAPS_MISSING = ["null", "nan", "NA", "n/a", "None", "undefined", "-"]
 

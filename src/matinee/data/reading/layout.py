@@ -13,7 +13,8 @@ from matinee.data.reading.names import HEADER_WORDS, plain
 
 UNIT = "\x1f"  # Stands in for "::", since parsers take a single character.
 SEPARATORS = (UNIT, "\t", ";", "|", ",")
-SAMPLE_LINES = 100
+SAMPLE_LINES, SAMPLE_BYTES = 100, 1 << 20
+BLANK = ["", "-", "?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null"]  # In a pivot.
 NUMBER = re.compile(r"[+-]?[\d.,]*\d(e[+-]?\d+)?", re.IGNORECASE)
 
 
@@ -44,29 +45,44 @@ def records(text: bytes, separator: str, quoted: bool, skip: int = 0, *, strict:
     return csv.reader(lines, delimiter=separator, quoting=quoting, skipinitialspace=True, strict=strict)
 
 
-def find_layout(text: bytes, names: list[str], *, headed: bool = False, spaces: bool = True) -> Layout:
+def first_lines(text: bytes) -> bytes:
+    """Enough whole lines to tell a layout by."""
+    end = text.find(b"\n", SAMPLE_BYTES) + 1 or len(text)
+    return b"".join(islice(io.BytesIO(text[:end]), SAMPLE_LINES))
+
+
+def find_layout(text: bytes, names: list[str], *, is_pivot: bool = False, spaces: bool = True) -> Layout:
     """Take the separator that reveals a header of known `names`, or else that cuts most lines to one width."""
-    known = HEADER_WORDS | {plain(name) for name in names}
-    sample = b"".join(islice(io.BytesIO(text), SAMPLE_LINES))
-    tried = [_try(text, sample, separator, known, headed) for separator in SEPARATORS]
-    score, best = max(tried, key=lambda one: one[0])
-    if score.n_known or score.evenness >= 0.5:
-        return best
-    return _try(text, sample, " " if spaces else UNIT, known, headed)[1]
+    known, sample = HEADER_WORDS | {plain(name) for name in names}, first_lines(text)
+    tried = [
+        (_try(sample, separator, _is_quoted(sample, separator), known, is_pivot)[0], separator)
+        for separator in SEPARATORS
+    ]
+    score, separator = max(tried, key=lambda one: one[0])
+    if not (score.n_known or score.evenness >= 0.5):
+        separator = " " if spaces else UNIT
+    quoted = _is_quoted(text if separator.encode() in sample else b"", separator)
+    return _try(sample, separator, quoted, known, is_pivot)[1]
 
 
 def _is_quoted(text: bytes, separator: str) -> bool:
-    """Tab and pipe files often quote nothing, and then a title may well begin with a quotation mark."""
+    """Tab and pipe files often quote nothing, and then a title may well begin with a quotation mark.
+
+    Such a file is quoted only if every field that opens with the mark closes with it, without swallowing rows.
+    """
     if separator == UNIT or b'"' not in text:
         return False
+    if separator in ",;":
+        return True
     mark = re.escape(separator).encode()
-    whole_field = rb'"(?<![^\n %s]")[^"]*+(?:""[^"]*+)*+" *(?:%s|\n|$)' % (mark, mark)
-    return separator in ",;" or re.search(whole_field, text) is not None
+    opening = rb'"(?:(?<![^\n%s]")|(?<=%s "))' % (mark, mark)
+    rest = rb'(?:(?:[^"\n]++|"")*+|(?:[^"%s]++|"")*+)"(?= *?(?:%s|\n|$))' % (mark, mark)
+    whole = rb'(?:[^"]++|%s%s|(?!%s)")*+' % (opening, rest, opening)
+    return bool(re.search(opening, text) and re.fullmatch(whole, text))
 
 
-def _try(text: bytes, sample: bytes, separator: str, known: set[str], headed: bool) -> tuple[Score, Layout]:
+def _try(sample: bytes, separator: str, quoted: bool, known: set[str], is_pivot: bool) -> tuple[Score, Layout]:
     sample = sample.replace(b"::", UNIT.encode()) if separator == UNIT else sample
-    quoted = _is_quoted(text if separator.encode() in sample else b"", separator)
     reader = records(sample, separator, quoted)
     rows, spans, line = [], [], 0
     for record in reader:
@@ -88,7 +104,7 @@ def _try(text: bytes, sample: bytes, separator: str, known: set[str], headed: bo
     if scores[best] >= 2:
         first = best
     n_known = len({plain(cell) for cell in rows[first]} & known)
-    headed = headed or n_known > 0 or _lacks_digits(rows[first], rows[first + 1 :])
+    headed = _names_items(rows[first]) if is_pivot else n_known > 0 or _lacks_digits(rows[first], rows[first + 1 :])
     width = len(rows[first]) if headed else width
     evenness = sum(len(cells) == width for cells in rows[first:]) / len(rows)
     padded = (quoted and f'{separator} "'.encode() in sample) or (separator == " " and b"  " in sample)
@@ -115,3 +131,12 @@ def _lacks_digits(first: list[str], rest: list[list[str]]) -> bool:
         if name and cells and all(NUMBER.fullmatch(cell) for cell in cells):
             return True
     return False
+
+
+def _names_items(first: list[str]) -> bool:
+    """Whether the first row of a pivot is a header. Item numbers are whole and distinct, as ratings are not."""
+    corner, cells = first[0], first[1 : len(first) - (not first[-1])]
+    if not corner or not all(NUMBER.fullmatch(cell) or cell in BLANK for cell in cells):
+        return True
+    are_ids = len(set(cells)) == len(cells) and all(re.fullmatch(r"\d+(\.0)?", cell) for cell in cells)
+    return are_ids and (not re.search(r"\d", corner) or sorted(first, key=lambda cell: (len(cell), cell)) == first)

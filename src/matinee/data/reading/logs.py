@@ -2,7 +2,6 @@
 
 from collections import Counter
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,20 +11,19 @@ from matinee.arrays import Ints
 from matinee.data.catalog import Catalog
 from matinee.data.feedback import Feedback
 from matinee.data.log import Log
-from matinee.data.reading.archives import SQLITE, File
 from matinee.data.reading.catalogs import read_catalog
-from matinee.data.reading.columns import Columns
-from matinee.data.reading.ids import Coded, verbatim
-from matinee.data.reading.meaning import entries, find_meaning, live_entries
+from matinee.data.reading.columns import find, named
+from matinee.data.reading.ids import Coded, new_categorical
+from matinee.data.reading.meaning import entries, find_meaning, live_entries, name_codes
 from matinee.data.reading.options import Options
 from matinee.data.reading.pivot import unpivot
-from matinee.data.reading.rows import Rows, read_rows, sift
-from matinee.data.reading.sheets import Logged
+from matinee.data.reading.rows import Rows, read_rows
+from matinee.data.reading.sheets import Logged, joining_columns
 from matinee.data.reading.sources import Bundle, Unopened, opened
+from matinee.data.reading.stored import read_stores
 from matinee.data.reading.tables import Table
-from matinee.data.reading.updates import update_catalog
+from matinee.data.reading.watching import with_lengths
 from matinee.errors import MatineeError
-from matinee.events.sqlite import StoredEvents, read_events
 from matinee.words import listed
 
 MAX_ROWS = 2**31 - 1
@@ -33,72 +31,64 @@ MAX_ROWS = 2**31 - 1
 
 def read_log(bundle: Bundle, options: Options) -> tuple[Log, dict[str, Any]]:
     """The log, and an account of how it was read."""
-    stores = {one.name: read_events(path) for one in bundle.main if (path := _store_path(one))}
-    erased = [user for store in stores.values() for user in store.erased]
-    given = [_read_part(one, options, erased) for one in bundle.main if one.name not in stores]
-    live = [_read_live(name, store) for name, store in stores.items()]
-    parts = given + live
-    n_rows, skipped = sum(map(len, parts)), sum((Counter(part.skipped) for part in parts), Counter[str]())
-    _check_size(parts, n_rows, skipped)
+    stores = read_stores(bundle, bundle.stores)
+    sheets = [opened(one, options, is_log=False) for one in bundle.items]
+    given = [stores.revised(_read_part(one, options, sheets)) for one in bundle.main]
+    # What the values mean and which items there are is the log's to say, and a store's only where it stands alone.
+    leading = [part for part in given if len(part) > sum(part.skipped.values())] or [*given, *stores.parts()]
+    _check_size(leading)
+    meaning = find_meaning(leading, options, [store.rows["event"] for store in stores.snapshots.values()])
 
-    meaning = find_meaning([part for part in given if len(part)] or live, options)
-    feedback = meaning.feedback
+    titles = [part.titles for part in leading if part.titles is not None]
+    logged = Logged("item", leading[0].columns.item, _ids([part.items for part in leading]), stores.erased, titles)
+    items, item_files = read_catalog(list(sheets), logged, options)
+    items = stores.catalog(items)
+    meaning = replace(meaning, feedback=(feedback := with_lengths(meaning.feedback, given, items)))
+
+    live = stores.parts(feedback, items)
+    _check_size(parts := given + live)
+    logged = Logged("user", parts[0].columns.user, _ids([part.users for part in parts]), stores.erased)
+    users, user_files = read_catalog(bundle.users, logged, options)
     meant = [entries(part, meaning, options) for part in given] + [live_entries(part, feedback) for part in live]
-    columns = joined_columns(parts, meant, feedback)
+    columns = joined_columns(parts, meant, feedback) | {"baskets": _baskets(parts)}
+    if any(part.events is not None for part in parts):
+        columns["names"] = _joined(parts, [name_codes(part, feedback) for part in parts])
     times, undated = _times(parts)
 
-    user, item = [part.kept(part.user) for part in parts], [part.kept(part.item) for part in parts]
-    users, user_files = read_catalog(bundle.users, Logged("user", parts[0].columns.user, _ids(user), erased), options)
-    titles = [part.titles for part in parts if part.titles is not None]
-    logged = Logged("item", parts[0].columns.item, _ids(item), erased, titles)
-    items, item_files = read_catalog(bundle.items, logged, options)
-    for store in stores.values():
-        items = update_catalog(items, store.items)
-
-    origin = {
+    skipped = sum((Counter(part.skipped) for part in parts), Counter[str]())
+    origin = stores.origin | {
         "sources": [part.account() for part in parts],
-        "rows": n_rows - skipped["blank"],
+        "rows": sum(map(len, parts)) - skipped["blank"],
         "skipped": dict(skipped),
         "undated": undated,
         "uncounted": sum(part.n_empty for part in given) if feedback.kind == "counts" else 0,
         "item_files": item_files,
         "user_files": user_files,
     }
-    if stores:
-        origin["events"] = {name: seq for store in stores.values() for name, seq in store.mark.items()}
-    return Log(users, items, _positions(user, users), _positions(item, items), feedback, times=times, **columns), origin
+    user, item = _positions([part.users for part in parts], users), _positions([part.items for part in parts], items)
+    return Log(users, items, user, item, feedback, times=times, **columns), origin
 
 
-def _store_path(one: Unopened) -> Path | None:
-    if isinstance(one, File) and one.magic().startswith(SQLITE):
-        if one.path is None:
-            raise MatineeError(f"{one.name} is an SQLite file; give an event store by its own path")
-        return one.path
-    return None
-
-
-def _read_live(name: str, store: StoredEvents) -> Rows:
-    table, rows = Table(name, store.rows.lazy()), store.rows
-    user, item = verbatim(rows["user"]), verbatim(rows["item"])
-    keep, skipped = sift(columns := Columns("user", "item", "rating", "event", "timestamp"), user, item, rows, [])
-    ratings, times = rows["rating"].cast(pl.Float32), rows["timestamp"]
-    events = rows["event"] if rows["event"].count() else None
-    return Rows(table, columns, user, item, keep, skipped, ratings, "stars", events, times if times.count() else None)
-
-
-def _read_part(one: Unopened, options: Options, erased: list[str]) -> Rows:
-    table = opened(one, options.names, headed=options.pivot)
+def _read_part(one: Unopened, options: Options, sheets: list[Table]) -> Rows:
+    table = opened(one, options)
+    if options.title_column is not None and not any(find(some, options.title_column) for some in sheets):
+        named(table, options.title_column, "--title-column")
+    elif str(options.title_column).isdecimal():  # That is a column of the catalog.
+        options = replace(options, title_column=None)
     if options.pivot:
         table, options = unpivot(table, options), replace(options, user_column=None, item_column=None)
-    return read_rows(table, options, erased)
+    return read_rows(table, options, keys=joining_columns(sheets))
 
 
-def _check_size(parts: list[Rows], n_rows: int, skipped: Counter[str]) -> None:
+def _check_size(parts: list[Rows]) -> None:
+    n_rows, skipped = sum(map(len, parts)), sum((Counter(part.skipped) for part in parts), Counter[str]())
     names = listed([part.table.name for part in parts])
     if not parts:
         raise MatineeError("there is nothing to read; give a file or a frame of ratings")
     if n_rows == skipped["blank"]:
         raise MatineeError(f"{names} has no rows; export it again")
+    if n_rows == skipped.total() and skipped.keys() & {"void", "erased"}:
+        raise MatineeError(f"{names} has only rows that are void or were erased; give a log with others too")
     if n_rows == skipped.total():
         raise MatineeError(f"{names} has no row with both a user and an item; check --user-column and --item-column")
     if n_rows > MAX_ROWS:
@@ -119,6 +109,17 @@ def joined_columns(parts: list[Rows], meant: list[dict[str, Any]], feedback: Fee
         for part, columns in zip(parts, meant, strict=True)
     ]
     return {name: _joined(parts, [columns[name] for columns in filled]) for name in wanted}
+
+
+def _baskets(parts: list[Rows]) -> Ints | None:
+    """A number for each order or visit, though it be spread over several files; -1 for a row that has none."""
+    if all(part.baskets is None for part in parts):
+        return None
+    each = [pl.repeat(None, len(part), eager=True) if part.baskets is None else part.baskets for part in parts]
+    codes = pl.concat(one.cast(pl.String) for one in each).cast(new_categorical()).to_physical()
+    ends = np.cumsum([len(part) for part in parts])[:-1]
+    joined: Ints = _joined(parts, np.split(codes.cast(pl.Int32).fill_null(-1).to_numpy(), ends))
+    return joined
 
 
 def _times(parts: list[Rows]) -> tuple[Ints | None, int]:

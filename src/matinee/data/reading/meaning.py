@@ -1,5 +1,6 @@
 """From the values and events of a log's tables to ratings and amounts under one `Feedback`."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NoReturn
@@ -7,13 +8,18 @@ from typing import Any, NoReturn
 import numpy as np
 import polars as pl
 
-from matinee.data.feedback import Event, Feedback, Kind
+from matinee.arrays import Ints
+from matinee.data.feedback import EVENT_WEIGHTS, Event, Feedback, Kind
+from matinee.data.reading.event_names import with_usual
 from matinee.data.reading.options import Options
 from matinee.data.reading.rows import Rows
 from matinee.data.reading.scales import Tally, kind_of, stars, usual_top
 from matinee.data.reading.tables import blanked
+from matinee.data.reading.watching import shares, usual_length
 from matinee.errors import MatineeError
 from matinee.words import listed, shown
+
+CLICK = EVENT_WEIGHTS["click"]
 
 
 @dataclass(frozen=True)
@@ -36,7 +42,7 @@ def _counts_apart(part: Rows, options: Options) -> bool:
     return part.named_as == "counts" and options.feedback not in ("stars", "thumbs") and not options.scale
 
 
-def find_meaning(parts: list[Rows], options: Options) -> Meaning:
+def find_meaning(parts: list[Rows], options: Options, more_events: Sequence[pl.Series] = ()) -> Meaning:
     """Ratings set the kind wherever there are any; events and counts then stand in for the unrated pairs."""
     asked = "stars" if options.scale else options.feedback
     valued = [part for part in parts if _values(part).count()]
@@ -44,7 +50,8 @@ def find_meaning(parts: list[Rows], options: Options) -> Meaning:
     if asked in ("stars", "thumbs", "events") and not (valued or has_events):
         columns = f"{parts[0].table.name} has no {asked} among {listed(parts[0].table.columns)}"
         raise MatineeError(f"{columns}; name their column with --rating-column")
-    plain: Kind = "events" if has_events else "counts" if valued or asked == "counts" else "pairs"
+    length = usual_length(parts)
+    plain: Kind = "events" if has_events else "counts" if valued or length or asked == "counts" else "pairs"
     meaning = Meaning(Feedback(plain))
     if asked != "counts" and (rated := [part for part in valued if not _counts_apart(part, options)]):
         tally, refuse = Tally.of(list(map(_values, rated))), partial(_refuse, rated)
@@ -57,9 +64,11 @@ def find_meaning(parts: list[Rows], options: Options) -> Meaning:
             if not (tally.within(0, 1) or tally.within(-1, 1)):
                 refuse(tally.low if tally.high <= 1 else tally.high, "is no thumb; use 1 and 0, or 1 and -1")
             meaning = Meaning(Feedback("thumbs"))
-        elif kind == "pairs" and not has_events and len(rated) == len(valued):
+        elif kind == "pairs" and not (has_events or length) and len(rated) == len(valued):
             meaning = Meaning(Feedback("pairs"))
-    return replace(meaning, feedback=replace(meaning.feedback, weights=options.weights))
+    events = [*more_events, *(part.events for part in parts if part.events is not None)]
+    weights = with_usual(options.weights, {name for some in events for name in some.unique().drop_nulls()})
+    return replace(meaning, feedback=replace(meaning.feedback, weights=weights, watch_length=length))
 
 
 def _check_one_scale(parts: list[Rows], options: Options) -> None:
@@ -86,10 +95,30 @@ def entries(part: Rows, meaning: Meaning, options: Options) -> dict[str, Any]:
         events = None if events is None else blanked(events, values.is_not_null())  # A rating overrides its event.
     elif values is not None and feedback.kind != "pairs":
         columns["amounts"] = values.fill_null(1).to_numpy()
-    if events is None:
-        return columns
+    if events is not None:
+        columns = _with_events(part, events, columns, feedback)
+    if part.watched is not None and feedback.watch_length:
+        # Watch time says more than the weight of a play. A purchase or a skip keeps its own.
+        watched = part.watched.to_numpy()
+        before = columns.get("amounts", np.full(len(part), not feedback.is_rated, np.float32))
+        is_play = (before >= 0) & (before <= np.where(watched > 0, CLICK, 1))
+        columns["amounts"] = np.where(is_play & ~np.isnan(watched), shares(part, watched, feedback), before)
+    return columns
 
-    known = list(dict.fromkeys([*feedback.weights, "like", "dislike"]))
+
+def name_codes(part: Rows, feedback: Feedback) -> Ints:
+    """Shape (rows,): the position of each row's event in `feedback.names`, or -1 where it has none or is rated."""
+    if part.events is None:
+        return np.full(len(part), -1, np.int16)
+    events = (
+        part.events if part.values is None or not feedback.is_rated else blanked(part.events, part.values.is_not_null())
+    )
+    codes = events.cast(pl.String).cast(pl.Enum(feedback.names), strict=False).to_physical()
+    return codes.cast(pl.Int16).fill_null(-1).to_numpy()
+
+
+def _with_events(part: Rows, events: pl.Series, columns: dict[str, Any], feedback: Feedback) -> dict[str, Any]:
+    known = feedback.names
     if unknown := sorted(set(events.unique().drop_nulls()) - set(known)):
         place = part.table.place(int(events.is_in(unknown).arg_true()[0]))
         fix = f"give each one, as in --weight {shown(unknown[0] + '=2')}, where a view weighs 1 and a purchase 8"
@@ -118,14 +147,9 @@ def live_entries(part: Rows, feedback: Feedback) -> dict[str, Any]:
     columns = _spread(meant, first.rank("dense") - 1, feedback)
     if feedback.is_rated and not columns["amounts"].any():
         del columns["amounts"]
-    if feedback.nets_returns and part.events is not None:
-        # A skip lowers a total as a return does, but its pair must not be dropped, or it would be recommended again.
-        is_skip = part.events.is_not_null().to_numpy() & (columns["amounts"] < 0) & columns.get("seen", True)
-        if is_skip.any():
-            verdicts = columns.get("ratings", np.full(len(part), np.nan, np.float32))
-            pairs = pl.DataFrame({"user": part.user.codes, "item": part.item.codes, "none": np.isnan(verdicts)})
-            is_open = pairs.select(pl.col("none").all().over("user", "item")).to_series().to_numpy()
-            columns["ratings"] = np.where(is_skip & is_open, np.float32(0), verdicts)
+    if feedback.watch_length and not feedback.is_rated and part.values is not None:
+        watched = part.values.to_numpy()
+        columns["amounts"] = np.where(np.isnan(watched), columns["amounts"], shares(part, watched, feedback))
     return columns
 
 

@@ -1,9 +1,13 @@
 """Numbers as people write them: 4.5, 4,5, 1,234.5 and 1 234,5."""
 
+import html
+import re
+
 import polars as pl
 
 from matinee.data.reading.tables import Table
 
+ENTITY = r"&(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[a-zA-Z]{2,8});"
 EMPTY = ["", "\\N", "NULL"]
 
 
@@ -18,8 +22,12 @@ def trimmed(values: pl.Series) -> pl.Series:
 
 
 def tidy_text(values: pl.Series) -> pl.Series:
-    """As `trimmed`, with accents and spaces in the forms that people type."""
-    return trimmed(values).str.normalize("NFC").str.replace_all("\xa0", " ", literal=True)
+    """As `trimmed`, with accents, spaces and HTML entities in the forms that people type."""
+    text = trimmed(values)
+    if len(escaped := text.filter(text.str.contains(ENTITY)).unique()):
+        plain = [re.sub(ENTITY, lambda found: html.unescape(found[0]), one) for one in escaped.to_list()]
+        text = text.replace(escaped, pl.Series(plain))
+    return text.str.normalize("NFC").str.replace_all("\xa0", " ", literal=True)
 
 
 def parse_numbers(table: Table, values: pl.Series, what: str, decimal: str | None) -> pl.Series:

@@ -24,19 +24,33 @@ class Options:
     weights: dict[str, float] = field(default_factory=lambda: dict(EVENT_WEIGHTS))
     decimal: str | None = None
     pivot: bool = False
+    basket_column: str | int | None = None
+    title_column: str | int | None = None
+    encoding: str | None = None
 
     def __post_init__(self) -> None:
         if self.feedback not in (None, *get_args(Kind)):
             raise MatineeError(f'--feedback takes {", ".join(get_args(Kind))}, not "{self.feedback}"')
         if self.decimal not in (None, ".", ","):
             raise MatineeError(f'--decimal takes "." or ",", not "{self.decimal}"')
+        try:
+            "".encode(self.encoding or "utf-8")
+        except (LookupError, ValueError):
+            raise MatineeError(f'--encoding takes a name such as windows-1251, not "{self.encoding}"') from None
         if self.scale and self.feedback not in (None, "stars"):
             raise MatineeError(f"--scale is for stars, not {self.feedback}; leave out one of --scale and --feedback")
 
     @property
     def names(self) -> list[str]:
         """The column names that were given, by which a header can be recognized."""
-        given = (self.user_column, self.item_column, self.rating_column, self.time_column)
+        given = (
+            self.user_column,
+            self.item_column,
+            self.rating_column,
+            self.time_column,
+            self.basket_column,
+            self.title_column,
+        )
         return [name for name in given if isinstance(name, str) and not name.isdecimal() and name != "none"]
 
 

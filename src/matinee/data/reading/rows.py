@@ -1,21 +1,28 @@
 """One table of a log as typed columns. What its numbers mean is settled later, over all the tables together."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from matinee import progress
 from matinee.arrays import Mask
 from matinee.data.feedback import Kind
 from matinee.data.reading import names
-from matinee.data.reading.columns import Columns, find_columns, sample
+from matinee.data.reading.columns import Columns, find, find_columns
 from matinee.data.reading.ids import Coded, encode, new_categorical
-from matinee.data.reading.numbers import trimmed
+from matinee.data.reading.looks import sample
+from matinee.data.reading.numbers import tidy_text, trimmed
 from matinee.data.reading.options import Options
+from matinee.data.reading.statuses import void_rows
 from matinee.data.reading.tables import WHOLE_ID, Hints, Table
 from matinee.data.reading.times import parse_times
-from matinee.data.reading.values import read_values
+from matinee.data.reading.values import durations, read_values
+from matinee.errors import MatineeError
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +40,9 @@ class Rows:
     events: pl.Series | None = None  # Categorical, in lower case.
     times: pl.Series | None = None
     titles: pl.DataFrame | None = None
+    baskets: pl.Series | None = None
+    watched: pl.Series | None = None
+    lengths: pl.Series | None = None  # Of each row's item.
 
     def __len__(self) -> int:
         return len(self.user.codes)
@@ -45,21 +55,32 @@ class Rows:
     def kept(self, ids: Coded) -> Coded:
         return ids if self.keep is None else ids.select(self.keep)
 
+    @cached_property
+    def users(self) -> Coded:
+        return self.kept(self.user)
+
+    @cached_property
+    def items(self) -> Coded:
+        return self.kept(self.item)
+
     def account(self) -> dict[str, Any]:
         """How the table was read, as JSON values."""
-        used = {role: name for role, name in vars(self.columns).items() if name is not None}
-        ignored = [name for name in self.table.columns if name not in used.values()]
-        if self.titles is None:
-            ignored += [used.pop("title")] if used.get("title", used["item"]) != used["item"] else []
+        used, status = self.columns.roles, self.columns.status * ("void" in self.skipped)
+        is_idle = {"title": self.titles is None, "basket": self.baskets is None}
+        is_idle["value"] = self.values is None and self.watched is None and "event" in used
+        used = {role: name for role, name in used.items() if not is_idle.get(role)}
+        ignored = [name for name in self.table.columns if name not in (*used.values(), *status)]
+        used |= {"status": " and ".join(status)} if status else {}
         where = {"name": self.table.short_name, "headed": self.table.headed, "lines_above": self.table.above}
+        where |= {"shape": self.table.shape} if self.table.shape else {}
         return where | {"columns": used, "ignored": ignored}
 
 
 def _hints(table: Table, columns: Columns, options: Options) -> Hints:
-    hints: dict[str | None, pl.DataType | None] = dict.fromkeys(vars(columns).values())
-    for name in (columns.user, columns.item, columns.event, columns.title):
+    hints: dict[str | None, pl.DataType | None] = dict.fromkeys(columns.roles.values())
+    for name in (columns.user, columns.item, columns.basket, columns.event, columns.title, *columns.status):
         hints[name] = new_categorical()
-    for name in (columns.user, columns.item):
+    for name in filter(None, (columns.user, columns.item, columns.basket)):
         if sample(table, name).str.contains(r"^(0|[1-9]\d{0,7})$").all():
             hints[name] = WHOLE_ID
     if columns.value and options.decimal != "," and not sample(table, columns.value).str.contains(r"\.\d{3}").any():
@@ -73,18 +94,27 @@ def _if_plain(table: Table, column: str, dtype: pl.DataType) -> pl.DataType | No
     return None if sample(table, column).cast(dtype, strict=False).has_nulls() else dtype
 
 
-def read_rows(table: Table, options: Options, erased: list[str], *, values: bool = True) -> Rows:
-    """Rows without a user or an item, and those of `erased` users, are counted and never parsed."""
-    columns = find_columns(table, options, values=values)
+def read_rows(table: Table, options: Options, *, values: bool = True, keys: Sequence[str] = ()) -> Rows:
+    """Rows without a user or an item, and those of void orders, are counted and never parsed."""
+    columns = find_columns(table, options, values=values, keys=keys)
     frame = table.load(_hints(table, columns, options))
-    user = encode(table, frame.drop_in_place(columns.user), "user")
-    item = encode(table, frame.drop_in_place(columns.item), "item")
-    keep, skipped = sift(columns, user, item, frame, erased)
+    user, item = encode(table, frame[columns.user], "user"), encode(table, frame[columns.item], "item")
+    baskets = _baskets(table, frame[columns.basket], options) if columns.basket else None
+    void = void_rows(columns, frame, item, baskets)
+    titles = _titles(table, columns, item, frame, options)
+    spent = {columns.user, columns.item, columns.basket, *columns.status} - {None}
+    frame = frame.drop(pl.selectors.by_name(*filter(None, spent)))
+    keep, skipped = _sift(columns, user, item, frame, void)
     if keep is not None and frame.width:
         frame = frame.select(pl.when(pl.Series(keep)).then(pl.all()).name.keep())
 
     value, event = (frame.drop_in_place(name) if name else None for name in (columns.value, columns.event))
     parsed: dict[str, Any] = read_values(table, value, event, options)._asdict()
+    if columns.watched:
+        parsed["watched"] = durations(table, frame[columns.watched], options)
+    if columns.length:
+        with suppress(MatineeError):  # What the others watched will do instead.
+            parsed["lengths"] = durations(table, frame[columns.length], options)
     if columns.time:
         times = frame.drop_in_place(columns.time)
         if columns.clock:
@@ -92,17 +122,28 @@ def read_rows(table: Table, options: Options, erased: list[str], *, values: bool
             times = day + (" " + trimmed(frame[columns.clock])).fill_null("")
         times = parse_times(table, times, options)
         parsed["times"] = times.rechunk() if times.count() else None
-    return Rows(table, columns, user, item, keep, skipped, titles=_titles(columns, item, frame), **parsed)
+    return Rows(table, columns, user, item, keep, skipped, titles=titles, baskets=baskets and baskets.text(), **parsed)
 
 
-def sift(
-    columns: Columns, user: Coded, item: Coded, others: pl.DataFrame, erased: list[str]
+def _baskets(table: Table, column: pl.Series, options: Options) -> Coded | None:
+    try:
+        coded = encode(table, column, "basket")
+    except MatineeError as error:
+        if options.basket_column is not None:
+            raise
+        progress.warn(f"{str(error).partition('; ')[0]}, so baskets are left out")
+        return None
+    return coded if len(coded.ids) else None
+
+
+def _sift(
+    columns: Columns, user: Coded, item: Coded, others: pl.DataFrame, void: Mask | None
 ) -> tuple[Mask | None, dict[str, int]]:
     """Mark the rows to keep, unless all are, and count the others by reason."""
     is_header_again = (
         (user.ids == columns.user).any() and (item.ids == columns.item).any() and not columns.user.isdecimal()
     )
-    if user.is_complete and item.is_complete and not is_header_again and not erased:
+    if user.is_complete and item.is_complete and not is_header_again and void is None:
         return None, {}
     no_user, no_item = user.absent(), item.absent()
     reasons: dict[str, Mask] = {}
@@ -115,8 +156,8 @@ def sift(
     reasons |= {"no_user": no_user, "no_item": no_item}
     if is_header_again:
         reasons["header"] = user.among([columns.user]) & item.among([columns.item])  # Files joined end to end.
-    if erased:
-        reasons["erased"] = user.among(erased)
+    if void is not None:
+        reasons["void"] = void
     keep, skipped = np.ones(len(no_user), np.bool_), {}
     for reason, marked in reasons.items():
         if count := int(np.count_nonzero(marked & keep)):
@@ -124,18 +165,20 @@ def sift(
     return keep if skipped else None, skipped
 
 
-def _titles(columns: Columns, item: Coded, frame: pl.DataFrame) -> pl.DataFrame | None:
+def _titles(table: Table, columns: Columns, item: Coded, frame: pl.DataFrame, options: Options) -> pl.DataFrame | None:
     """The titles in a log that names its items by title, or that was joined with its catalog."""
-    if names.first([columns.item], *names.TITLE) or names.plain(columns.item) in ("movie", "film"):
-        is_words = 2 * item.ids.str.contains(r"^\S*\d\S*$").sum() < len(item.ids)
-        if is_words:
-            return pl.DataFrame({"id": item.ids, "title": item.ids}).unique("id")
+    is_given = options.title_column is not None and columns.title == find(table, options.title_column) is not None
+    is_titled = names.first([columns.item], *names.TITLE, names.DESCRIPTIONS, {"movie", "film"})
+    if is_titled and not is_given and 2 * item.ids.str.contains(r"^\S*\d\S*$").sum() < len(item.ids):
+        return pl.DataFrame({"id": item.ids, "title": tidy_text(item.ids)}).unique("id")
     if columns.title is None or frame[columns.title].dtype.is_nested():
         return None
-    pairs = pl.DataFrame({"at": item.lookup[item.codes], "title": frame[columns.title]}).drop_nulls().unique()
-    pairs = pairs.filter(pl.col("at") >= 0)
-    titles = pl.DataFrame({"id": item.ids.gather(pairs["at"]), "title": pairs["title"].cast(pl.String)}).unique()
-    # Where one item has many titles, they are the headlines of its reviews.
-    return (
-        titles.sort("id", "title").unique("id", keep="first") if len(titles) <= 1.02 * titles["id"].n_unique() else None
-    )
+    pairs = pl.DataFrame({"at": item.lookup[item.codes], "title": frame[columns.title]}).filter(pl.col("at") >= 0)
+    pairs = pairs.group_by("at", "title").len()
+    pairs = pairs.select(id=item.ids.gather(pairs["at"]), title=tidy_text(pairs["title"]), len="len").drop_nulls()
+    commonest = pairs.sort("len", "title", descending=[True, False]).unique("id", keep="first")
+    # Where the rows of one item seldom agree, these are the headlines of reviews.
+    agreeing, repeats = commonest["len"].sum() - len(commonest), pairs["len"].sum() - len(commonest)
+    is_review = names.plain(columns.title) == "title" and names.first(table.columns, names.REVIEW_TEXT)
+    are_titles = agreeing >= 0.8 * repeats and (agreeing >= len(commonest) or not is_review)
+    return commonest.drop("len") if len(commonest) and (is_given or are_titles) else None

@@ -12,6 +12,7 @@ from matinee.arrays import Floats, Ints, Mask
 from matinee.data.feedback import Feedback, Kind
 
 USUAL_TOPS = (1, 5, 10, 20, 100)
+MISSING_MARKS = (99, 999, 9999, -99, -999, -9999)
 Refuse = Callable[[float, str], NoReturn]  # Raises an error at the first row that holds the value.
 
 
@@ -49,8 +50,18 @@ class Tally:
     def without(self, value: float | None) -> "Tally":
         return Tally(self.values[kept := self.values != value], self.counts[kept])
 
+    def missing_mark(self) -> float | None:
+        """A value such as 99 that many rows hold, far beyond all the others."""
+        for mark in MISSING_MARKS:
+            count, others = self.counts[self.values == mark].sum(), self.without(mark).values
+            if count >= max(3, self.size / 50) and len(others) and abs(mark) > 3 * np.abs(others).max():
+                return mark
+        return None
+
     def unrated_mark(self) -> float | None:
-        """The value that stands for "seen but not rated", beside a scale that starts at 1."""
+        """The value that stands for "seen but not rated": 0 or -1 beside a scale that starts at 1, or one far off."""
+        if (mark := self.missing_mark()) is not None:
+            return mark
         if len(self.values) < 2 or self.values[1] < 1 or self.high == 1:
             return None
         if self.low == 0 and self.share(self.values == 0) > 0.5:
@@ -61,12 +72,14 @@ class Tally:
 def kind_of(tally: Tally, named_as: Kind | None, refuse: Refuse) -> Kind:
     if named_as == "counts":
         return "counts"
+    if tally.missing_mark() is not None:
+        return "stars"
     if tally.within(1):
         return "thumbs" if named_as == "thumbs" else "pairs"
     if tally.within(0, 1) or tally.within(-1, 1):
         return "thumbs"
     if named_as == "thumbs":
-        refuse(tally.high if tally.high > 1 else tally.low, "is no thumb; pass --feedback stars or --feedback counts")
+        refuse(tally.high if tally.high > 1 else tally.low, "is no thumb; pass --scale LOW..HIGH or --feedback counts")
     return named_as or _kind_by_values(tally, refuse)
 
 
@@ -101,7 +114,8 @@ def stars(tally: Tally, scale: tuple[float, float] | None, refuse: Refuse) -> tu
     """The scale, and the value that marks an unrated row."""
     if scale is not None:
         low, high = scale
-        mark = tally.low if tally.low in (0, -1) and tally.low < low else None
+        mark = tally.low if tally.low in (0, -1) and tally.low < low else tally.missing_mark()
+        mark = None if mark is not None and low <= mark <= high else mark
         for value in tally.without(mark).values[[0, -1]] if tally.without(mark).size else ():
             if not np.float32(low) <= value <= np.float32(high):
                 refuse(value, f"is outside the scale, {low:g} to {high:g}; correct it, or change --scale")

@@ -6,8 +6,9 @@ from typing import Literal
 import polars as pl
 
 from matinee.data.reading import names
-from matinee.data.reading.columns import sample
+from matinee.data.reading.columns import find
 from matinee.data.reading.ids import encode
+from matinee.data.reading.looks import sample, short_description
 from matinee.data.reading.tables import Table, blanked
 from matinee.errors import MatineeError
 from matinee.words import listed
@@ -34,19 +35,32 @@ class Logged:
         return ids.is_in(self.ids.implode())
 
 
-def load_sheet(table: Table, logged: Logged) -> tuple[pl.Series, pl.DataFrame]:
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    table: Table
+    key: str  # The column that the ids came from.
+    ids: pl.Series
+    frame: pl.DataFrame
+    through: str | None = None  # The key of another file by which the ids were put in the log's scheme.
+
+
+def load_sheet(table: Table, logged: Logged, title_column: str | int | None = None) -> Sheet:
     frame = table.load_all()
+    title = find(table, title_column) if logged.role == "item" else None
     if table.headed:
         key = _id_column(table, logged)
     else:
-        frame, key = _name_columns(table, frame, logged.role), "id"
+        frame, key, title = _name_columns(table, frame, logged.role, title), "id", None
     ids = encode(table, frame[key], logged.role).text()
     ids = blanked(ids, ids.str.contains("(?i)^((grand )?total|```)$") & ~logged.has(ids))  # What stands below a table.
     if not ids.count():
         raise MatineeError(f"{table.name} has no rows; export it again")
     columns = [name for name in frame.columns if name != key or names.first([name], *names.TITLE)]
     columns = [name for name in columns if name not in ("column 1", "Unnamed: 0")]  # The row numbers of pandas.
-    return ids, frame.select(pl.selectors.by_name(columns)).rename(_usual_names(columns, logged.role))
+    if logged.role == "item" and table.headed and not (title or names.first(columns, *names.TITLE)):
+        title = short_description(table, columns)
+    frame = frame.select(pl.selectors.by_name([*dict.fromkeys([*columns, *filter(None, [title])])]))
+    return Sheet(table, key, ids, frame.rename(_usual_names(frame.columns, logged.role, title)))
 
 
 def _id_column(table: Table, logged: Logged) -> str:
@@ -64,7 +78,7 @@ def _id_column(table: Table, logged: Logged) -> str:
     return max(matches, key=matches.__getitem__)
 
 
-def _name_columns(table: Table, frame: pl.DataFrame, role: Role) -> pl.DataFrame:
+def _name_columns(table: Table, frame: pl.DataFrame, role: Role, title: str | None) -> pl.DataFrame:
     """Names for the columns of a file without a header, which MovieLens's older layouts are."""
 
     def holds(column: str, pattern: str) -> bool:
@@ -89,16 +103,25 @@ def _name_columns(table: Table, frame: pl.DataFrame, role: Role) -> pl.DataFrame
         found = {"1": "user", "2": "id", "3": "tag", "4": "timestamp"}
     else:
         words = [column for column in frame.columns[1:] if not holds(column, r"^[\d.,]+$")]
+        words = [title] if title else words
         years = [column for column in frame.columns[1:] if holds(column, r"^(18|19|20)\d\d$")]
         found |= dict(zip(words, ["title", "genres"][: 1 + (len(words) == 2)], strict=False))
         found |= dict(zip(years, ["year"], strict=False))
     return frame.rename(lambda column: found.get(column, f"column_{column}"))
 
 
-def _usual_names(columns: list[str], role: Role) -> dict[str, str]:
+def _usual_names(columns: list[str], role: Role, title: str | None) -> dict[str, str]:
     """The columns that Matinee itself looks for go by one name, however the file spells it."""
     usual = {"title": names.TITLE, "year": names.YEAR, "genres": ({"genres"},), "imdbId": (names.IMDB,)}
     found = {
         names.first(columns, *tiers): name for name, tiers in usual.items() if role == "item" and name not in columns
     }
+    if title and title != "title":
+        found = {column: name for column, name in found.items() if name != "title"}
+        found |= {"title": "other_title", title: "title"}
     return {column: name for column, name in (found | {"id": "other_id"}).items() if column in columns and column}
+
+
+def joining_columns(tables: list[Table]) -> list[str]:
+    """The names by which catalog files know their items, to tell which of a log's id columns is meant."""
+    return [key for table in tables if (key := names.first(table.columns, *names.ITEM[:2], {"id"}, *names.ITEM[2:5]))]

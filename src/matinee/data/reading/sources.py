@@ -2,16 +2,20 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from matinee.data.reading.archives import File, files_in
+from matinee.data.reading.database import queried
 from matinee.data.reading.formats import PARQUET, open_file, open_frame
+from matinee.data.reading.options import Options
 from matinee.data.reading.tables import Table
 from matinee.errors import MatineeError
+from matinee.events.urls import is_url
 from matinee.words import listed
 
 Source = Any  # A path, "-", bytes, a frame or a SciPy matrix.
@@ -30,10 +34,11 @@ class Bundle:
     main: list[Unopened] = field(default_factory=list)
     items: list[Unopened] = field(default_factory=list)
     users: list[Unopened] = field(default_factory=list)
+    stores: list[str | Path] = field(default_factory=list)
 
 
-def opened(one: Unopened, names: list[str], *, headed: bool = False, spaces: bool = True) -> Table:
-    return one if isinstance(one, Table) else open_file(one, names, headed=headed, spaces=spaces)
+def opened(one: Unopened, options: Options, names: Sequence[str] = (), *, is_log: bool = True) -> Table:
+    return one if isinstance(one, Table) else open_file(one, options, [*options.names, *names], is_log=is_log)
 
 
 def is_stored(source: Source) -> bool:
@@ -51,14 +56,24 @@ def each_source(sources: Source) -> list[Source]:
     return [sources] if sources and isinstance(sources[0], list | tuple | dict) else list(sources)
 
 
-def gather(sources: Source, main: re.Pattern[str] = LOGS) -> Bundle:
-    """Sort the files within `sources`. Of a folder or zip, those that match `main` are the ones asked for."""
+def gather(sources: Source, main: re.Pattern[str] = LOGS, most: int | None = None, query: str | None = None) -> Bundle:
+    """Sort the files within `sources`. Of a folder or zip, those that match `main` are the ones asked for.
+
+    The first database answers `query`, and any other is an event store.
+    """
     bundle = Bundle()
     for source in each_source(sources):
+        if is_url(source) and query is not None:
+            bundle.main.append(queried(source, query))
+            query = None
+            continue
+        if is_url(source) and main is LOGS:
+            bundle.stores.append(source)
+            continue
         if not is_stored(source):
             bundle.main.append(open_frame(source))
             continue
-        name, files = files_in(source)
+        name, files = files_in(source, most)
         if len(files) > 1 and (wanted := _matching(name, files, main)):
             bundle.main += wanted
             beside = [file for file in files if _folder(file) == _folder(wanted[0])]
@@ -66,6 +81,8 @@ def gather(sources: Source, main: re.Pattern[str] = LOGS) -> Bundle:
             bundle.users += [file for file in beside if USERS.fullmatch(file.base)]
         else:
             bundle.main += _parts(name, files)
+    if query is not None:
+        raise MatineeError("--query needs a database; give a postgresql:// URL as the log")
     return bundle
 
 

@@ -37,6 +37,7 @@ class Table:
     headed: bool = True
     above: int = 0  # Lines that were passed over, such as a title.
     separator: str | None = None
+    shape: str | None = None  # What each line was, if not a row: a "basket", or a "user" with their items.
 
     @cached_property
     def head(self) -> pl.DataFrame:
@@ -58,6 +59,9 @@ class Table:
 
     def load_all(self) -> pl.DataFrame:
         return self.load(dict.fromkeys(self.columns))
+
+    def n_rows_at_most(self) -> int:
+        return int(self._collect(self.scan.select(pl.len())).item())
 
     def place(self, row: int) -> str:
         return f"{self.name}, row {row + 1:,}"

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from matinee.data.catalog import Catalog, ColumnKind
+from matinee.data.embeddings import EMBEDDING, with_changes_embedded
 from matinee.data.feedback import DOWN, UP
 from matinee.data.ids import as_id
 from matinee.data.reading.attributes import tidy_lists, typed, years_in
@@ -41,7 +42,7 @@ def update_catalog(catalog: Catalog, rows: list[dict[str, Any]]) -> Catalog:
             raise MatineeError(f'row {number} has no id; give each row an "item"')
         if (position := catalog.position(given)) is None:
             position = added.setdefault(item, len(catalog) + len(added))
-        for name in (name for name in row if name != "item"):
+        for name in (name for name in row if name != "item" and not (name == EMBEDDING and catalog.embedded_by)):
             if not name.strip() or name == "id":
                 raise MatineeError(f'row {number}: a column cannot be called "{name}"; the id goes in "item"')
             if is_pattern(name):
@@ -71,7 +72,9 @@ def update_catalog(catalog: Catalog, rows: list[dict[str, Any]]) -> Catalog:
             )
     if added and catalog.titles is not None and 2 * catalog.titles.count() > len(catalog):
         table = table.filter(pl.col("title").is_not_null() | (pl.int_range(pl.len()) < len(catalog)))
-    return catalog.changed(table=table, kinds=kinds, dated=dated)
+    changed = np.array([at for values in changes.values() for at in values], np.int64)
+    changed = np.union1d(changed[changed < len(catalog)], np.arange(len(catalog), len(table)))
+    return with_changes_embedded(catalog.changed(table=table, kinds=kinds, dated=dated), changed, catalog)
 
 
 def respelled(row: dict[str, Any], catalog: Catalog) -> dict[str, Any]:

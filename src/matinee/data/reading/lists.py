@@ -1,0 +1,63 @@
+"""Texts with several items on a line, or with a heading above each block of lines."""
+
+import re
+from collections import Counter
+
+import polars as pl
+
+from matinee.data.reading.layout import NUMBER, first_lines, records
+from matinee.data.reading.names import HEADER_WORDS, plain
+from matinee.data.reading.tables import Table
+from matinee.errors import MatineeError
+
+WIDEST_LOG = 5  # Shorter lines of numbers may be a log whose last fields are optional.
+
+
+def open_lists(name: str, text: bytes) -> Table | None:
+    """One basket a line, or a user and then their items, as a log. None if the text is neither."""
+    sample = first_lines(text)
+    separator = max(",;\t", key=lambda mark: sample.count(mark.encode()))
+    separator = separator if separator.encode() in sample else " "
+    lines = [line for line in _cells(sample, separator) if line]
+    if not _are_lists(lines):
+        return None
+    firsts = [line[0] for line in lines]
+    has_users = len(set(firsts)) == len(firsts) > 4 and all(re.search(r"\d", first) for first in firsts)
+    frame = pl.DataFrame({"item": list(_cells(text, separator))}, {"item": pl.List(pl.String)}).with_row_index(
+        "line", 1
+    )
+    if has_users:
+        frame = frame.select(user=pl.col("item").list.first(), item=pl.col("item").list.slice(1))
+    else:
+        frame = frame.select(user="line", item="item", basket="line")
+    return Table(name, frame.explode("item").drop_nulls().lazy(), shape="user" if has_users else "basket")
+
+
+def _cells(text: bytes, separator: str) -> list[list[str]]:
+    return [[cell for cell in map(str.strip, line) if cell] for line in records(text, separator, True)]
+
+
+def _are_lists(lines: list[list[str]]) -> bool:
+    """Lines of many lengths, with no header, whose items turn up in different places."""
+    widths = Counter(map(len, lines))
+    if len(widths) < 3 or max(widths.values()) > 0.7 * len(lines):
+        return False
+    if any(len(HEADER_WORDS.intersection(map(plain, line))) > 1 for line in lines[:10]):
+        return False
+    numbers = [cell for line in lines for cell in line if NUMBER.fullmatch(cell)]
+    if numbers and (max(widths) <= WIDEST_LOG or not all(map(str.isdecimal, numbers))):
+        return False
+    places = Counter(cell for cell, _ in {(cell, at) for line in lines for at, cell in enumerate(line)})
+    if len(numbers) == sum(map(len, lines)):
+        return len(widths) > 3
+    return sum(count > 1 for cell, count in places.items() if not NUMBER.fullmatch(cell)) > 0.1 * len(places)
+
+
+def refuse_blocks(name: str, text: bytes) -> None:
+    """As in the Netflix Prize's files, where the line "1:" stands above the ratings of film 1."""
+    if found := re.search(rb"(?m)^(\w*\d):[ ,]*\n(?=\d+\W)", sample := first_lines(text)):
+        line = sample.count(b"\n", 0, found.start()) + 1
+        raise MatineeError(
+            f'{name}, line {line}: "{found[1].decode()}:" heads a block of lines; '
+            "write that id on each line of its block, under a header such as item,user,rating,date"
+        )

@@ -1,0 +1,59 @@
+"""What a column looks like, by its first rows."""
+
+import re
+
+import polars as pl
+
+from matinee.data.reading import names
+from matinee.data.reading.ids import MISSING
+from matinee.data.reading.tables import Table
+
+DATES = (
+    r"^(\w{3},? )?(\d{4}[-/.]\d\d?[-/.]\d|[A-Za-z]{3,9}\.? \d\d?\w*,? \d{4}"
+    r"|\d\d?[-/. ](\d\d?|[A-Za-z]{3,9})[-/. ]\d\d(\d\d)?($|[ T,]))"
+)
+TIME_WORD = re.compile(r"(?i:time|date|stamp|epoch|(^|[_ ])(ts|dt|at|on)($|_))|[a-z](At|On|Ts)$")
+TIME_NUMBERS = r"^[1-9]\d{8}(\d(\d{3}){0,3})?(\.\d+)?$|^(19|20)\d{6}(\d{4}|\d{6})?$"
+RECENT_EPOCHS = r"^1[2-9]\d{8}(\d{3})?$"  # From 2008 to 2033, for a column whose name says nothing.
+
+
+def sample(table: Table, column: str) -> pl.Series:
+    """The first values of a column, as text."""
+    values = table.head[column]
+    if values.dtype.is_nested() or values.dtype in (pl.Object, pl.Binary):
+        return pl.Series(dtype=pl.String)
+    values = values.dt.total_seconds() if values.dtype == pl.Duration else values
+    return values.cast(pl.String).str.strip_chars().replace("", None).drop_nulls()
+
+
+def present(table: Table, column: str) -> pl.Series:
+    values = sample(table, column)
+    return values.filter(~values.is_in(MISSING))
+
+
+def holds_times(table: Table, column: str) -> bool:
+    """Whether a column, whatever its name, may say when each row's event took place."""
+    if names.is_id(column) or names.OTHER_DATES.search(names.plain(column)):
+        return False
+    if table.head[column].dtype in (pl.Date, pl.Datetime):
+        return True
+    values, numbers = present(table, column), TIME_NUMBERS if TIME_WORD.search(column) else RECENT_EPOCHS
+    return len(values) > 0 and values.str.contains(f"{DATES}|{numbers}").sum() >= 0.9 * len(values)
+
+
+def short_description(table: Table, columns: list[str]) -> str | None:
+    """A description that is only a few words long is a title, as on an invoice."""
+    column = names.first(columns, names.DESCRIPTIONS)
+    lengths = sample(table, column).str.len_chars() if column else pl.Series(dtype=pl.UInt32)
+    return column if len(lengths) and (lengths <= 50).sum() >= 0.9 * len(lengths) else None
+
+
+def likely_ratings(table: Table, columns: list[str]) -> str | None:
+    """A column that looks like ratings, whatever its name. To pass over one would make a like of every dislike."""
+    for column in (one for one in columns if not (names.is_id(one) or names.NOT_RATINGS.fullmatch(names.plain(one)))):
+        numbers = sample(table, column).str.replace(",", ".").cast(pl.Float64, strict=False)
+        is_scale = not numbers.has_nulls() and (numbers.abs() <= 10).all() and (numbers * 2 % 1 == 0).all()
+        is_index = column == table.columns[0] and (numbers.diff() == 1).all()
+        if is_scale and numbers.n_unique() > 1 and not is_index:
+            return column
+    return None
