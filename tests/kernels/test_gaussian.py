@@ -3,7 +3,7 @@ import scipy.sparse as sp
 from hypothesis import given
 from hypothesis import strategies as st
 
-from matinee.kernels.gaussian import draw_vectors, draw_weights, misses, recent_means
+from matinee.kernels.gaussian import draw_short_vectors, draw_vectors, draw_weights, misses, recent_means
 
 seeds, widths = st.integers(0, 2**32), st.sampled_from([16, 32, 48])
 
@@ -24,7 +24,7 @@ def test_vectors_follow_the_textbook_posterior(seed, lengths, width):
     (indptr, rated, values), partners, offsets, trust = given_ = problem(rng, lengths, width)
     priors, spreads, shocks = (floats(rng, len(lengths), width, low=low) for low in (-1, 0.05, -1))
     means, variances, draws = priors.copy(), spreads.copy(), shocks.copy()
-    draw_vectors(*given_, means, variances, draws)
+    draw_vectors(*given_, means, variances, draws, np.arange(len(lengths)))
     for row in range(len(lengths)):
         mine = slice(indptr[row], indptr[row + 1])
         design = (partners * trust[:, None])[rated[mine]].astype(float)
@@ -35,6 +35,25 @@ def test_vectors_follow_the_textbook_posterior(seed, lengths, width):
         np.testing.assert_allclose(means[row], mean, atol=1e-3)
         np.testing.assert_allclose(draws[row], mean + np.linalg.solve(root.T, shocks[row]), atol=1e-3)
         np.testing.assert_allclose(variances[row], np.diag(root) ** -2, rtol=1e-3)
+
+
+@given(seeds, st.lists(st.sampled_from([0, 1, 5, 16]), min_size=1, max_size=3), widths)
+def test_short_rows_are_drawn_by_perturbing_prior_and_ratings(seed, lengths, width):
+    rng = np.random.default_rng(seed)
+    (indptr, rated, values), partners, offsets, trust = given_ = problem(rng, lengths, width)
+    priors, spreads, shocks = (floats(rng, len(lengths), width, low=low) for low in (-1, 0.05, -1))
+    means, variances, draws, errors = priors.copy(), spreads.copy(), shocks.copy(), floats(rng, indptr[-1])
+    draw_short_vectors(*given_, means, variances, draws, np.arange(len(lengths)), errors)
+    for row in range(len(lengths)):
+        mine = slice(indptr[row], indptr[row + 1])
+        design = (partners * trust[:, None])[rated[mine]].astype(float)
+        targets = (values[mine] - offsets[rated[mine]]) * trust[rated[mine]]
+        covariance = np.linalg.inv(design.T @ design + np.diag(1 / spreads[row]))
+        mean = covariance @ (design.T @ targets + priors[row] / spreads[row])
+        draw = mean + covariance @ (design.T @ errors[mine] + shocks[row] / np.sqrt(spreads[row]))
+        np.testing.assert_allclose(means[row], mean, atol=1e-3)
+        np.testing.assert_allclose(draws[row], draw, atol=1e-3)
+        np.testing.assert_allclose(variances[row], np.diag(covariance), atol=1e-3)
 
 
 @given(seeds, st.lists(st.integers(0, 4), min_size=2, max_size=4), widths)

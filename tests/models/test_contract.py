@@ -70,7 +70,7 @@ def test_all_at_once_equals_one_by_one(rec):
     assert len(rec.recommend_all(5)) == 200 * 5
 
 
-def test_a_stranger_gets_the_popular_list(rec):
+def test_a_cold_start_user_gets_the_popular_list(rec):
     listed = rec.recommend("nobody", n=5, why=True)
     assert listed["source"].to_list() == ["popular"] * 5
     assert_frame_equal(listed, rec.recommend(n=5, why=True))
@@ -126,7 +126,7 @@ def test_similar_users_share_a_taste_and_leave_the_user_out(rec):
     assert np.mean([(others % 4 == user % 4).mean() for user, others in found.items()]) > 0.7
 
 
-def test_predictions_keep_their_order_and_scale_even_for_strangers(rec):
+def test_predictions_keep_their_order_and_scale_even_for_unknown_users(rec):
     pairs = pl.DataFrame({"user": ["3", "nobody", "0", "3", "nobody"], "item": ["1", "2", "new", "7", "new"]})
     predicted = rec.predict(pairs)
     assert_frame_equal(predicted["user", "item"], pairs)

@@ -12,13 +12,13 @@ from matinee.models.bayes.rating_model import Effort, RatingModel
 NOISE = 0.5
 
 
-def planted(users=600, items=80, each=30, mood=0.0):
-    """Ratings from three factors and known noise, with a shared `mood` in each sitting of ten."""
+def planted(users=600, items=80, each=30, drift=0.0):
+    """Ratings from three factors and known noise, with a shared `drift` in each sitting of ten."""
     rng = np.random.default_rng(0)
     user, item = np.repeat(np.arange(users), each), rng.random((users, items)).argsort()[:, :each].ravel()
     truth = 5 + 0.4 * (rng.normal(size=(users, 3))[user] * rng.normal(size=(items, 3))[item]).sum(axis=1)
     sitting = np.arange(len(user)) // 10
-    stars = truth + rng.normal(0, NOISE, len(user)) + mood * rng.normal(size=len(user))[sitting]
+    stars = truth + rng.normal(0, NOISE, len(user)) + drift * rng.normal(size=len(user))[sitting]
     times = 1_500_000_000 + sitting * 1_000_000 + np.arange(len(user)) % 10
     log = pl.DataFrame({"user": user, "item": item, "rating": stars.clip(1, 10), "timestamp": times})
     held = rng.random(len(log)) < 0.15
@@ -49,9 +49,9 @@ def test_planted_factors_are_found_and_uncertainty_is_honest():
     assert (error / uncertainty).std() == pytest.approx(1, abs=0.07)
 
 
-def test_times_help_where_moods_exist_and_do_no_harm_elsewhere():
-    for mood, low, high in [(0.6, 0.5, 0.9), (0, 0.99, 1.01)]:
-        data, test = planted(mood=mood)
+def test_times_help_where_temporal_biases_exist_and_do_no_harm_elsewhere():
+    for drift, low, high in [(0.6, 0.5, 0.9), (0, 0.99, 1.01)]:
+        data, test = planted(drift=drift)
         model = fit(data)
         assert low < rmse(model, data, test, True) / rmse(model, data, test) < high
 

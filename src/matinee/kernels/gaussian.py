@@ -6,7 +6,7 @@ A rating of partner p is `offsets[p] + vector @ partners[p]` plus Gaussian noise
 import numpy as np
 
 from matinee.arrays import Floats, Ints
-from matinee.kernels.jit import kernel
+from matinee.kernels.jit import inline, kernel
 from matinee.kernels.sparse import Sparse
 from matinee.kernels.vectors import LANES, load, padded, store, total, zeros
 
@@ -29,9 +29,10 @@ def _add_products(gram: Floats, lines: Floats, count: int) -> None:
 
 @kernel
 def draw_vectors(
-    ratings: Sparse, partners: Floats, offsets: Floats, trust: Floats, means: Floats, variances: Floats, shocks: Floats
-) -> None:
-    """Condition each row's vector on its ratings, where the noise of partner p has standard deviation 1 / trust[p].
+    ratings: Sparse, partners: Floats, offsets: Floats, trust: Floats,
+    means: Floats, variances: Floats, shocks: Floats, rows: Ints,
+) -> None:  # fmt: skip
+    """Condition the vectors of `rows` on their ratings, where the noise of partner p has standard deviation 1 / trust[p].
 
     `means` and `variances` come as the prior's and leave as the posterior's (each variance given the later
     coordinates). `shocks` come standard normal and leave as the draws.
@@ -39,7 +40,7 @@ def draw_vectors(
     indptr, rated, values = ratings
     width = partners.shape[1]
     lines, gram, work = padded(BATCH, width), padded(width, width), padded(3, width)
-    for row in range(len(means)):
+    for row in rows:
         for at in range(0, width, LANES):
             for i in range(at + LANES):
                 store(gram, i, at, zeros())
@@ -78,16 +79,64 @@ def draw_vectors(
 
 
 @kernel
+def draw_short_vectors(
+    ratings: Sparse, partners: Floats, offsets: Floats, trust: Floats,
+    means: Floats, variances: Floats, shocks: Floats, rows: Ints, errors: Floats,
+) -> None:  # fmt: skip
+    """`draw_vectors` by one Kalman update a rating, which costs ratings²·width a row in place of width³.
+
+    A draw from the prior is updated on ratings with `errors` added, one standard normal a rating, which makes it a
+    draw from the posterior (Papandreou and Yuille 2010). Variances leave as the marginal ones. No row may have
+    more than `width` ratings.
+    """
+    indptr, rated, values = ratings
+    width = partners.shape[1]
+    gains, prior = padded(width, width), padded(1, width)  # The covariance is prior - gainsᵀ·gains.
+    for row in rows:
+        for j in range(width):
+            prior[0, j] = variances[row, j]
+            shocks[row, j] = means[row, j] + shocks[row, j] * np.sqrt(variances[row, j])
+        for step in range(indptr[row + 1] - indptr[row]):
+            entry = indptr[row] + step
+            partner = np.uint32(rated[entry])
+            for at in range(0, width, LANES):
+                store(gains, step, at, load(prior, 0, at) * load(partners, partner, at))
+            for earlier in range(step):
+                overlap = _dot(gains, earlier, partners, partner)
+                for at in range(0, width, LANES):
+                    store(gains, step, at, load(gains, step, at) - load(gains, earlier, at) * overlap)
+            noise, target = np.float32(1) / trust[partner], values[entry] - offsets[partner]
+            scale = np.float32(1) / np.sqrt(noise * noise + max(_dot(gains, step, partners, partner), np.float32(0)))
+            mean_miss = (target - _dot(means, row, partners, partner)) * scale
+            draw_miss = (target + noise * errors[entry - indptr[0]] - _dot(shocks, row, partners, partner)) * scale
+            for at in range(0, width, LANES):
+                gain = load(gains, step, at) * scale
+                store(gains, step, at, gain)
+                store(means, row, at, load(means, row, at) + gain * mean_miss)
+                store(shocks, row, at, load(shocks, row, at) + gain * draw_miss)
+                store(variances, row, at, load(variances, row, at) - gain * gain)
+        for j in range(width):
+            variances[row, j] = max(variances[row, j], prior[0, j] * np.float32(1e-4))  # Against rounding.
+
+
+@inline
+def _dot(left: Floats, row: int, right: Floats, other: int) -> np.float32:
+    sums = zeros()
+    for at in range(0, left.shape[1], LANES):
+        sums += load(left, row, at) * load(right, other, at)
+    return total(sums)
+
+
+@kernel
 def misses(ratings: Sparse, partners: Floats, offsets: Floats, trust: Floats, vectors: Floats) -> Floats:
     """Each rating less its estimate, times its partner's trust."""
     indptr, rated, values = ratings
     left = np.empty(indptr[-1] - indptr[0], np.float32)
     for row in range(len(vectors)):
         for entry in range(indptr[row], indptr[row + 1]):
-            partner, sums = np.uint32(rated[entry]), zeros()
-            for at in range(0, partners.shape[1], LANES):
-                sums += load(vectors, row, at) * load(partners, partner, at)
-            left[entry - indptr[0]] = (values[entry] - offsets[partner] - total(sums)) * trust[partner]
+            partner = np.uint32(rated[entry])
+            estimate = offsets[partner] + _dot(vectors, row, partners, partner)
+            left[entry - indptr[0]] = (values[entry] - estimate) * trust[partner]
     return left
 
 
@@ -113,7 +162,7 @@ def draw_weights(postings: Sparse, ridges: Floats, shocks: Floats, weights: Floa
 
 @kernel
 def recent_means(left: Sparse, row_indices: Ints, times: Ints, spans: Floats, reach: int, shrink: float) -> Floats:
-    """For each moment and span, a shrunken mean of the owner's values, which weigh 1 / (1 + gap / span).
+    """For each moment and span, a shrunken mean of the row's values, which weigh 1 / (1 + gap / span).
 
     The columns of `left` are times, in order. Only `reach` values on either side of the moment are read.
     """

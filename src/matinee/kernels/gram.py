@@ -19,7 +19,7 @@ BLOCK = 384  # Pivots swept at once: enough for BLAS to run at full speed.
 def both_ways(matrix: "csr_array", size: int) -> tuple["csc_array", "csr_array"]:
     """The first `size` columns of a float32 matrix, as `add_gram` takes them."""
     columns = matrix.tocsc()[:, :size]
-    return columns, columns.tocsr()  # Turning it over and back sorts each row.
+    return columns, columns.tocsr()  # Transposing twice sorts each row.
 
 
 def add_gram(total: Floats, columns: "csc_array", rows: "csr_array") -> None:
@@ -36,8 +36,8 @@ def _add_rows(
 ) -> None:  # fmt: skip
     line = np.zeros(stop, np.float32)
     for item in range(first, stop):
-        for fan in range(item_starts[item], item_starts[item + 1]):
-            scale, at = scales[fan], np.uint64(user_starts[users[fan]])
+        for entry in range(item_starts[item], item_starts[item + 1]):
+            scale, at = scales[entry], np.uint64(user_starts[users[entry]])
             while items[at] < item:  # The row holds `item` itself, so this ends.
                 line[np.uint32(items[at])] += scale * weights[at]
                 at += np.uint64(1)

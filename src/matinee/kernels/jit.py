@@ -1,9 +1,13 @@
-"""How every kernel is compiled."""
+"""How every kernel is compiled, and where its machine code is kept."""
 
+import os
 from collections.abc import Callable
+from contextlib import suppress
+from functools import cached_property
 from typing import Any, TypeVar, cast
 
 from numba import njit
+from numba.core import caching
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -11,12 +15,52 @@ F = TypeVar("F", bound=Callable[..., Any])
 _OPTIONS: dict[str, Any] = {"nogil": True, "fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
 
 
+def _only_if_read_only(locator: Any) -> None:
+    if not os.path.isdir(folder := locator.get_cache_path()) or os.access(folder, os.W_OK):  # noqa: PTH112
+        raise OSError(folder)
+
+
+class _ReadOnlyPlaces(caching.CompileResultCacheImpl):  # type: ignore[misc]
+    _locator_classes = tuple(
+        type(place.__name__, (place,), {"ensure_cache_path": _only_if_read_only})
+        for place in (caching.UserProvidedCacheLocator, caching.InTreeCacheLocator, caching.UserWideCacheLocator)
+    )
+
+
+class _ReadOnlyCache(caching.FunctionCache):  # type: ignore[misc]
+    _impl_class = _ReadOnlyPlaces
+
+    def save_overload(self, signature: Any, code: Any) -> None:
+        pass
+
+
+class _Caches(caching.NullCache):  # type: ignore[misc]
+    """Numba's `cache=True` passes over a folder that it cannot write, such as one filled when an image was built."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+
+    @cached_property
+    def _found(self) -> list[Any]:
+        found = []
+        for kind in (caching.FunctionCache, _ReadOnlyCache):
+            with suppress(RuntimeError):  # There is no such folder.
+                found.append(kind(self._function))
+        return found
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        return next(filter(None, (cache.load_overload(signature, context) for cache in self._found)), None)
+
+    def save_overload(self, signature: Any, code: Any) -> None:
+        for cache in self._found:
+            cache.save_overload(signature, code)
+
+
 def kernel(function: F) -> F:
     """Compile on first call and keep the machine code on disk. The GIL is released while it runs."""
-    try:
-        return cast(F, njit(cache=True, **_OPTIONS)(function))
-    except RuntimeError:  # No cache folder is writable.
-        return cast(F, njit(**_OPTIONS)(function))
+    compiled = njit(**_OPTIONS)(function)
+    compiled._cache = _Caches(function)
+    return cast(F, compiled)
 
 
 def inline(function: F) -> F:

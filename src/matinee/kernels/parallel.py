@@ -4,6 +4,7 @@ Work is cut into chunks by the data alone, and results come back in chunk order.
 the chunks, since its own threading would both oversubscribe the cores and reorder sums.
 """
 
+import math
 import os
 import threading
 from collections import defaultdict, deque
@@ -19,6 +20,7 @@ import numpy as np
 from matinee import progress
 from matinee.arrays import Ints
 from matinee.errors import MatineeError
+from matinee.kernels import limits
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -27,12 +29,13 @@ _worker = threading.local()
 
 
 def thread_count() -> int:
-    """`MATINEE_THREADS`, or else the cores that this process may run on."""
+    """`MATINEE_THREADS`, or else the cores that this process may run on, up to its container's CPU quota."""
     if asked := os.environ.get("MATINEE_THREADS"):
         if not asked.isdecimal() or int(asked) < 1:
             raise MatineeError(f'MATINEE_THREADS is "{asked}"; set it to a whole number from 1 up')
         return int(asked)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return math.ceil(min(cores, limits.cores()))
 
 
 @cache
@@ -48,6 +51,9 @@ class _SerialBlas:
 
     def __init__(self) -> None:
         self._lock, self._callers, self._limit = threading.Lock(), 0, ExitStack()
+        if hasattr(os, "register_at_fork"):  # Or a child might inherit the lock from a thread that it does not have.
+            lock = self._lock
+            os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
 
     @contextmanager
     def __call__(self) -> Iterator[None]:

@@ -42,13 +42,13 @@ class Sparse(NamedTuple):
         )
         starts = np.concatenate([[0], np.sum(counts, axis=0).cumsum()])
         cursors = np.cumsum([starts[:-1], *counts[:-1]], axis=0)  # Each run writes after the runs before it.
-        turned = Sparse(starts, np.empty(size, np.int32), np.empty(size * (len(self.values) > 0), np.float32))
+        transposed = Sparse(starts, np.empty(size, np.int32), np.empty(size * (len(self.values) > 0), np.float32))
 
         def deal(at: int) -> None:
-            _deal(indptr, self.columns, self.values, runs[at].start, runs[at].stop, cursors[at], *turned[1:])
+            _deal(indptr, self.columns, self.values, runs[at].start, runs[at].stop, cursors[at], *transposed[1:])
 
         parallel.run(deal, range(len(runs)))
-        return turned
+        return transposed
 
     def matrix(self, n_columns: int) -> "csr_array":
         """A SciPy array on the same memory."""

@@ -12,7 +12,7 @@ TAGS = {
     "Baseline": "baseline",
     "BayesianFM": "bayesian-fm",
     "BayesianFactors": "bayesian-factors",
-    "Beliefs": "beliefs",
+    "Beliefs": "gaussians",
     "Blend": "blend",
     "BlendScorer": "blend-scorer",
     "Catalog": "catalog",
@@ -46,7 +46,7 @@ TAGS = {
     "NMFBoth": "nmf-both",
     "NMFFactors": "nmf-factors",
     "NMFRatings": "nmf-ratings",
-    "Newcomers": "newcomers",
+    "Newcomers": "cold-items",
     "Peers": "peers",
     "Popular": "popular",
     "Popularity": "popularity",
@@ -64,7 +64,15 @@ TAGS = {
     "Widened": "widened",
     "WithRatings": "with-ratings",
 }
-FIELDS: dict[str, dict[str, str | None]] = {}  # By class: what a field is called now, or None if it is dropped.
+FIELDS: dict[str, dict[str, str | None]] = {  # By class: what a field is called now, or None if it is dropped.
+    "Evening": {"doubt": "shrink"},
+    "FunkBoth": {"fame_axis": "popularity_axis"},
+    "FunkTaste": {"fame_axis": "popularity_axis"},
+    "ItemNeighbors": {"evening": "normalization"},
+    "RatingModel": {"newcomers": "cold_items", "moods": "temporal_weights"},
+    "UserNeighbors": {"evening": "normalization"},
+    "UserPrior": {"stranger": "cold_start", "company": "implicit"},
+}
 OF_BLEND = {"BlendScorer", "Signals", "Usage", "Recipe", "Links", "Vectors", "Filtered", "Peers", "Audiences"}
 
 

@@ -15,7 +15,7 @@ from matinee.errors import MatineeError
 from matinee.kernels import parallel
 from matinee.kernels.top import Top, select
 from matinee.models import checks
-from matinee.models.knn.pairs import closest_by_fans
+from matinee.models.knn.pairs import closest_by_users
 from matinee.models.registry import DEFAULT, model_class, name_of
 from matinee.models.settings import settings_of
 from matinee.stored import Stored
@@ -73,13 +73,13 @@ def as_model(given: Model | str | None) -> Model:
 
 
 def without_each(history: Histories, entries: Ints) -> Histories:
-    """One history whole, and then once without each of `entries`."""
+    """Leave-one-out copies of one history: the first is whole, and each further one lacks one of `entries`."""
     keep = np.arange(len(history.items)) != np.append(-1, entries)[:, None]
     return history[np.zeros(len(keep), np.int64)].where(keep.ravel())
 
 
 def losses_without(score: Callable[[Histories], Floats], history: Histories, entries: Ints, items: Ints) -> Floats:
-    """What the score of each item (a row) loses without each of `entries`, and 0 in the columns of the others."""
+    """Shape (items, history's entries): what each item's score loses without each of `entries`; 0 for the others."""
     losses = np.zeros((len(items), len(history.items)), np.float32)
     for block in parallel.blocks(len(entries), rows_at_once(history.n_items)):
         scores = score(without_each(history, entries[block]))[:, items]
@@ -93,19 +93,19 @@ def rows_at_once(n_items: int) -> int:
     return int(max(fitting, min(4 * fitting, 32), 1))
 
 
-def trust(fans: Ints, shrink: float) -> Floats:
-    """How far to believe in an item that so many users welcomed: not at all for one, and half for shrink + 1."""
-    others = np.maximum(fans - 1, 0)
-    return (others / (others + shrink) if shrink else np.ones(len(fans))).astype(np.float32)
+def trust(popularity: Ints, shrink: float) -> Floats:
+    """Shrinkage by popularity, shape (items,): (n - 1) / (n - 1 + shrink) for an item that n users welcomed."""
+    others = np.maximum(popularity - 1, 0)
+    return (others / (others + shrink) if shrink else np.ones(len(popularity))).astype(np.float32)
 
 
 def lone_discount(counts: Floats | Ints) -> Floats:
-    """A factor for each item's scores. One person's rare items all go together perfectly, and would top each other."""
+    """A factor on each item's scores that demotes single-user items, which co-occur perfectly with each other."""
     return np.where(counts == 1, np.float32(LONE), np.float32(1))
 
 
 def best_in_tables(likeness: Callable[[Ints], Floats], items: Ints, n: int, allowed: Mask) -> Top:
-    """`Scorer.neighbors`, from new tables of how like some items every item is, with -inf where nothing is known."""
+    """`Scorer.neighbors`, from a function that gives similarities, shape (some items, all items), -inf if unknown."""
     top = Top.blank(len(items), n)
     for block in parallel.blocks(len(items), rows_at_once(len(allowed))):
         table = likeness(items[block])
@@ -119,7 +119,7 @@ class Scorer(Stored, ABC):
     Methods work on the calling thread, and may be called from several at once.
     """
 
-    starts_cold: ClassVar[bool] = False  # Whether it ranks well for an empty history; if not, popularity does.
+    starts_cold: ClassVar[bool] = False  # Whether it ranks for a cold-start user; if not, popularity does.
     is_personal: ClassVar[bool] = True
 
     def __init_subclass__(cls, tag: str | None = None) -> None:
@@ -134,7 +134,7 @@ class Scorer(Stored, ABC):
         """
 
     def top(self, histories: Histories, n: int, allowed: Mask, skip: Histories) -> Top:
-        """Each history's `n` best allowed items, leaving out the same row of `skip`."""
+        """Shape (histories, n): each history's best allowed items, leaving out the same row of `skip`."""
         top = Top.blank(len(histories), n)
         for block in parallel.blocks(len(histories), rows_at_once(histories.n_items)):
             table = self.score(histories if block.stop - block.start == len(histories) else histories[block])
@@ -143,7 +143,7 @@ class Scorer(Stored, ABC):
         return top
 
     def contributions(self, history: Histories, items: Ints) -> Floats:
-        """What the score of each item (a row) loses without each entry of one history (a column)."""
+        """Shape (items, entries): what each item's score loses without each entry of one history."""
         return losses_without(self.score, history, np.flatnonzero(history.welcome)[-EXPLAINED_ENTRIES:], items)
 
     def remarks(self, history: Histories, items: Ints, data: Dataset) -> list[str | None]:
@@ -152,7 +152,7 @@ class Scorer(Stored, ABC):
 
     def neighbors(self, items: Ints, n: int, allowed: Mask, data: Dataset) -> Top:
         """The `n` allowed items most like each of `items`, itself left out. Lists may run short."""
-        return closest_by_fans(items, n, allowed, data)
+        return closest_by_users(items, n, allowed, data.trusted)
 
     def self_similarity(self) -> float:
         """The similarity of an item to itself."""
@@ -163,7 +163,7 @@ class Scorer(Stored, ABC):
         return None
 
     def user_similarity(self, history: Histories, data: Dataset) -> Floats:
-        """How like one history each training user is, with -inf where nothing is known. By default, a cosine."""
+        """Shape (users,): each training user's similarity to one history, -inf if unknown. By default, a cosine."""
         mine = history.items[history.welcome]
         shared = np.bincount(data.item_users[mine].indices, minlength=len(data.users))
         cosine = shared / np.sqrt(np.maximum(np.diff(data.welcomed.indptr) * float(len(mine)), 1))

@@ -1,18 +1,15 @@
 """Refusing a fit that cannot be held, before anything is allocated."""
 
 import os
-from pathlib import Path
 
 from matinee.errors import MatineeError
-
-CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+from matinee.kernels import limits
 
 
 def installed() -> float:
     """The bytes of memory that the machine has, or its container if that has fewer."""
     machine = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if hasattr(os, "sysconf") else float("inf")
-    limit = CONTAINER_LIMIT.read_text().strip() if CONTAINER_LIMIT.exists() else ""
-    return min(machine, int(limit)) if limit.isdecimal() else machine
+    return min(machine, limits.memory())
 
 
 def require(floats: int, what: str, fix: str) -> None:

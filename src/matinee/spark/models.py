@@ -32,7 +32,7 @@ LINEAGE = 20  # Epochs that one task may carry; some hundreds would overflow Jav
 
 def fit_popular(model: Popular, data: Spread, _: Baseline) -> Popularity:
     if model.half_life is None:
-        return Popularity(data.fans.astype(np.float32))
+        return Popularity(data.popularity.astype(np.float32))
     latest = data.map(lambda part: [] if part.times is None or not len(part.times) else [int(part.times.max())])
     now = max((time for times in latest.collect() for time in times), default=0)
     return Popularity(data.total(partial(model.tally, now=now)).astype(np.float32), model.half_life, now)
@@ -49,7 +49,7 @@ def fit_item_knn(model: ItemKNN, data: Spread, baseline: Baseline) -> ItemNeighb
         return pairs.best(measure.between(pairs, terms[run], terms), k, np.arange(run.start, run.stop, dtype=np.int32))
 
     top = best_pairs(vectors.map(lambda by_item: by_item.T.tocsr()), size, measure.width, best)
-    return model.assemble(top.into_matrix(size), data.fans, model.evening(baseline, data.feedback))
+    return model.assemble(top.into_matrix(size), data.popularity, model.normalization(baseline, data.feedback))
 
 
 def fit_ease(model: EASE, data: Spread, _: Baseline) -> EASEScorer:
@@ -67,9 +67,9 @@ def fit_ease(model: EASE, data: Spread, _: Baseline) -> EASEScorer:
         dense[bands[number], : band.shape[1]] = band
     if rated > head:
         rows = data.map(model.tail_rows).kept()
-        closeness = model.closeness(rows.map(lambda both: both[1]).total(4 * size))
-        best = best_pairs(rows.map(lambda both: both[0]), size, NARROW, partial(model.tail_best, closeness), head)
-        links = model.tail_links(closeness, best)
+        inverse_norms = model.inverse_norms(rows.map(lambda both: both[1]).total(4 * size))
+        best = best_pairs(rows.map(lambda both: both[0]), size, NARROW, partial(model.tail_best, inverse_norms), head)
+        links = model.tail_links(inverse_norms, best)
     return model.finish(dense, data.counts, links)
 
 
@@ -77,7 +77,7 @@ def fit_als(model: ALS, data: Spread, _: Baseline) -> ALSFactors:
     """An epoch is two jobs. The entries and the users' vectors stay put, and only tables of items travel."""
     counts = np.trim_zeros(data.counts, "b").astype(np.float32)
     memory.require((4 * len(counts) + 8 * model.factors) * model.factors, f"{model.factors:,} factors", "lower factors")
-    fitted, turn = model.start(counts)
+    fitted, rotation = model.start(counts)
 
     def lay_out(histories: Histories) -> list[Shard]:
         return shards(histories, model.weigh, len(counts), model.factors)
@@ -87,10 +87,10 @@ def fit_als(model: ALS, data: Spread, _: Baseline) -> ALSFactors:
     for epoch in progress.track(range(1, model.epochs + 1), "ALS"):
         earlier = swept
         swept = users.beside(earlier.shuffled() if epoch % LINEAGE == 0 else earlier)
-        swept = swept.map(partial(_sweep, fitted, turn)).kept()
+        swept = swept.map(partial(_sweep, fitted, rotation)).kept()
         gram, gradients = swept.map(lambda result: result[1]).total(fitted.factors.nbytes)
         earlier.rdd.unpersist()
-        fitted, turn = fitted.step_items(gram, gradients, partial(_curvatures, users.beside(swept)))
+        fitted, rotation = fitted.step_items(gram, gradients, partial(_curvatures, users.beside(swept)))
     return fitted
 
 
@@ -101,9 +101,9 @@ def _resumed(users: list[Shard], swept: Swept | None) -> list[Shard]:
     return users if swept is None else [one._replace(vectors=now) for one, now in zip(users, swept[0], strict=True)]
 
 
-def _sweep(fitted: ALSFactors, turn: Floats, state: tuple[list[Shard], Swept | None]) -> Swept:
+def _sweep(fitted: ALSFactors, rotation: Floats, state: tuple[list[Shard], Swept | None]) -> Swept:
     users = _resumed(*state)  # A task's own copy, so a retry starts from the same vectors.
-    return [one.vectors for one in users], fitted.sweep(users, turn)
+    return [one.vectors for one in users], fitted.sweep(users, rotation)
 
 
 def _curvatures(states: Sharded[tuple[list[Shard], Swept]], directions: Floats) -> Floats:

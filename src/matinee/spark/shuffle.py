@@ -23,7 +23,7 @@ from matinee.data.log import Log
 from matinee.errors import MatineeError
 from matinee.kernels.merging import group
 from matinee.spark.sums import Sharded, in_tasks, one_task
-from matinee.spark.survey import Survey
+from matinee.spark.survey import Survey, from_arrow
 
 SHARD_ROWS = 1 << 23
 BATCH_ROWS = 1 << 21
@@ -66,10 +66,10 @@ def _joined(batches: Iterable[pa.RecordBatch]) -> Iterator[pl.DataFrame]:
     for batch in batches:
         held.append(batch)
         if (rows := rows + len(batch)) >= BATCH_ROWS:
-            yield pl.DataFrame(pa.Table.from_batches(held).combine_chunks())
+            yield from_arrow(pa.Table.from_batches(held).combine_chunks())
             held, rows = [], 0
     if rows:
-        yield pl.DataFrame(pa.Table.from_batches(held).combine_chunks())
+        yield from_arrow(pa.Table.from_batches(held).combine_chunks())
 
 
 def _pieces(survey: Survey, batch: pl.DataFrame, count: int) -> Iterator[tuple[int, tuple[list[str], pl.DataFrame]]]:

@@ -31,13 +31,13 @@ R = TypeVar("R")
 
 @dataclass(frozen=True, eq=False)
 class Spread:
-    """Items are numbered as `Dataset` numbers them. `counts` and `fans` are their entries and welcoming users."""
+    """Items are numbered as `Dataset` numbers them. `counts` are their entries, and `popularity` the welcome ones."""
 
     people: Sharded[People]
     items: Catalog
     feedback: Feedback
     counts: Ints
-    fans: Ints
+    popularity: Ints
     n_users: int
     origin: dict[str, Any]
 
@@ -59,7 +59,7 @@ class Spread:
         (min_item, min_user), frequent = minimums, np.ones(len(catalog), np.bool_)
         while True:
             people = read.map(partial(_frequent, frequent, min_user))
-            counts, fans, n_users = people.map(_tally).total(16 * len(catalog))
+            counts, popularity, n_users = people.map(_tally).total(16 * len(catalog))
             if (counts[frequent] >= min_item).all():
                 break
             frequent = counts >= min_item
@@ -67,7 +67,7 @@ class Spread:
             cause = "lower --min-item-ratings or --min-user-ratings" if any(minimums) else "the log has no usable row"
             raise MatineeError(f"no ratings are left: {cause}")
 
-        order = by_popularity(catalog, counts, fans)
+        order = by_popularity(catalog, counts, popularity)
         order = order[frequent[order]]
         position = np.full(len(catalog), -1, np.int32)
         position[order] = np.arange(len(order))
@@ -75,7 +75,7 @@ class Spread:
         sizes = f"{counted(n_pairs, 'pair')} of {counted(n_users, 'user')} and {counted(len(order), 'item')}"
         progress.note(f"{counted(found.rows, 'row')} became {sizes}, as {feedback_in_words(feedback)}.")
         people = people.map(partial(_renumbered, position, len(order)))
-        return cls(people, catalog.take(order), feedback, counts[order], fans[order], n_users, origin)
+        return cls(people, catalog.take(order), feedback, counts[order], popularity[order], n_users, origin)
 
     def map(self, work: Callable[[Histories], R]) -> Sharded[R]:
         return self.people.map(lambda people: work(people.histories))

@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 from pyspark.sql import Column, DataFrame, functions, types
 
 from matinee import progress
@@ -183,7 +184,14 @@ def _has_id(column: Column, looks: pl.Series) -> Column:
 
 
 def _collect(frame: DataFrame) -> pl.DataFrame:
-    return pl.DataFrame(frame.toDF(*numbered(len(frame.columns))).toArrow())
+    return from_arrow(frame.toDF(*numbered(len(frame.columns))).toArrow())
+
+
+def from_arrow(table: pa.Table) -> pl.DataFrame:
+    """With instants labelled UTC. Spark labels them with the session's time zone in some places, and not in others."""
+    utc = pa.timestamp("us", "UTC")
+    fields = [field.with_type(utc) if getattr(field.type, "tz", None) else field for field in table.schema]
+    return pl.DataFrame(table.cast(pa.schema(fields)))
 
 
 def _named(frame: pl.DataFrame, names: list[str]) -> pl.DataFrame:

@@ -12,7 +12,7 @@ from matinee.data.histories import Histories
 from matinee.kernels.tiles import Tiles
 from matinee.models import memory
 from matinee.models.base import Model, Predictor
-from matinee.models.bayes.company import item_weights
+from matinee.models.bayes.implicit import item_weights
 from matinee.models.bayes.rating_model import Effort, RatingModel
 from matinee.models.bayes.rows import padded_copy
 from matinee.models.factors.scorer import FactorScorer, rated_counts, unit_rows
@@ -20,14 +20,14 @@ from matinee.models.settings import Range, setting
 
 AXES = 160  # Of who rated what.
 WATCH_AXES = 16  # The largest of them also say what a history would watch.
-FAME, WATCH = 0.5, 1.5  # What the two parts of that likelihood count for, in standard deviations of the ratings.
+POPULARITY, WATCH = 0.5, 1.5  # What the two parts of that likelihood count for, in standard deviations of the ratings.
 
 
 @dataclass(frozen=True)
 class BayesianFM(Model, tag="bayesian-fm"):
     """Predict ratings with a Gibbs-sampled factorization machine (Rendle 2013; Rendle, Zhang and Koren 2019).
 
-    Beside user and item it uses who rated what, the time, the catalog and the users' attributes. Each group of
+    Beside user and item it uses implicit feedback (who rated what), the time, the catalog and the users' attributes. Each group of
     features draws its own prior, so there is no regularization to tune, and each prediction has an uncertainty.
     """
 
@@ -49,7 +49,7 @@ class BayesianFM(Model, tag="bayesian-fm"):
         effort = Effort(self.factors, self.epochs, AXES, entries=1 << 62)
         ratings = RatingModel.fit(data, Features.fit(data.items), effort, self.seed)
         counts = rated_counts(data, self.factors)
-        watch = ratings.prior.company.axes[:, -WATCH_AXES:] / item_weights(counts) ** 2
+        watch = ratings.prior.implicit.axes[:, -WATCH_AXES:] / item_weights(counts) ** 2
         watch /= np.average(np.linalg.norm(watch, axis=1), weights=counts)
         factors = padded_copy(np.column_stack([ratings.items.means, watch]))
         factors[:, 0] = 0  # A person's own bias would move every score alike.
@@ -64,7 +64,7 @@ class BayesianFM(Model, tag="bayesian-fm"):
 class BayesianFactors(FactorScorer, Predictor, tag="bayesian-factors"):
     """A score is the predicted rating, less the person's bias, plus `popularity` times how likely a viewing is.
 
-    The latter is the log of the item's audience, plus its match to the welcomed items on the main axes of who rated
+    The latter is the log of the item's popularity, plus its match to the welcomed items on the main axes of who rated
     what. `factors` holds the rating's factors and then those axes.
     """
 
@@ -72,7 +72,7 @@ class BayesianFactors(FactorScorer, Predictor, tag="bayesian-factors"):
     popularity: float
 
     def fold_in(self, histories: Histories) -> Floats:
-        watch = self.ratings.prior.company.of(histories.welcomed())[:, -WATCH_AXES:]
+        watch = self.ratings.prior.implicit.of(histories.welcomed())[:, -WATCH_AXES:]
         vectors = np.column_stack([self.ratings.users(histories).means, self.popularity * WATCH * unit_rows(watch)])
         vectors *= self.ratings.spread * (histories.lengths[:, None] > 0)
         return vectors
@@ -96,5 +96,5 @@ class BayesianFactors(FactorScorer, Predictor, tag="bayesian-factors"):
     @cached_property
     def _ranking(self) -> Tiles:
         ratings = self.ratings
-        standing = ratings.items.means[:, 0] + self.popularity * FAME * np.log(self.counts)
-        return Tiles.of(self.factors, ratings.mean + ratings.spread * standing, blank=0)
+        biases = ratings.items.means[:, 0] + self.popularity * POPULARITY * np.log(np.maximum(self.counts, 1))
+        return Tiles.of(self.factors, ratings.mean + ratings.spread * biases, blank=0)

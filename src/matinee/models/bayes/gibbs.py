@@ -13,11 +13,11 @@ from matinee import progress
 from matinee.arrays import Floats
 from matinee.data.features import Features
 from matinee.kernels import parallel
-from matinee.kernels.gaussian import draw_vectors, draw_weights, misses
+from matinee.kernels.gaussian import draw_short_vectors, draw_vectors, draw_weights, misses
 from matinee.kernels.sparse import Sparse, run_sums
-from matinee.kernels.vectors import padded
-from matinee.models.bayes.beliefs import Beliefs, Partners
-from matinee.models.bayes.company import thin_svd
+from matinee.kernels.vectors import LANES, padded
+from matinee.models.bayes.gaussians import Gaussians, Partners
+from matinee.models.bayes.implicit import thin_svd
 from matinee.models.bayes.rows import row_blocks
 
 # Variances start here, in standardized ratings, and are drawn once the vectors have had some sweeps to form.
@@ -59,7 +59,12 @@ class Side:
             # The kernel knows only the partners' noise, so it works in units of the row's own.
             means[:], variances[:] = self.priors[block], self.spread / noises
             draws[:] = rng.standard_normal(draws.shape, np.float32) * np.sqrt(noises)
-            draw_vectors(ratings, *partners, means, variances, draws)
+            is_short = self.counts[block] < means.shape[1] - LANES  # About where the two ways cost the same.
+            draw_vectors(ratings, *partners, means, variances, draws, np.flatnonzero(~is_short))
+            if is_short.any():
+                errors = rng.standard_normal(self.counts[block].sum(), np.float32)
+                errors *= np.sqrt(noises[:, 0]).repeat(self.counts[block])
+                draw_short_vectors(ratings, *partners, means, variances, draws, np.flatnonzero(is_short), errors)
             variances *= noises
             return run_sums(ratings.indptr, misses(ratings, *partners, draws) ** 2)
 
@@ -110,22 +115,22 @@ class Summary(NamedTuple):
     spread: Floats
 
     @classmethod
-    def of(cls, users: Side, items: Side, noise: float, turn: Floats) -> "Summary":
-        means, variances, dense = items.means @ turn, items.variances @ turn**2, users.basis @ users.dense_weights
+    def of(cls, users: Side, items: Side, noise: float, rotation: Floats) -> "Summary":
+        means, variances, dense = items.means @ rotation, items.variances @ rotation**2, users.basis @ users.dense_weights
         return cls(
-            means, means**2, variances, noise * items.noises, dense @ turn, users.weights @ turn, users.spread @ turn**2
+            means, means**2, variances, noise * items.noises, dense @ rotation, users.weights @ rotation, users.spread @ rotation**2
         )
 
     @property
-    def items(self) -> Beliefs:
-        return Beliefs(self.means, self.variances + np.maximum(self.squares - self.means**2, 0))
+    def items(self) -> Gaussians:
+        return Gaussians(self.means, self.variances + np.maximum(self.squares - self.means**2, 0))
 
 
 def sample(users: Side, items: Side, sweeps: int) -> Summary:
     """Run the chain, and average all but its start."""
     burn_in, noise = min(max(sweeps // 8, 8), sweeps // 2), START_NOISE
     users.noises[:] = noise
-    turn, factors, totals = np.eye(len(items.spread), dtype=np.float32), slice(1, items.size), None
+    rotation, factors, totals = np.eye(len(items.spread), dtype=np.float32), slice(1, items.size), None
     for sweep in progress.track(range(sweeps), "Sampling ratings"):
         is_settled, errors = sweep >= SETTLING, users.draw_vectors(items)
         if is_settled:
@@ -137,11 +142,11 @@ def sample(users: Side, items: Side, sweeps: int) -> Summary:
             items.noises /= items.noises.mean()  # Only the product with the users' noises is determined.
         parallel.run(partial(Side.draw_priors, with_spreads=is_settled), [users, items])
         if totals is not None:
-            # Factors drift by rotation, which would blur their average. So turn each draw to face the earlier ones.
+            # Factors drift by rotation, which would blur their average. So align each draw with the earlier ones.
             left, _, right = np.linalg.svd(items.means[:, factors].T @ totals.means[:, factors])
-            turn[factors, factors] = left @ right
-            totals = Summary(*map(np.add, totals, Summary.of(users, items, noise, turn)))
+            rotation[factors, factors] = left @ right
+            totals = Summary(*map(np.add, totals, Summary.of(users, items, noise, rotation)))
         elif sweep == burn_in:
-            totals = Summary.of(users, items, noise, turn)
+            totals = Summary.of(users, items, noise, rotation)
     assert totals is not None
     return Summary(*(total / (sweeps - burn_in) for total in totals))

@@ -21,7 +21,7 @@ from matinee.models.settings import Range, log_range, setting
 
 @dataclass(frozen=True)
 class ALS(Model, tag="als"):
-    """Factor the table of who liked what, trusting its filled cells more than its empty ones (Hu et al. 2008).
+    """Matrix factorization for implicit feedback, by alternating least squares (Hu et al. 2008).
 
     The loss is Σ (1 + w)·(p - x·y)² over all cells, plus l2·(1 + n)^l2_growth·‖v‖² for each vector v with n entries
     (Rendle et al. 2022). An empty cell has p = 0 and w = 0; `weigh` gives the others.
@@ -45,15 +45,15 @@ class ALS(Model, tag="als"):
         counts = rated_counts(data, self.factors)
         with parallel.serial_blas():
             users = shards(data.histories, self.weigh, len(counts), self.factors)
-            fitted, turn = self.start(counts)
+            fitted, rotation = self.start(counts)
             for _ in progress.track(range(self.epochs), "ALS"):
-                fitted, turn = fitted.step_items(*fitted.sweep(users, turn), partial(curvatures_along, users))
+                fitted, rotation = fitted.step_items(*fitted.sweep(users, rotation), partial(curvatures_along, users))
         return fitted
 
     def start(self, counts: Floats) -> tuple["ALSFactors", Floats]:
-        """Random factors for items with so many entries, and a turn as `step_items` returns one."""
+        """Random factors for items with so many entries, and a rotation as `step_items` returns one."""
         factors = random_table(len(counts), self.factors, np.random.default_rng(self.seed), -0.5, 0.5)
-        # Longer for better-known items, as they will end up, and with a Gram matrix of about a tenth of the ridge.
+        # Longer for popular items, as they will end up, and with a Gram matrix of about a tenth of the ridge.
         factors *= np.sqrt(counts / counts.sum() * self.ridges(counts).mean())[:, None]
         return ALSFactors.diagonalized(factors, counts, self)
 
@@ -69,19 +69,19 @@ class ALS(Model, tag="als"):
 
 @dataclass(frozen=True, eq=False)
 class ALSFactors(CellFactors, tag="als-factors"):
-    """Factors turned so that their Gram matrix is diagonal."""
+    """Factors rotated so that their Gram matrix is diagonal."""
 
-    spectrum: Floats  # That diagonal, as one row.
+    spectrum: Floats  # That diagonal, shape (1, width).
     model: ALS
 
     @classmethod
     def diagonalized(cls, factors: Floats, counts: Floats, model: ALS) -> tuple["ALSFactors", Floats]:
-        """Turn `factors` in place. Also returns the turn, which users' vectors must make too."""
+        """Rotate `factors` in place. Also returns the rotation, which users' vectors need too."""
         blocks = parallel.blocks(len(factors), ITEM_BLOCK)
         grams = parallel.stream(lambda block: factors[block].T @ factors[block], blocks)
-        spectrum, turn = _eigen(sum(grams, np.zeros((factors.shape[1],) * 2)), model.factors)
-        parallel.run(lambda block: np.copyto(factors[block], factors[block] @ turn), blocks)
-        return cls(factors, counts, spectrum, model), turn
+        spectrum, rotation = _eigen(sum(grams, np.zeros((factors.shape[1],) * 2)), model.factors)
+        parallel.run(lambda block: np.copyto(factors[block], factors[block] @ rotation), blocks)
+        return cls(factors, counts, spectrum, model), rotation
 
     def fold_in(self, histories: Histories) -> Floats:
         weights, ridges = self.model.weigh(histories), self.model.ridges(histories.lengths)
@@ -89,20 +89,20 @@ class ALSFactors(CellFactors, tag="als-factors"):
         return solve(histories.indptr, histories.items, weights, targets, self.factors, self.spectrum, ridges)
 
     def item_traits(self) -> Floats:
-        """Evened out, or the first few directions, which mostly say how well known an item is, would decide."""
+        """Whitened, or the leading directions, which mostly encode popularity, would decide the cosines."""
         traits: Floats = self.factors / np.sqrt(self.spectrum + self.spectrum.mean() / 20 + TINY)
         return traits
 
-    def sweep(self, users: list[Shard], turn: Floats) -> tuple[Floats, Floats]:
+    def sweep(self, users: list[Shard], rotation: Floats) -> tuple[Floats, Floats]:
         """Move the users' vectors in place. Returns their Gram matrix, and their part of the items' gradients."""
-        gram, gradients = np.zeros(turn.shape), padded(*self.factors.shape)
+        gram, gradients = np.zeros(rotation.shape), padded(*self.factors.shape)
         for shard in users:
-            gram += shard.update_users(partial(self.step_users, turn))
+            gram += shard.update_users(partial(self.step_users, rotation))
             shard.add_to_items(add_gradients, gradients, self.factors)
         return gram, gradients
 
-    def step_users(self, turn: Floats, vectors: Floats, entries: Sparse) -> None:
-        vectors[:] = vectors @ turn
+    def step_users(self, rotation: Floats, vectors: Floats, entries: Sparse) -> None:
+        vectors[:] = vectors @ rotation
         descend(vectors, *entries, self.factors, self.spectrum, self.model.ridges(np.diff(entries.indptr)))
 
     def step_items(

@@ -28,11 +28,11 @@ from matinee.models.factors.scorer import (
 )
 from matinee.models.settings import Range, log_range, setting
 
-START = 0.035  # The reach of the random factors.
+START = 0.035  # Factors start uniform within this distance of 0.
 DIVERGED = 1e3  # No factor of standardized ratings has reason to come near this.
 CELL_ENTRIES, MAX_BANDS = 1 << 17, 16
 PRIOR_ENTRIES = 60  # Solving for a history of n ratings takes the ridge l2·(n / 2 + PRIOR_ENTRIES).
-FAME, TASTE_L2 = 3.0, 0.008  # See `FunkTaste`.
+POPULARITY, TASTE_L2 = 3.0, 0.008  # See `FunkTaste`.
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ class FunkSVD(Model, tag="funk-svd"):
         return FunkRatings(table[:-1], counts, usual, rated.mean, table[-1], rated.spread, floor, self.l2)
 
     def _descend(self, histories: Histories, counts: Floats, rated: Moments | None) -> tuple[Floats, Floats]:
-        """The items' factors and biases, learned from the ratings or else from `_with_blanks`.
+        """The items' factors and biases, learned from the ratings or else from `_with_negatives`.
 
         Users and items are cut into bands. The cells on one diagonal of that grid share no vector, so they train side
         by side and the result does not depend on which finishes first (Gemulla et al. 2011).
@@ -93,7 +93,7 @@ class FunkSVD(Model, tag="funk-svd"):
             if rated is not None:
                 return band_entries(part.indptr, part.items, part.values, rated.mean, rated.spread, bands)
             rng = np.random.default_rng([self.seed, epoch, run.start])
-            return band_entries(*_with_blanks(part, len(counts), rng), 0.5, 0.5, bands)
+            return band_entries(*_with_negatives(part, len(counts), rng), 0.5, 0.5, bands)
 
         def train(shift: int, band: int) -> None:
             indptrs, items, ratings = cells[band]
@@ -111,8 +111,8 @@ class FunkSVD(Model, tag="funk-svd"):
         return factors, biases
 
 
-def _with_blanks(histories: Histories, n_items: int, rng: np.random.Generator) -> Sparse:
-    """1 for each welcome entry and 0 for the others, each followed by a random item at 0."""
+def _with_negatives(histories: Histories, n_items: int, rng: np.random.Generator) -> Sparse:
+    """1 for each welcome entry and 0 for the others, each followed by a sampled negative at 0."""
     items, values = histories.items.repeat(2), histories.welcome.astype(np.float32).repeat(2)
     items[1::2], values[1::2] = rng.integers(n_items, size=len(histories.items), dtype=np.int32), 0
     return Sparse(2 * histories.indptr, items, values)
@@ -141,30 +141,30 @@ class FunkTaste(ALSFactors, tag="funk-taste"):
     """Lists from the directions of the factors.
 
     A predicted rating says how much one would like a film, not whether one would watch it. So here an item is its
-    direction and one more factor for its fame, at a length that grows with its entries, and a history is solved for
+    direction and one more factor for its popularity, at a length that grows with its entries, and a history is solved for
     as in ALS: the vector that best picks its items out of the whole catalog.
     """
 
-    fame_axis: Floats
+    popularity_axis: Floats
 
     @staticmethod
     def of(factors: Floats, counts: Floats) -> "FunkTaste":
         size = factors.shape[1]
         table = padded(len(counts), size + 1)
-        table[:, :size], table[:, size] = unit_rows(factors), FAME * np.sqrt(counts / counts.max())
+        table[:, :size], table[:, size] = unit_rows(factors), POPULARITY * np.sqrt(counts / counts.max())
         table *= np.sqrt(counts / counts.sum())[:, None]
         with parallel.serial_blas():
-            turned, turn = ALSFactors.diagonalized(table, counts, ALS(factors=size + 1, l2=TASTE_L2))
-        return FunkTaste(**vars(turned), fame_axis=turn[size].copy())
+            rotated, rotation = ALSFactors.diagonalized(table, counts, ALS(factors=size + 1, l2=TASTE_L2))
+        return FunkTaste(**vars(rotated), popularity_axis=rotation[size].copy())
 
     def item_traits(self) -> Floats:
         return self.user_traits(self.factors)
 
     def user_traits(self, vectors: Floats) -> Floats:
-        return vectors - np.outer(np.einsum("vf,f->v", vectors, self.fame_axis), self.fame_axis)
+        return vectors - np.outer(np.einsum("vf,f->v", vectors, self.popularity_axis), self.popularity_axis)
 
     def is_sound(self) -> bool:
-        return super().is_sound() and is_table(self.fame_axis, self.factors.shape[1])
+        return super().is_sound() and is_table(self.popularity_axis, self.factors.shape[1])
 
 
 @dataclass(frozen=True, eq=False)

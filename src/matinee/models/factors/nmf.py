@@ -122,7 +122,7 @@ class NMFFactors(CellFactors, tag="nmf-factors"):
     def fold_in(self, histories: Histories) -> Floats:
         kept = histories.welcomed()  # Any filled cell lifts its item's neighbors, however low it is.
         vectors = padded(len(kept), self.model.factors)
-        # One at a time, so that no history's vector depends on its company.
+        # One at a time, so that no history's vector depends on the others in its batch.
         self.step(FOLD_IN_SWEEPS, 1, vectors, kept.sparse(_cells(kept)))
         return vectors
 

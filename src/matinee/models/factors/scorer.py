@@ -24,7 +24,7 @@ from matinee.models.base import EXPLAINED_ENTRIES, Predictor, Scorer, lone_disco
 
 SUPPORT = 10  # The direction of an item with n entries is trusted n / (n + SUPPORT).
 BONUS = 0.8  # In standard deviations of the ratings; see `RatingFactors`.
-SUSPECTS = 8  # The fewest entries that are tried as causes of each item's score.
+CANDIDATE_CAUSES = 8  # The fewest entries that are tried as causes of each item's score.
 
 
 def rated_counts(data: Dataset, factors: int) -> Floats:
@@ -73,15 +73,15 @@ def is_table(table: Floats, *shape: int) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class FactorScorer(Scorer):
-    factors: Floats  # `padded`, with a row for each item that had an entry.
-    counts: Floats  # Those items' entries.
+    factors: Floats  # Shape (rated items, width), `padded`.
+    counts: Floats  # Shape (rated items,): their entries.
 
     @abstractmethod
     def fold_in(self, histories: Histories) -> Floats:
         """`vectors`, for histories whose items all have factors."""
 
     def vectors(self, histories: Histories) -> Floats:
-        """The best vector for each history, given the items' factors; zero where it holds no evidence."""
+        """Shape (histories, width): the least-squares fold-in of each history; zero where it holds no evidence."""
         return self.fold_in(histories.where(histories.items < len(self.factors)))
 
     def item_vectors(self, data: Dataset) -> Floats:
@@ -97,7 +97,7 @@ class FactorScorer(Scorer):
         return max(len(np.trim_zeros(self.factors.any(axis=0), "b")), 1)
 
     def item_traits(self) -> Floats:
-        """The factors without whatever says nothing of taste."""
+        """The factors that item similarity compares: without biases or popularity."""
         return self.factors
 
     def user_traits(self, vectors: Floats) -> Floats:
@@ -114,7 +114,7 @@ class FactorScorer(Scorer):
         size, tried = len(history.items), np.flatnonzero(history.welcome)
         if len(tried) > EXPLAINED_ENTRIES:
             likeness = self._rows(self._directions, items) @ self._rows(self._directions, history.items[tried]).T
-            each = max(SUSPECTS, EXPLAINED_ENTRIES // max(len(items), 1))
+            each = max(CANDIDATE_CAUSES, EXPLAINED_ENTRIES // max(len(items), 1))
             tried = tried[np.unique(np.argsort(-likeness, axis=1, kind="stable")[:, :each])]
         vectors = self.vectors(without_each(history, tried))
         losses = np.zeros((len(items), size), np.float32)
@@ -122,7 +122,7 @@ class FactorScorer(Scorer):
         return losses
 
     def neighbors(self, items: Ints, n: int, allowed: Mask, data: Dataset) -> Top:
-        """By the cosine of the factors, shrunk for rare items: one fan gives an item that fan's direction exactly."""
+        """By the cosine, shrunk for rare items: an item with one user has exactly that user's direction."""
         return self._likeness.top(self._rows(self._directions, items), n, allowed, np.arange(len(items) + 1), items)
 
     def user_similarity(self, history: Histories, data: Dataset) -> Floats:
@@ -169,7 +169,7 @@ class FactorScorer(Scorer):
 
 @dataclass(frozen=True, eq=False)
 class CellFactors(FactorScorer, tag="cell-factors"):
-    """Factors that fit the empty cells too, so that vector times factors says what a person would pick."""
+    """Factors for implicit feedback: fitted to the empty cells too, they score what a person would pick."""
 
     def contributions(self, history: Histories, items: Ints) -> Floats:
         return super().contributions(history, items) * lone_discount(self._rows(self.counts, items))[:, None]
@@ -187,9 +187,9 @@ class RatingFactors(FactorScorer, Predictor, tag="rating-factors"):
     a film but not whether one would watch it. So a score is the prediction plus BONUS·log(the item's entries).
     """
 
-    usual: Floats  # What someone of whom nothing is known would give each item.
-    unknown_usual: float  # The same for an item of which nothing is known, whose factors are these:
-    unknown_factors: Floats
+    usual: Floats  # Shape (rated items,): the prediction for a cold-start user.
+    unknown_usual: float  # The same for a cold-start item.
+    unknown_factors: Floats  # Shape (width,): the factors of such an item.
     spread: float  # The standard deviation of the ratings.
     floor: float  # Taken off the scores, which keeps them above the 0 of no evidence on a scale that starts below it.
 

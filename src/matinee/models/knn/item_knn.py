@@ -16,7 +16,7 @@ from matinee.models.base import Predictor, rows_at_once, trust
 from matinee.models.baseline import Baseline
 from matinee.models.knn.cooccurrence import nearest
 from matinee.models.knn.pairs import best_of
-from matinee.models.knn.shared import KNN, Evening
+from matinee.models.knn.shared import KNN, Normalization
 from matinee.models.knn.similarity import Measure
 from matinee.models.linear.scorer import LinearScorer, Weights
 
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class ItemKNN(KNN, tag="item-knn"):
-    """Recommend the items most like those in a history (Sarwar et al. 2001).
+    """Item-based collaborative filtering: recommend the items most like those in a history (Sarwar et al. 2001).
 
     score(j) = trust(j)·Σ weight(i)·sim(i, j) over the history's items i that have j among their neighbors. A
     prediction is the similarity-weighted average of the history's ratings of j's neighbors, each from its baseline.
@@ -43,22 +43,22 @@ class ItemKNN(KNN, tag="item-knn"):
             width=measure.width,
             label="Finding neighbors",
         )
-        evening = self.evening(Baseline.fit(histories), data.feedback)
-        return self.assemble(links, item_counts(histories, welcome=True), evening)
+        normalization = self.normalization(Baseline.fit(histories), data.feedback)
+        return self.assemble(links, item_counts(histories, welcome=True), normalization)
 
     def refit(self, data: Dataset, earlier: "ItemKNN", scorer: "ItemNeighbors") -> "ItemNeighbors | None":
         if self.measure != earlier.measure or self.neighbors > earlier.neighbors:
             return None
         items = np.arange(size := len(data.items), dtype=np.int32)
         links = best_of(scorer.links, min(self.neighbors, size), items, items >= 0).into_matrix(size)
-        evening = self.evening(scorer.evening.baseline, data.feedback)
-        return self.assemble(links, item_counts(data.histories, welcome=True), evening)
+        normalization = self.normalization(scorer.normalization.baseline, data.feedback)
+        return self.assemble(links, item_counts(data.histories, welcome=True), normalization)
 
-    def assemble(self, links: "csr_array", fans: Ints, evening: Evening) -> "ItemNeighbors":
+    def assemble(self, links: "csr_array", popularity: Ints, normalization: Normalization) -> "ItemNeighbors":
         """The scorer, from each item's neighbors and the number of users who welcomed it."""
-        weights = trust(fans, self.shrink)[links.indices]
+        weights = trust(popularity, self.shrink)[links.indices]
         weights *= links.data
-        return ItemNeighbors(Weights(sparse=_with_values(links, weights)), links.data, self.measure, evening)
+        return ItemNeighbors(Weights(sparse=_with_values(links, weights)), links.data, self.measure, normalization)
 
 
 def item_vectors(measure: Measure, histories: Histories) -> "csr_array":
@@ -76,7 +76,7 @@ def _with_values(links: "csr_array", values: Floats) -> "csr_array":
 class ItemNeighbors(LinearScorer, Predictor, tag="item-neighbors"):
     similarities: Floats  # One for each of the sparse weights.
     measure: Measure
-    evening: Evening
+    normalization: Normalization
 
     @cached_property
     def links(self) -> "csr_array":
@@ -84,17 +84,17 @@ class ItemNeighbors(LinearScorer, Predictor, tag="item-neighbors"):
         return _with_values(self.weights.sparse, self.similarities)
 
     def profile(self, histories: Histories) -> Floats:
-        return self.evening.weights(histories)
+        return self.normalization.weights(histories)
 
     def predict(self, histories: Histories, row_indices: Ints, items: Ints, times: Ints | None) -> dict[str, Floats]:
-        left, _ = self.evening.residuals(histories)
+        left, _ = self.normalization.residuals(histories)
         sums = sum_chosen_pairs(row_indices, *Sparse.of(left), items, *Sparse.of(self.links), histories.n_items)
-        return {"prediction": self.evening.restore(histories, row_indices, items, *sums.T[[XY, Y, SHARED]])}
+        return {"prediction": self.normalization.restore(histories, row_indices, items, *sums.T[[XY, Y, SHARED]])}
 
     def neighbors(self, items: Ints, n: int, allowed: Mask, data: Dataset) -> Top:
         """From the stored neighbors where they settle the list, and otherwise from the ratings."""
         top = best_of(self.links[items], n, items, allowed)
-        if len(data.histories.items):
+        if len((data := data.trusted).histories.items):
             unsure = np.flatnonzero((top.items[:, -1] < 0) | (not self.measure.needs_overlap))
             for block in parallel.blocks(len(unsure), rows_at_once(len(allowed))):
                 rows = unsure[block]
@@ -105,7 +105,7 @@ class ItemNeighbors(LinearScorer, Predictor, tag="item-neighbors"):
         return self.measure.distance(similarities)
 
     def is_sound(self) -> bool:
-        links, n_items = self.weights.sparse, len(self.evening.baseline.item_bias)
+        links, n_items = self.weights.sparse, len(self.normalization.baseline.item_bias)
         return links is not None and links.shape == (n_items, n_items) and links.data.shape == self.similarities.shape
 
     def _compare(self, items: Ints, data: Dataset) -> "csr_array":

@@ -74,7 +74,7 @@ def keep_best_pairs(
     parallel.run(search, pair_runs(count_terms(*vectors[:2], index.indptr), index.shape[1], top.items.shape[1]), label)
 
 
-def closest_by_fans(items: Ints, n: int, allowed: Mask, data: Dataset) -> Top:
+def closest_by_users(items: Ints, n: int, allowed: Mask, data: Dataset) -> Top:
     """Each item's neighbors by the cosine between the sets of users who welcomed them."""
     top, scales = Top.blank(len(items), n), np.maximum(np.diff(data.item_users.indptr), 1).astype(np.float32) ** -0.5
     lift: Floats = scales * allowed

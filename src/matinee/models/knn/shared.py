@@ -1,4 +1,4 @@
-"""What item and user k-NN share: their settings, and how raters are evened out."""
+"""What item and user k-NN share: their settings, and rating normalization."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
@@ -21,7 +21,7 @@ Normalize = Literal["mean", "z-score", "none"]
 SLOPE = 0.5  # What one star above a person's mean adds to an entry's weight of 1.
 LEAST = 0.1  # The weight of an entry that is far below the mean, yet no dislike.
 DISLIKE = 0.25  # How hard each unit of negative strength pushes neighbors down.
-MOST_DOUBT = 3.0  # Neighbors are few, so a large shrink would leave predictions at the baseline.
+MOST_SHRINK = 3.0  # Neighbors are few, so a large shrink would leave predictions at the baseline.
 SPREAD_PRIOR = 3.0  # A spread is estimated as if there were this many more ratings, of the usual spread.
 
 
@@ -36,29 +36,29 @@ class KNN(Model):
         20.0, search=log_range(0.1, 500), help="A pair with n ratings in common is scaled by n / (n + shrink)."
     )
     normalize: Normalize = setting(
-        "mean", search=("mean", "z-score", "none"), help="How generous and harsh raters are evened out."
+        "mean", search=("mean", "z-score", "none"), help="Rating normalization, which evens out generous and harsh raters."
     )
 
     @property
     def measure(self) -> Measure:
         return Measure(self.similarity, None if self.missing == "skip" else self.missing, self.shrink)
 
-    def evening(self, baseline: Baseline, feedback: Feedback) -> "Evening":
+    def normalization(self, baseline: Baseline, feedback: Feedback) -> "Normalization":
         star = (feedback.high - feedback.floor) / 5 if feedback.is_rated else 1.0
-        return Evening(self.normalize, baseline, star, min(self.shrink, MOST_DOUBT))
+        return Normalization(self.normalize, baseline, star, min(self.shrink, MOST_SHRINK))
 
 
 @dataclass(frozen=True, eq=False)
-class Evening(Stored, tag="rating-normalization"):
-    """Puts each person's ratings on a common footing, and predictions back on that person's own."""
+class Normalization(Stored, tag="rating-normalization"):
+    """Rating normalization: takes each user's bias and spread out of ratings, and puts them back in predictions."""
 
     normalize: Normalize
     baseline: Baseline
     star: float  # One fifth of the rating scale.
-    doubt: float  # Predictions average as if this many more neighbors agreed with the baseline.
+    shrink: float  # Predictions average as if this many more neighbors agreed with the baseline.
 
     def weights(self, histories: Histories) -> Floats:
-        """How much each entry counts in a ranking: 1 at the person's own mean, and below 0 for a dislike.
+        """Shape (entries,): the weight in a ranking, which is 1 at the person's own mean, and below 0 for a dislike.
 
         So a history of nothing but fives, or of one rating, still points somewhere.
         """
@@ -74,7 +74,7 @@ class Evening(Stored, tag="rating-normalization"):
         return np.where(welcome, lifted, DISLIKE * np.minimum(strength, 0)).astype(np.float32)
 
     def residuals(self, histories: Histories) -> tuple["csr_array", Floats]:
-        """Histories by items: how far each rating is from its baseline, in units of the spreads, which come second."""
+        """Each rating less its baseline, over its history's spread, shape (histories, items); and those spreads."""
         rated = histories.rated()
         row_indices = rated.row_indices
         left = rated.values - self._expected(rated, row_indices, rated.items)
@@ -88,12 +88,12 @@ class Evening(Stored, tag="rating-normalization"):
     ) -> Floats:
         """Predictions, from each pair's Σ similarity·residual, Σ similarity and number of neighbors."""
         spreads = self.residuals(histories)[1][row_indices] if self.normalize == "z-score" else 1
-        average = weighted / np.where(counts > 0, weights, 1) * counts / np.maximum(counts + self.doubt, 1)
+        average = weighted / np.where(counts > 0, weights, 1) * counts / np.maximum(counts + self.shrink, 1)
         predictions: Floats = self._expected(histories, row_indices, items) + spreads * average
         return predictions
 
     def _expected(self, histories: Histories, row_indices: Ints, items: Ints) -> Floats:
-        """The prediction without neighbors: the mean and both biases, or the mean alone if nothing is evened out."""
+        """The prediction without neighbors: the mean and both biases, or the mean alone if nothing is normalized."""
         if self.normalize == "none":
             return np.full(len(items), self.baseline.mean, np.float32)
         return self.baseline.predict(histories, row_indices, items, None)["prediction"]

@@ -80,7 +80,7 @@ class Measure(Stored, tag="measure"):
             vectors.data -= self.fill
 
     def totals(self, vectors: "csr_array") -> Floats:
-        """For each shifted vector z: its count, Σz, Σz² and Σ|z|. The totals of different places add up."""
+        """Shape (vectors, 4). For each shifted vector z: its count, Σz, Σz² and Σ|z|. The totals of different places add up."""
 
         def total(rows: slice) -> Floats:
             indptr = vectors.indptr[rows.start : rows.stop + 1]
@@ -94,7 +94,7 @@ class Measure(Stored, tag="measure"):
         return np.concatenate(parallel.run(total, parallel.balanced(vectors.indptr)))
 
     def terms(self, totals: Floats, places: int) -> Floats:
-        """The offset and scale that each vector brings to its pairs, given how many places there are in all.
+        """Shape (vectors, 2): each vector's offset and scale in its similarities, given the number of places.
 
         An empty vector is in no pair, and is marked by a scale of -1.
         """

@@ -14,16 +14,18 @@ from matinee.kernels.top import Top
 from matinee.models.base import Predictor, Scorer, trust
 from matinee.models.baseline import Baseline
 from matinee.models.knn.pairs import Pairs, keep_best_pairs
-from matinee.models.knn.shared import KNN, Evening
+from matinee.models.knn.shared import KNN, Normalization
 from matinee.models.knn.similarity import Measure
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
+SHORT, POOL = 10, 3  # Reasons for a history of over SHORT entries look among POOL times as many users as it has neighbors.
+
 
 @dataclass(frozen=True)
 class UserKNN(KNN, tag="user-knn"):
-    """Recommend what the most similar users liked (Resnick et al. 1994).
+    """User-based collaborative filtering: recommend what the most similar users liked (Resnick et al. 1994).
 
     score(j) = trust(j)·Σ sim(u, v)·weight(v, j) over the history's neighbors v. A prediction is the similarity-weighted
     average of the neighbors' ratings, each from its baseline. Neighbors are found when asked for, so none are stored.
@@ -39,14 +41,14 @@ class UserKNN(KNN, tag="user-knn"):
         terms = measure.terms(measure.totals(vectors), histories.n_items)
         vectors = transposed(vectors)
 
-        evening = self.evening(Baseline.fit(histories), data.feedback)
+        normalization = self.normalization(Baseline.fit(histories), data.feedback)
         trusted = trust(item_counts(histories, welcome=True), self.shrink)
         chunks = parallel.balanced(histories.indptr)
-        residuals = transposed(vstack(parallel.run(lambda chunk: evening.residuals(histories[chunk])[0], chunks)))
-        votes = np.concatenate(parallel.run(lambda chunk: evening.weights(histories[chunk]), chunks))
+        residuals = transposed(vstack(parallel.run(lambda chunk: normalization.residuals(histories[chunk])[0], chunks)))
+        votes = np.concatenate(parallel.run(lambda chunk: normalization.weights(histories[chunk]), chunks))
         votes *= trusted[histories.items]
         k = min(self.neighbors, len(histories))
-        return UserNeighbors(measure, k, vectors, terms, item_means, evening, histories.matrix(votes), residuals)
+        return UserNeighbors(measure, k, vectors, terms, item_means, normalization, histories.matrix(votes), residuals)
 
     def refit(self, data: Dataset, earlier: "UserKNN", scorer: "UserNeighbors") -> "UserNeighbors | None":
         is_alike = replace(earlier, neighbors=self.neighbors) == self
@@ -58,23 +60,35 @@ class UserNeighbors(Scorer, Predictor, tag="user-neighbors"):
     measure: Measure
     k: int
     ratings: "csr_array"  # Items by users, as the measure compares them.
-    terms: Floats
-    item_means: Floats | None
-    evening: Evening
+    terms: Floats  # Shape (users, 2); see `Measure.terms`.
+    item_means: Floats | None  # Shape (items,), for adjusted cosine.
+    normalization: Normalization
     votes: "csr_array"  # Users by items.
     residuals: "csr_array"  # Items by users.
 
     def score(self, histories: Histories) -> Floats:
-        # Whoever rated a film is like its other raters, so a dislike left in would bring the films of its fans.
+        # Whoever rated a film is like its other raters, so a dislike left in would bring the films of those who liked it.
         near = self._nearest(histories.welcomed())
         table = np.zeros((len(histories), histories.n_items), np.float32)
         add_sparse(table, near.indptr.astype(np.int64), near.indices, near.data, *Sparse.of(self.votes))
         return table
 
+    def contributions(self, history: Histories, items: Ints) -> Floats:
+        """One entry of a long history barely reorders its neighbors, so only the nearest few are compared again."""
+        if np.count_nonzero(history.welcome) <= SHORT or len(self.terms) <= POOL * self.k:
+            return super().contributions(history, items)
+        pool = np.sort(replace(self, k=POOL * self.k)._nearest(history.welcomed()).indices)
+        rows = np.sort(history.items)
+        shared, indptr = self.ratings[rows][:, pool], np.zeros_like(self.ratings.indptr)
+        indptr[rows + 1] = np.diff(shared.indptr)
+        ratings = Sparse(indptr.cumsum(dtype=indptr.dtype), shared.indices, shared.data).matrix(len(pool))
+        narrowed = replace(self, ratings=ratings, terms=self.terms[pool], votes=self.votes[pool])
+        return Scorer.contributions(narrowed, replace(history, rows=None), items)
+
     def predict(self, histories: Histories, row_indices: Ints, items: Ints, times: Ints | None) -> dict[str, Floats]:
         near = self._nearest(histories)
         sums = sum_chosen_pairs(row_indices, *Sparse.of(near), items, *Sparse.of(self.residuals), near.shape[1])
-        return {"prediction": self.evening.restore(histories, row_indices, items, *sums.T[[XY, X, SHARED]])}
+        return {"prediction": self.normalization.restore(histories, row_indices, items, *sums.T[[XY, X, SHARED]])}
 
     def user_similarity(self, history: Histories, data: Dataset) -> Floats:
         vectors, terms = self._vectors(history)
@@ -108,6 +122,6 @@ class UserNeighbors(Scorer, Predictor, tag="user-neighbors"):
         return (
             self.votes.shape[::-1] == self.residuals.shape == self.ratings.shape
             and self.terms.shape == (n_users, 2)
-            and len(self.evening.baseline.item_bias) == n_items
+            and len(self.normalization.baseline.item_bias) == n_items
             and self.k >= 1
         )

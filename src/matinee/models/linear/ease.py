@@ -25,7 +25,7 @@ TAIL_LINKS, TAIL_SCALE, TAIL_BLOCK = 50, 0.8, 128
 
 @dataclass(frozen=True)
 class EASE(Model, tag="ease"):
-    """Predict each item from the others by ridge regression (Steck 2019).
+    """Collaborative filtering that predicts each item from the others by ridge regression (Steck 2019).
 
     With P = (XᵀX + l2·I)⁻¹, the weight from i to j is -P[i, j] / P[j, j]. An `l2` on its own gives exactly that, so
     published values carry over; `EASE()` also turns on the three refinements, at the values in `TUNED`.
@@ -55,7 +55,7 @@ class EASE(Model, tag="ease"):
 
     def weigh(self, histories: Histories) -> Floats:
         """The entries of X."""
-        return _liking(histories) * activity_weight(histories, self._value("heavy_users") / 2)
+        return _preference(histories) * activity_weight(histories, self._value("heavy_users") / 2)
 
     def finish(self, dense: Floats, counts: Ints, sparse: "csr_array | None" = None) -> "EASEScorer":
         """The scorer for a `gram` matrix, which is used up, the items' counts, and any `tail`."""
@@ -76,13 +76,13 @@ class EASE(Model, tag="ease"):
         again by their length.
         """
         by_user, squares = self.tail_rows(histories)
-        by_item, closeness = by_user[:, self.head :].T.tocsr(), self.closeness(squares)
+        by_item, inverse_norms = by_user[:, self.head :].T.tocsr(), self.inverse_norms(squares)
 
         def search(run: slice) -> Top:
-            return self.tail_best(closeness, Pairs.of(Sparse.of(by_item).rows(run), by_user), run)
+            return self.tail_best(inverse_norms, Pairs.of(Sparse.of(by_item).rows(run), by_user), run)
 
         runs = parallel.blocks(by_item.shape[0], TAIL_BLOCK)
-        return self.tail_links(closeness, Top.stack(parallel.run(search, runs, "Linking the tail")))
+        return self.tail_links(inverse_norms, Top.stack(parallel.run(search, runs, "Linking the tail")))
 
     def tail_rows(self, histories: Histories) -> tuple["csr_array", Floats]:
         """The weighted entries of the users who reach past the head, and each item's Σx² over all the users."""
@@ -102,23 +102,23 @@ class EASE(Model, tag="ease"):
             squares += more
         return vstack(kept, format="csr"), squares
 
-    def closeness(self, squares: Floats) -> Floats:
-        """One over the root of each item's diagonal."""
+    def inverse_norms(self, squares: Floats) -> Floats:
+        """Shape (items,): 1 / √(XᵀX + ridge) on the diagonal."""
         return (squares + self._ridges(squares)) ** -0.5
 
-    def tail_best(self, closeness: Floats, pairs: Pairs, run: slice) -> Top:
+    def tail_best(self, inverse_norms: Floats, pairs: Pairs, run: slice) -> Top:
         """The closest items to a run of those past the head, from their pairs among the `tail_rows`."""
         own = np.arange(run.start, run.stop, dtype=np.int32) + self.head
-        return pairs.best(pairs.sums[:, XY] * closeness.take(pairs.others), TAIL_LINKS, own)
+        return pairs.best(pairs.sums[:, XY] * inverse_norms.take(pairs.others), TAIL_LINKS, own)
 
-    def tail_links(self, closeness: Floats, best: Top) -> "csr_array":
+    def tail_links(self, inverse_norms: Floats, best: Top) -> "csr_array":
         from scipy.sparse import csr_array, vstack
 
-        out = best.into_matrix(size := len(closeness))
-        out.data /= closeness[out.indices]
+        out = best.into_matrix(size := len(inverse_norms))
+        out.data /= inverse_norms[out.indices]
         back = out[:, : self.head].T.tocsr()
         links = vstack([csr_array((back.data, back.indices + self.head, back.indptr), (self.head, size)), out], "csr")
-        links.data *= (TAIL_SCALE * closeness**2).repeat(np.diff(links.indptr))
+        links.data *= (TAIL_SCALE * inverse_norms**2).repeat(np.diff(links.indptr))
         return links
 
     def _ridges(self, squares: Floats) -> Floats:
@@ -134,7 +134,7 @@ class EASE(Model, tag="ease"):
 @dataclass(frozen=True, eq=False)
 class EASEScorer(LinearScorer, tag="ease-scorer"):
     def profile(self, histories: Histories) -> Floats:
-        return _liking(histories)
+        return _preference(histories)
 
     def neighbors(self, items: Ints, n: int, allowed: Mask, data: Dataset) -> Top:
         def weights(some: Ints) -> Floats:
@@ -146,6 +146,6 @@ class EASEScorer(LinearScorer, tag="ease-scorer"):
         return best_in_tables(weights, items, n, allowed)  # A model trained on a cluster has nothing else to go by.
 
 
-def _liking(histories: Histories) -> Floats:
+def _preference(histories: Histories) -> Floats:
     """1 for a like, a third more or less for each star above or below four, and 0 for a dislike."""
     return (histories.strength + 2) / 3 * histories.welcome

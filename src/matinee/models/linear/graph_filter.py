@@ -90,19 +90,19 @@ def normalized(graph: "csr_array") -> tuple["csr_array", Ints]:
 class LowRank(Stored, tag="low-rank"):
     """The item-to-item weights diag(source)·V·diag(gains)·Vᵀ·diag(target), where V is `basis`."""
 
-    basis: Floats
-    gains: Floats
-    source: Floats
+    basis: Floats  # Shape (items, rank).
+    gains: Floats  # Shape (rank,).
+    source: Floats  # Shape (items,), as is `target`.
     target: Floats
 
     def tastes(self, histories: Histories, profile: Floats) -> Floats:
-        """`profile @ weights`, but for the last two factors."""
+        """Shape (histories, rank): profile·diag(source)·V·diag(gains)."""
         tastes = np.zeros((len(histories), len(self.gains)), np.float32)
         add_dense(tastes, histories.indptr, histories.items, profile * self.source[histories.items], self.basis)
         return tastes * self.gains
 
     def between(self, sources: Ints, targets: Ints) -> Floats:
-        """The weight from each source (a row) to each target (a column)."""
+        """Shape (sources, targets): the weight from each to each."""
         left = self.basis[sources] * self.source[sources, None] * self.gains
         table: Floats = left @ self.basis[targets].T * self.target[targets]
         return table

@@ -20,7 +20,7 @@ SHARD_ENTRIES = 1 << 19
 
 
 def activity_weight(histories: Histories, power: float) -> Floats:
-    """A weight for each entry that keeps heavy users, who pair everything with everything, from drowning the rest."""
+    """Shape (entries,): the user-activity weight, or heavy users, who pair everything, would drown the rest."""
     return np.repeat((1 + histories.lengths.astype(np.float32) / 50) ** -power, histories.lengths)
 
 

@@ -25,8 +25,8 @@ NO_LINKS = Sparse(np.zeros(1, np.int32), np.zeros(0, np.int32), NO_VALUES)
 class Weights(Stored, tag="weights"):
     """Item-to-item weights: the sum of a dense table over the most popular items and a sparse one over all."""
 
-    dense: Floats | None = None
-    sparse: "csr_array | None" = None
+    dense: Floats | None = None  # Shape (head, head).
+    sparse: "csr_array | None" = None  # Shape (items, items).
 
     def add_to(self, table: Floats, histories: Histories, profile: Floats) -> None:
         """`table += profile @ weights`."""
@@ -36,7 +36,7 @@ class Weights(Stored, tag="weights"):
             add_sparse(table, histories.indptr, histories.items, profile, links.indptr, links.indices, links.data)
 
     def between(self, sources: Ints, targets: Ints) -> Floats:
-        """The weight from each source (a row) to each target (a column)."""
+        """Shape (sources, targets): the weight from each to each."""
         if self.sparse is None:
             table: Floats = np.zeros((len(sources), len(targets)), np.float32)
         else:
@@ -58,7 +58,7 @@ class LinearScorer(Scorer):
 
     @abstractmethod
     def profile(self, histories: Histories) -> Floats:
-        """How much each entry counts, as float32."""
+        """Shape (entries,), float32: how much each entry counts."""
 
     def score(self, histories: Histories) -> Floats:
         table = np.zeros((len(histories), histories.n_items), np.float32)

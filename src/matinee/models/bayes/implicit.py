@@ -1,4 +1,4 @@
-"""Who rated what, whatever the rating, as features of users and of items.
+"""Implicit feedback as in SVD++: who rated what, whatever the rating, as features of users and of items.
 
 Rendle et al. (2019) give each user a feature for every item rated, weighted 1/√n, and likewise each item. Here
 those are projected on their main axes, which drops their noise and lets their weights be drawn all at once.
@@ -19,12 +19,12 @@ ROUNDS = 3  # Of subspace iteration.
 
 
 @dataclass(frozen=True, eq=False)
-class Company(Stored, tag="implicit-feedback"):
-    axes: Floats  # Items by axes, the largest last, times `item_weights`.
+class ImplicitFeedback(Stored, tag="implicit-feedback"):
+    axes: Floats  # Shape (rated items, axes): singular vectors, the largest last, times `item_weights`.
 
     @classmethod
-    def fit(cls, histories: Histories, count: int, rng: np.random.Generator) -> tuple["Company", Floats]:
-        """What gives histories their features, and a table of the items' features. Both have a typical length of 1."""
+    def fit(cls, histories: Histories, count: int, rng: np.random.Generator) -> tuple["ImplicitFeedback", Floats]:
+        """Also returns the items' features, shape (items, axes). Features have a root-mean-square norm of 1."""
         raters = histories.sparse().transposed(histories.n_items)[:2]
         counts = np.diff(raters[0]).astype(np.float32)
         weights = item_weights(counts)
@@ -40,7 +40,7 @@ class Company(Stored, tag="implicit-feedback"):
         return self.axes.shape[1] % LANES == 0 and is_table(self.axes, *self.axes.shape)
 
     def of(self, histories: Histories) -> Floats:
-        """Each history's features."""
+        """Shape (histories, axes): each history's features."""
         histories = histories.where(histories.items < len(self.axes))
         return sum_rows(histories.indptr, histories.items, self.axes) * _shares(histories)
 
@@ -61,7 +61,7 @@ def _shares(histories: Histories) -> Floats:
 def thin_svd(table: Floats) -> tuple[Floats, Floats, Floats]:
     """U, s and V of a tall table, the largest last, with zeros in U for any direction that the table lacks."""
     wide = table.astype(np.float64)
-    squares, turn = np.linalg.eigh(wide.T @ wide)
+    squares, rotation = np.linalg.eigh(wide.T @ wide)
     sizes = np.sqrt(np.where(squares > 1e-9 * squares[-1], squares, 0))
-    units = table @ (turn / np.where(sizes > 0, sizes, np.inf)).astype(np.float32)
-    return units, sizes.astype(np.float32), turn.astype(np.float32)
+    units = table @ (rotation / np.where(sizes > 0, sizes, np.inf)).astype(np.float32)
+    return units, sizes.astype(np.float32), rotation.astype(np.float32)

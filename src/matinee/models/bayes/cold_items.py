@@ -1,4 +1,4 @@
-"""Vectors for items that nobody has rated."""
+"""Item cold start: vectors for items that nobody has rated."""
 
 from dataclasses import dataclass
 
@@ -8,7 +8,7 @@ from matinee.arrays import Floats, Ints
 from matinee.data.features import Features
 from matinee.kernels.gaussian import draw_weights
 from matinee.kernels.sparse import Sparse
-from matinee.models.bayes.beliefs import Beliefs
+from matinee.models.bayes.gaussians import Gaussians
 from matinee.stored import Stored
 
 RIDGE, WORD_RIDGE, PASSES = 0.7, 3.0, 20
@@ -16,18 +16,18 @@ SUPPORT = 20  # An item with n ratings weighs n / (n + SUPPORT).
 
 
 @dataclass(frozen=True, eq=False)
-class Newcomers(Stored, tag="newcomers"):
+class ColdItems(Stored, tag="cold-items"):
     """A ridge regression of the rated items' vectors on the catalog alone.
 
-    The chain's own weights will not do: there, who rated an item explains much that its genres would otherwise.
+    The sampler's own weights will not do: there, who rated an item explains much that its genres would otherwise.
     """
 
-    typical: Beliefs  # One row: an item of which nothing is known.
+    typical: Gaussians  # One row: an item of which nothing is known.
     chosen: Ints  # The features that have weights.
-    weights: Floats  # Half precision, since a catalog can have many times more features than items.
+    weights: Floats  # Shape (chosen, width). Half precision, as features can far outnumber items.
 
     @classmethod
-    def fit(cls, items: Beliefs, counts: Ints, features: Features) -> "Newcomers":
+    def fit(cls, items: Gaussians, counts: Ints, features: Features) -> "ColdItems":
         support = (counts / (counts + SUPPORT)).astype(np.float32)
         shares = support[None] / support.sum()
         center = shares @ items.means
@@ -41,12 +41,12 @@ class Newcomers(Stored, tag="newcomers"):
         ridges = np.where(is_word, WORD_RIDGE, RIDGE).astype(np.float32) + no_shocks
         for _ in range(PASSES):
             draw_weights(entries, ridges, no_shocks, weights, residuals)
-        return cls(Beliefs(center, variances), chosen, weights.astype(np.float16))
+        return cls(Gaussians(center, variances), chosen, weights.astype(np.float16))
 
-    def after(self, items: Beliefs, features: Features) -> Beliefs:
+    def after(self, items: Gaussians, features: Features) -> Gaussians:
         """The rated items, then the rest of the catalog, and last the typical item, which position -1 stands for."""
         guesses = features.matrix[len(items) :][:, self.chosen] @ self.weights.astype(np.float32)
         means = np.concatenate([items.means, self.typical.means + guesses, self.typical.means])
-        return Beliefs(
+        return Gaussians(
             means, np.concatenate([items.variances, self.typical.variances.repeat(len(guesses) + 1, axis=0)])
         )

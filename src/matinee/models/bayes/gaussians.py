@@ -16,8 +16,8 @@ from matinee.stored import Stored
 
 
 @dataclass(frozen=True, eq=False)
-class Beliefs(Stored, tag="beliefs"):
-    means: Floats
+class Gaussians(Stored, tag="gaussians"):
+    means: Floats  # Shape (vectors, width), as is `variances`.
     variances: Floats
 
     def __len__(self) -> int:
@@ -31,8 +31,8 @@ class Beliefs(Stored, tag="beliefs"):
 class Partners(NamedTuple):
     """Vectors as the other side regresses on them: the bias is an offset, and a slope of 1 takes its place."""
 
-    slopes: Floats
-    offsets: Floats
+    slopes: Floats  # Shape (vectors, width).
+    offsets: Floats  # Shape (vectors,), as is `trust`.
     trust: Floats  # One over the standard deviation of their ratings' noise.
 
     @classmethod
@@ -42,15 +42,15 @@ class Partners(NamedTuple):
         return cls(slopes, vectors[:, 0].copy(), noises**-0.5)
 
 
-class Evidence:
-    """One side's posterior, from which the other side's follows."""
+class Posterior:
+    """The posterior of the users or of the items, from which that of the other side follows."""
 
-    def __init__(self, beliefs: Beliefs, noises: Floats) -> None:
-        self.beliefs, self.noises, self.partners = beliefs, noises, Partners.of(beliefs.means, noises)
-        self._ridges = beliefs.variances / noises[:, None]
+    def __init__(self, gaussians: Gaussians, noises: Floats) -> None:
+        self.gaussians, self.noises, self.partners = gaussians, noises, Partners.of(gaussians.means, noises)
+        self._ridges = gaussians.variances / noises[:, None]
         self._ridges[:, 0] = 0
 
-    def update(self, prior: Beliefs, ratings: Sparse) -> Beliefs:
+    def update(self, prior: Gaussians, ratings: Sparse) -> Gaussians:
         """The variational posterior (Lim and Teh 2007), in which each rated partner's variance adds to the ridge.
 
         Without that term a history would be fitted to the very errors that it caused in its items' means.
@@ -59,8 +59,8 @@ class Evidence:
         means = prior.means * variances / prior.variances
 
         def solve(block: slice) -> None:
-            no_shocks = np.zeros_like(means[block])
-            draw_vectors(ratings.rows(block), *self.partners, means[block], variances[block], no_shocks)
+            no_shocks, rows = np.zeros_like(means[block]), np.arange(block.stop - block.start)
+            draw_vectors(ratings.rows(block), *self.partners, means[block], variances[block], no_shocks, rows)
 
         parallel.run(solve, row_blocks(ratings))
-        return Beliefs(means, variances)
+        return Gaussians(means, variances)
