@@ -99,7 +99,7 @@ def test_an_installed_model_works_in_the_commands(data, forget, capsys):
     forget()
     command("export", "rp3.matinee", "lists.parquet")
     exported = pl.read_parquet("lists.parquet").filter(list="user").select("user", "rank", "item", "score")
-    assert_frame_equal(exported, expected.recommend_all())
+    assert_frame_equal(exported, expected.recommend_all(), check_row_order=False)
     forget()
     capsys.readouterr()
     command("recommend", "rp3.matinee", "--user", "3", "--why")
