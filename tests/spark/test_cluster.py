@@ -2,6 +2,7 @@
 
 import os
 import signal
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,7 @@ from matinee import progress
 from matinee.cli import main
 from matinee.export import export
 from matinee.export.redis_table import RedisTable
+from matinee.models.base import Model, Scorer
 
 pytestmark = [pytest.mark.xdist_group("spark"), pytest.mark.filterwarnings("ignore:PySpark does not yet")]
 
@@ -116,6 +118,27 @@ def test_scoring_gives_the_same_lists(spread, movies):
     rec = matinee.fit(matinee.read(movies, real("ml-latest-small/movies.csv")), "user-knn")
     lists = matinee.spark.recommend_all(rec, spread(movies), 5, where="genres=Comedy")
     assert_frame_equal(collected(lists), rec.recommend_all(5, where="genres=Comedy").sort("user", "rank"))
+
+
+def test_an_outside_model_takes_every_option_under_any_time_zone(spark, spread):
+    @dataclass(frozen=True, eq=False)
+    class Latest(Scorer):
+        def score(self, histories):
+            return histories.matrix(histories.times % 1000 + 1)
+
+    class Again(Model):
+        def fit(self, data):
+            return Latest()
+
+    log = ratings().with_columns(pl.from_epoch("timestamp").dt.replace_time_zone("UTC"))
+    rec, options = matinee.fit(matinee.read(log), Again()), {"only_seen": True, "offset": 1, "why": True}
+    zone = spark.conf.get("spark.sql.session.timeZone")
+    try:
+        spark.conf.set("spark.sql.session.timeZone", "Asia/Kolkata")
+        lists = collected(matinee.spark.recommend_all(rec, spread(log), 3, **options))
+    finally:
+        spark.conf.set("spark.sql.session.timeZone", zone)
+    assert_frame_equal(lists, rec.recommend_all(3, **options).sort("user", "rank"))
 
 
 def test_the_commands_fit_the_default_on_a_sample_and_list_everyone(spark, tmp_path, monkeypatch, capsys):

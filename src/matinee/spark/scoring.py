@@ -10,6 +10,7 @@ from typing import Any
 import polars as pl
 import pyarrow as pa
 from pyspark.sql import DataFrame
+from pyspark.sql.pandas.types import from_arrow_schema
 
 from matinee import progress
 from matinee.data.histories import Histories
@@ -18,53 +19,51 @@ from matinee.errors import MatineeError
 from matinee.export.lists import AllLists
 from matinee.export.redis_table import RedisTable, is_url
 from matinee.export.sqlite_table import SUFFIXES
-from matinee.kernels import parallel
-from matinee.kernels.top import Top
-from matinee.query.items import Several
-from matinee.ranking.lists import Request
-from matinee.recommender import BATCH_ROWS, Recommender, long_frame
+from matinee.query.answer import long_frame
+from matinee.query.batches import BATCH_ROWS, in_runs
+from matinee.query.options import OPTIONS
+from matinee.ranking.lists import Lists
+from matinee.ranking.query import Query
+from matinee.recommender import Recommender
 from matinee.spark.sessions import plain_errors
 from matinee.spark.shuffle import People, by_user, shard_count
 from matinee.spark.sums import Sharded, in_tasks
 from matinee.spark.survey import survey
 from matinee.words import counted
 
-SCHEMA = pa.schema({"user": pa.string(), "rank": pa.int64(), "item": pa.string(), "score": pa.float64()})
+COLUMNS = {"user": pa.string(), "rank": pa.int64(), "item": pa.string(), "score": pa.float64()}
 
 
-def recommend_all(
-    rec: Recommender,
-    log: DataFrame,
-    n: int = 10,
-    *,
-    where: Several = None,
-    exclude: Several = None,
-    among: Several = None,
-    include_seen: bool = False,
-    diversity: float = 0.0,
-    novelty: float = 0.0,
-    **reading: Any,
-) -> DataFrame:
-    """`user`, `rank`, `item` and `score` for every user of `log`, whose rows are the histories.
+def recommend_all(rec: Recommender, log: DataFrame, n: int = 10, **options: Any) -> DataFrame:
+    """`user`, `rank`, `item`, `score` and with `why` a `reason`, for every user of `log`, whose rows are the histories.
 
-    Items that the model does not know are left out of them. `reading` names columns, as for `matinee.read`.
+    Items that the model does not know are left out of them. The options are those of `Recommender.recommend_all`,
+    and those of `matinee.read` that name columns.
     """
-    request = Request(n, _checked(rec).finder.allowed(where, exclude, among), include_seen, (), diversity, novelty)
+    query, reading = _query(rec, n, options)
+    schema = pa.schema(COLUMNS | ({"reason": pa.string()} if query.why else {}))
 
     def rank(records: Iterable[tuple[int, People]]) -> Iterator[tuple[bytes]]:
-        for _, (ids, histories) in records:
-            for run in parallel.blocks(len(ids), max(1, BATCH_ROWS // request.n)):
-                tops = [Top(*lists[:2]) for _, lists in rec.ranker.stream(histories[run], request)]
-                frame = long_frame(ids[run].alias("user"), Top.stack(tops), rec.data.items)
+        for _, people in records:
+            for frame in _frames(rec, query, people):
                 yield (frame.write_ipc(None).getvalue(),)
 
     def unpack(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for content in chain.from_iterable(batch[0].to_pylist() for batch in batches):
-            yield from pl.read_ipc(content).to_arrow().cast(SCHEMA).to_batches()
+            yield from pl.read_ipc(content).to_arrow().cast(schema).to_batches()
 
     with plain_errors():
         frames = log.sparkSession.createDataFrame(in_tasks(_people(rec, log, reading).rdd, rank), "frame binary")
-        return frames.mapInArrow(unpack, "user string, rank long, item string, score double")
+        return frames.mapInArrow(unpack, from_arrow_schema(schema))
+
+
+def _frames(rec: Recommender, query: Query, people: People) -> Iterator[pl.DataFrame]:
+    def rank(block: slice) -> Lists:
+        return rec.ranker.rank(query.of(people.histories[block]))
+
+    for run, lists in in_runs(len(people.ids), rank, query.n, "Recommending", BATCH_ROWS):
+        if (lists.items >= 0).any():
+            yield long_frame(people.ids[run].alias("user"), lists, rec.data.items, query.offset)
 
 
 def export(
@@ -73,29 +72,22 @@ def export(
     destination: str | os.PathLike[str],
     n: int = 10,
     *,
-    where: Several = None,
-    include_seen: bool = False,
-    diversity: float = 0.0,
-    novelty: float = 0.0,
     titles: bool = True,
-    **reading: Any,
+    **options: Any,
 ) -> str:
     """Have the executors write every user's list, and return the place without its password.
 
     A `redis://` URL gets the table that `matinee.export` makes, which replaces the old one in one step. Any other
-    destination is a new folder, and gets the rows of `recommend_all` as Parquet.
+    destination is a new folder, and gets the rows of `recommend_all` as Parquet. The options are those of that function.
     """
     if not _is_redis(place := os.fspath(destination)):
         if place.lower().endswith((".csv", *SUFFIXES)):
             raise MatineeError(f"a cluster cannot write {place}; give a new folder for Parquet, or a redis:// URL")
-        dials: dict[str, Any] = {"include_seen": include_seen, "diversity": diversity, "novelty": novelty}
         with plain_errors():
-            recommend_all(rec, log, n, where=where, **dials, **reading).write.mode("error").parquet(place)
+            recommend_all(rec, log, n, **options).write.mode("error").parquet(place)
         return place
 
-    query = _checked(rec).answers.query(
-        n=n, where=where, include_seen=include_seen, diversity=diversity, novelty=novelty
-    )
+    query, reading = _query(rec, n, options)
     nobody = People(pl.Series(dtype=pl.String), Histories.empty(0, len(rec.data.items), rec.data.feedback))
     lists, table = AllLists(rec, query, titles, nobody), RedisTable(place)
     staging = table.new_staging()
@@ -119,10 +111,12 @@ def _is_redis(place: str) -> bool:
     return is_url(place) and (place.lower().startswith("redis") or ":" in place.partition("://")[2].rpartition("@")[0])
 
 
-def _checked(rec: Recommender) -> Recommender:
+def _query(rec: Recommender, n: int, options: dict[str, Any]) -> tuple[Query, dict[str, Any]]:
+    """The question to ask for every user, and the options that are left, which are for reading the log."""
     if not isinstance(rec, Recommender):
         raise MatineeError(f"give the result of fit or matinee.load first, not a {type(rec).__name__}")
-    return rec
+    asked = {name: value for name, value in options.items() if name in OPTIONS}
+    return rec.answers.query(n=n, **asked), {name: value for name, value in options.items() if name not in asked}
 
 
 def _people(rec: Recommender, log: DataFrame, reading: dict[str, Any]) -> Sharded[People]:
