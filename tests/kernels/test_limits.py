@@ -13,7 +13,7 @@ V1, V2 = "4:cpu,cpuacct:/docker/abc\n3:memory:/docker/abc\n", "0::/pods/one\n"
         (V2, {"cpu.max": "150000 100000", "memory.max": "4096"}, 1.5, 4096),
         (V2, {"cpu.max": "max 100000", "memory.max": "max"}, math.inf, math.inf),
         (V2, {"pods/cpu.max": "200000 100000", "pods/one/cpu.max": "400000 100000", "pods/one/memory.max": "9"}, 2, 9),
-        (V1, {"cpu/cpu.cfs_quota_us": "300", "cpu/cpu.cfs_period_us": "100", "memory/memory.limit_in_bytes": "7"}, 3, 7),
+        (V1, {"cpu/cpu.cfs_quota_us": "30", "cpu/cpu.cfs_period_us": "10", "memory/memory.limit_in_bytes": "7"}, 3, 7),
         (V1, {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100"}, math.inf, math.inf),
         (None, {}, math.inf, math.inf),
     ],

@@ -32,7 +32,7 @@ def draw_vectors(
     ratings: Sparse, partners: Floats, offsets: Floats, trust: Floats,
     means: Floats, variances: Floats, shocks: Floats, rows: Ints,
 ) -> None:  # fmt: skip
-    """Condition the vectors of `rows` on their ratings, where the noise of partner p has standard deviation 1 / trust[p].
+    """Condition the vectors of `rows` on their ratings. The noise of partner p has standard deviation 1 / trust[p].
 
     `means` and `variances` come as the prior's and leave as the posterior's (each variance given the later
     coordinates). `shocks` come standard normal and leave as the draws.

@@ -78,7 +78,7 @@ def export(
     """Have the executors write every user's list, and return the place without its password.
 
     A `redis://` URL gets the table that `matinee.export` makes, which replaces the old one in one step. Any other
-    destination is a new folder, and gets the rows of `recommend_all` as Parquet. The options are those of that function.
+    destination is a new folder, and gets the rows of `recommend_all` as Parquet. Both take its options.
     """
     if not _is_redis(place := os.fspath(destination)):
         if place.lower().endswith((".csv", *SUFFIXES)):

@@ -68,7 +68,7 @@ def plain_errors() -> Iterator[None]:
         if missing := re.search(r"No module named '(\w+)", text):
             fix = "install Matinee, its spark extra and any outside model in the Python that PYSPARK_PYTHON names"
             raise MatineeError(f"the executors lack {missing[1]}; {fix}") from error
-        if raised := re.findall(r"^[A-Za-z_][\w.]*(?:Error|Exception): .+", text.partition("Traceback")[2], re.MULTILINE):
+        if raised := re.search(r"^[\w.]+(Error|Exception): .+", text.partition("Traceback")[2], re.MULTILINE):
             raise MatineeError(f"an executor failed with {raised[0]}") from error
         if isinstance(error, Py4JJavaError):
             text = error.java_exception.toString()

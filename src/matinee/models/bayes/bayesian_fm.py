@@ -27,8 +27,8 @@ POPULARITY, WATCH = 0.5, 1.5  # What the two parts of that likelihood count for,
 class BayesianFM(Model, tag="bayesian-fm"):
     """Predict ratings with a Gibbs-sampled factorization machine (Rendle 2013; Rendle, Zhang and Koren 2019).
 
-    Beside user and item it uses implicit feedback (who rated what), the time, the catalog and the users' attributes. Each group of
-    features draws its own prior, so there is no regularization to tune, and each prediction has an uncertainty.
+    Beside user and item it uses implicit feedback (who rated what), the time, the catalog and the users' attributes.
+    Each group of features draws its own prior, so there is no regularization to tune. Each prediction has an uncertainty.
     """
 
     factors: int = setting(

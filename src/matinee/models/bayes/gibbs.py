@@ -116,10 +116,10 @@ class Summary(NamedTuple):
 
     @classmethod
     def of(cls, users: Side, items: Side, noise: float, rotation: Floats) -> "Summary":
-        means, variances, dense = items.means @ rotation, items.variances @ rotation**2, users.basis @ users.dense_weights
-        return cls(
-            means, means**2, variances, noise * items.noises, dense @ rotation, users.weights @ rotation, users.spread @ rotation**2
-        )
+        means, variances = items.means @ rotation, items.variances @ rotation**2
+        dense = users.basis @ users.dense_weights
+        of_users = dense @ rotation, users.weights @ rotation, users.spread @ rotation**2
+        return cls(means, means**2, variances, noise * items.noises, *of_users)
 
     @property
     def items(self) -> Gaussians:

@@ -15,10 +15,10 @@ from matinee.kernels import parallel
 from matinee.kernels.gaussian import misses, recent_means
 from matinee.kernels.sparse import Sparse, run_sums
 from matinee.models.base import Predictor
-from matinee.models.bayes.gaussians import Gaussians, Posterior
-from matinee.models.bayes.implicit import ImplicitFeedback
-from matinee.models.bayes.gibbs import USER_RATINGS, Side, sample
 from matinee.models.bayes.cold_items import ColdItems
+from matinee.models.bayes.gaussians import Gaussians, Posterior
+from matinee.models.bayes.gibbs import USER_RATINGS, Side, sample
+from matinee.models.bayes.implicit import ImplicitFeedback
 from matinee.models.factors.scorer import Moments, is_table
 from matinee.stored import Stored
 
@@ -173,7 +173,9 @@ class RatingModel(Predictor, tag="rating-model"):
     @cached_property
     def _catalog(self) -> Posterior:
         gaussians = self.cold_items.after(self.items, self.features)
-        return Posterior(gaussians, np.pad(self.noises, (0, len(gaussians) - len(self.items)), constant_values=self.noise))
+        return Posterior(
+            gaussians, np.pad(self.noises, (0, len(gaussians) - len(self.items)), constant_values=self.noise)
+        )
 
 
 def _standardized(histories: Histories, mean: float, spread: float) -> tuple[Sparse, Histories]:

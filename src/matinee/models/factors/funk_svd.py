@@ -141,8 +141,8 @@ class FunkTaste(ALSFactors, tag="funk-taste"):
     """Lists from the directions of the factors.
 
     A predicted rating says how much one would like a film, not whether one would watch it. So here an item is its
-    direction and one more factor for its popularity, at a length that grows with its entries, and a history is solved for
-    as in ALS: the vector that best picks its items out of the whole catalog.
+    direction and one more factor for its popularity, at a length that grows with its entries, and a history is solved
+    for as in ALS: the vector that best picks its items out of the whole catalog.
     """
 
     popularity_axis: Floats

@@ -36,7 +36,7 @@ class KNN(Model):
         20.0, search=log_range(0.1, 500), help="A pair with n ratings in common is scaled by n / (n + shrink)."
     )
     normalize: Normalize = setting(
-        "mean", search=("mean", "z-score", "none"), help="Rating normalization, which evens out generous and harsh raters."
+        "mean", search=("mean", "z-score", "none"), help="How each user's ratings are normalized."
     )
 
     @property

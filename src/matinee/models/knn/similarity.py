@@ -80,7 +80,7 @@ class Measure(Stored, tag="measure"):
             vectors.data -= self.fill
 
     def totals(self, vectors: "csr_array") -> Floats:
-        """Shape (vectors, 4). For each shifted vector z: its count, Σz, Σz² and Σ|z|. The totals of different places add up."""
+        """Shape (vectors, 4): each shifted vector's count, Σz, Σz² and Σ|z|. Totals of different places add up."""
 
         def total(rows: slice) -> Floats:
             indptr = vectors.indptr[rows.start : rows.stop + 1]

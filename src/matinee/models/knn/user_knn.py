@@ -20,7 +20,8 @@ from matinee.models.knn.similarity import Measure
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-SHORT, POOL = 10, 3  # Reasons for a history of over SHORT entries look among POOL times as many users as it has neighbors.
+# Reasons for a history of over SHORT entries look among POOL times as many users as it has neighbors.
+SHORT, POOL = 10, 3
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ class UserNeighbors(Scorer, Predictor, tag="user-neighbors"):
     residuals: "csr_array"  # Items by users.
 
     def score(self, histories: Histories) -> Floats:
-        # Whoever rated a film is like its other raters, so a dislike left in would bring the films of those who liked it.
+        # Whoever rated a film is like its other raters, so a dislike left in would bring what they liked.
         near = self._nearest(histories.welcomed())
         table = np.zeros((len(histories), histories.n_items), np.float32)
         add_sparse(table, near.indptr.astype(np.int64), near.indices, near.data, *Sparse.of(self.votes))
