@@ -120,6 +120,15 @@ def test_similar_items_share_a_genre_and_leave_the_item_out(rec):
     assert (rec.similar(1, where="genres=Drama")["item"].cast(int) % 4 == 2).all()
 
 
+def test_vectors_score_a_users_own_genre_highest(rec):
+    items, users = rec.scorer.item_vectors(rec.data), rec.scorer.user_vectors(rec.data.histories)
+    if items is None:
+        return
+    assert len(items) == len(rec.data.items)
+    best = rec.data.items.ids.gather((users @ items.T).argmax(axis=1))
+    assert (best.cast(int) % 4 == rec.data.users.ids.cast(int) % 4).mean() > 0.7
+
+
 def test_similar_users_share_a_taste_and_leave_the_user_out(rec):
     found = {user: rec.similar_users(user, 5)["user"].cast(int) for user in range(8)}
     assert all(user not in others for user, others in found.items())

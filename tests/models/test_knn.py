@@ -8,6 +8,7 @@ from polars.testing import assert_frame_equal
 from support import dataset, films, ratings, real
 
 import matinee
+from matinee.models.base import Scorer
 from matinee import ItemKNN, UserKNN
 from matinee.data.histories import Histories
 
@@ -134,3 +135,14 @@ def test_what_has_no_ratings_is_at_no_distance():
     items = matinee.fit(data, ItemKNN(**settings))
     assert (len(items.similar(1, 100)), len(items.similar(60))) == (59, 0)
     assert matinee.fit(data, UserKNN(**settings)).similar_users(history={}).is_empty()
+
+
+def test_user_knn_finds_the_same_causes_among_its_nearest_users():
+    data = matinee.read(real("ml-100k/u.data"))
+    scorer, agreed = matinee.UserKNN(neighbors=50).fit(data), []
+    for user in np.flatnonzero(data.histories.lengths < 80)[:10]:
+        history = data.histories[user : user + 1]
+        items = scorer.top(history, 10, np.ones(len(data.items), np.bool_), history).items[0]
+        exact = Scorer.contributions(scorer, history, items)
+        agreed += np.isclose(scorer.contributions(history, items), exact, atol=1e-4).ravel().tolist()
+    assert np.mean(agreed) > 0.99

@@ -1,6 +1,6 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -21,6 +21,7 @@ from matinee.models.settings import Range, setting
 AXES = 160  # Of who rated what.
 WATCH_AXES = 16  # The largest of them also say what a history would watch.
 POPULARITY, WATCH = 0.5, 1.5  # What the two parts of that likelihood count for, in standard deviations of the ratings.
+BUDGET, ROW_COST = 1_500_000_000, 30  # Entries that all sweeps may visit, and how many a user or item costs.
 
 
 @dataclass(frozen=True)
@@ -28,13 +29,15 @@ class BayesianFM(Model, tag="bayesian-fm"):
     """Predict ratings with a Gibbs-sampled factorization machine (Rendle 2013; Rendle, Zhang and Koren 2019).
 
     Beside user and item it uses implicit feedback (who rated what), the time, the catalog and the users' attributes.
-    Each group of features draws its own prior, so there is no regularization to tune. Each prediction has an uncertainty.
+    Each group of features draws its own prior, so there is no regularization to tune. Predictions have uncertainties.
     """
 
     factors: int = setting(
         64, search=(8, 16, 32, 48, 64), low=2, high=1024, help="The length of each vector, with its bias."
     )
-    epochs: int = setting(200, search=Range(30, 300), low=1, help="Sweeps of the sampler.")
+    epochs: int | Literal["auto"] = setting(
+        "auto", search=Range(30, 300), low=1, help="Sweeps of the sampler; auto is 200, and down to 30 on large logs."
+    )
     popularity: float = setting(
         1.0,
         search=Range(0, 3),
@@ -46,7 +49,7 @@ class BayesianFM(Model, tag="bayesian-fm"):
     def fit(self, data: Dataset) -> "BayesianFactors":
         floats = (len(data.users) + len(data.items)) * (8 * self.factors + 4 * AXES) + 6 * len(data.histories.items)
         memory.require(floats, f"{self.name} on this log", "lower factors, or use funk-svd")
-        effort = Effort(self.factors, self.epochs, AXES, entries=1 << 62)
+        effort = Effort(self.factors, self.sweeps(data), AXES, entries=1 << 62)
         ratings = RatingModel.fit(data, Features.fit(data.items), effort, self.seed)
         counts = rated_counts(data, self.factors)
         watch = ratings.prior.implicit.axes[:, -WATCH_AXES:] / item_weights(counts) ** 2
@@ -54,6 +57,10 @@ class BayesianFM(Model, tag="bayesian-fm"):
         factors = padded_copy(np.column_stack([ratings.items.means, watch]))
         factors[:, 0] = 0  # A person's own bias would move every score alike.
         return BayesianFactors(factors, counts, ratings, self.popularity)
+
+    def sweeps(self, data: Dataset) -> int:
+        work = len(data.histories.items) + ROW_COST * (len(data.users) + np.count_nonzero(data.counts))
+        return int(np.clip(BUDGET // work, 30, 200)) if self.epochs == "auto" else self.epochs
 
     def refit(self, data: Dataset, earlier: "BayesianFM", scorer: "BayesianFactors") -> "BayesianFactors | None":
         is_same_chain = replace(earlier, popularity=self.popularity) == self

@@ -112,7 +112,7 @@ class RatingModel(Predictor, tag="rating-model"):
         return replace(self, items=users.update(self.items, ratings))
 
     def _with_temporal_bias(self, histories: Histories) -> "RatingModel":
-        """Hold some ratings back, and regress their errors on the residuals of the ratings given around the same time."""
+        """Hold some ratings back, and regress their errors on the residuals of those given around the same time."""
         if histories.times is None:
             return self
         held = (np.random.default_rng(0).random(len(histories.items)) < 0.1) & ~np.isnan(histories.values)
