@@ -8,9 +8,9 @@ from polars.testing import assert_frame_equal
 from support import dataset, films, ratings, real
 
 import matinee
-from matinee.models.base import Scorer
 from matinee import ItemKNN, UserKNN
 from matinee.data.histories import Histories
+from matinee.models.base import Scorer
 
 DATA = matinee.read(ratings(), items=films())
 BOTH = pytest.mark.parametrize("model", [ItemKNN, UserKNN])
