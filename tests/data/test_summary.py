@@ -17,11 +17,22 @@ def test_a_small_log_by_hand():
     assert summary.gini == pytest.approx(0.25)  # The mean difference of 3 and 1 over all ordered pairs is 1.
     assert (summary.per_user["median"], summary.per_item["max"], summary.head_share["20%"]) == (1, 3, 0.75)
     assert (summary.first_time, summary.timeline["ratings"].to_list()) == ("2001-09-09T01:46:40Z", [3, 1])
-    assert summary.distribution.rows() == [("1", 1), ("3", 1), ("4", 1), ("5", 1)]
+    assert summary.distribution.rows() == [("1", 1), ("2", 0), ("3", 1), ("4", 1), ("5", 1)]
     assert summary.user_activity.rows() == [("1", 2), ("2-3", 1)]
     assert summary.long_tail.rows() == [(1, 3, 0.75), (2, 1, 1)]
     assert summary.genres.rows() == [("X", 2, 4, 3.25), ("Y", 1, 3, 4), ("Z", 1, 0, None)]
     assert summary.decades.rows() == [(1990, 2, 4, 3.25), (2000, 1, 0, None)]
+
+
+def test_a_shop_by_hand():
+    baskets = [("a", "xyy", 0), ("a", "xz", 1), ("a", "x", 2), ("b", "xy", 2)]
+    rows = [(user, item, 10**9 + 86_400 * day) for user, items, day in baskets for item in items]
+    summary = matinee.inspect(
+        matinee.read(pl.DataFrame([*rows, ("b", "z", None)], ["user", "item", "time"], orient="row"))
+    )
+    assert (summary.events, summary.ratings, summary.untimed, summary.repeat_rate) == (9, 6, 1, 2 / 8)
+    assert (summary.first_time, summary.timeline["ratings"].to_list()) == ("2001-09-09T01:46:40Z", [3, 2, 3])
+    assert summary.basket_sizes.rows() == [("1", 2), ("2-3", 3)]
 
 
 def test_a_sound_log_raises_no_warning():

@@ -34,15 +34,21 @@ def inspect(source: Source, report: Report = None, as_json: Json = False) -> Non
 def _show_summary(summary: "Summary") -> None:
     import polars as pl
 
+    from matinee.data.overview import terms
+
     for label, text in _overview(summary).items():
         print(f"{label:<10} {text}")
-    spreads = [{"ratings": "per user"} | summary.per_user, {"ratings": "per item"} | summary.per_item]
+    words = terms(summary)
+    spreads = {f"{words.of_user} per user": summary.per_user, f"{words.of_item} per item": summary.per_item}
+    spreads["items per basket"] = summary.per_basket
+    decades = summary.decades.with_columns(pl.format("{}s", "decade").alias("decade"))
     sections = {
-        "Ratings" if summary.feedback in ("stars", "thumbs") else "Totals of a pair": _with_bars(summary.distribution),
-        "Activity": pl.DataFrame(spreads),
-        "Most rated": summary.most_rated,
-        "Genres": _with_bars(summary.genres.head(MOST_ROWS)),
-        "Decades": _with_bars(summary.decades.with_columns(pl.format("{}s", "decade").alias("decade"))),
+        "Events by type": _with_bars(summary.event_types, "events", "events"),
+        words.values: _with_bars(summary.distribution, "ratings", words.pairs),
+        "Activity": pl.DataFrame([{"count": name} | counts for name, counts in spreads.items() if counts]),
+        words.head: summary.most_rated.rename({"ratings": words.of_item}),
+        "Genres": _with_bars(summary.genres.head(MOST_ROWS), "ratings", words.pairs),
+        "Decades": _with_bars(decades, "ratings", words.pairs),
         "Catalog": summary.columns.with_columns(
             pl.format("{}%", (100 * pl.col("filled")).floor().cast(int)).alias("filled")
         ),
@@ -57,22 +63,27 @@ def _show_summary(summary: "Summary") -> None:
 
 
 def _overview(summary: "Summary") -> dict[str, str]:
+    from matinee.data import overview
+
+    words, span = overview.terms(summary), overview.time_span(summary)
     scale = " from {:g} to {:g}".format(*summary.scale) if summary.scale else ""
     mean = "" if summary.mean_rating is None else f", mean {summary.mean_rating:.2f}"
-    without = f" ({summary.items_without_ratings:,} without ratings)" if summary.items_without_ratings else ""
-    head = summary.head_share
+    verdicts = ", ".join(f"{share} {name}" for name, share in overview.verdicts(summary).items())
+    unrated = f" ({summary.unrated:,} seen but not rated)" * bool(summary.unrated)
+    without = f" ({summary.items_without_ratings:,} without {words.rows})" * bool(summary.items_without_ratings)
     lines = {
-        "Ratings": f"{summary.ratings:,}" + (f" ({summary.unrated:,} seen but not rated)" if summary.unrated else ""),
+        "Events": summary.events != summary.ratings and f"{summary.events:,}",
+        words.pairs.title(): f"{summary.ratings:,}{unrated}",
         "Users": f"{summary.users:,}",
         "Items": f"{summary.items:,}{without}",
         "Density": f"{100 * summary.density:.3g}%",
-        "Feedback": f"{summary.feedback}{scale}{mean}; {summary.liked:.0%} liked, {summary.disliked:.0%} disliked",
-        "Long tail": f"the top 1% of items have {head['1%']:.0%} of the ratings, and the top 20% have {head['20%']:.0%}"
-        f" (Gini {summary.gini:.2f})",
+        "Feedback": f"{summary.feedback}{scale}{mean}" + (verdicts and f"; {verdicts}"),
+        "Repeats": summary.repeat_rate
+        and f"{summary.repeat_rate:.1%} of choices are of an item that the user had chosen before",
+        "Long tail": f"the {overview.long_tail(summary)} (Gini {summary.gini:.2f})",
+        "Time": span and span + f" ({summary.untimed:,} without a time)" * bool(summary.untimed),
     }
-    if summary.first_time and summary.last_time:
-        lines["Time"] = f"{summary.first_time.partition('T')[0]} to {summary.last_time.partition('T')[0]}"
-    return lines
+    return {label: str(text) for label, text in lines.items() if text}
 
 
 def _rounded(column: "pl.Series") -> "pl.Series":
@@ -81,11 +92,11 @@ def _rounded(column: "pl.Series") -> "pl.Series":
     return column.round(2).cast(pl.Decimal(scale=2)) if column.dtype.is_float() else column
 
 
-def _with_bars(frame: "pl.DataFrame") -> "pl.DataFrame":
+def _with_bars(frame: "pl.DataFrame", column: str, name: str) -> "pl.DataFrame":
     import polars as pl
 
-    counts = frame["ratings"].to_list()
+    counts = frame[column].to_list()
     mark = "█" if (sys.stdout.encoding or "").lower().startswith("utf") else "#"
-    return frame.with_columns(
+    return frame.rename({column: name}).with_columns(
         pl.Series(" ", [mark * round(BAR * count / max(1, *counts)) for count in counts], pl.String)
     )

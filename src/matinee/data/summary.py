@@ -8,7 +8,10 @@ import numpy as np
 import polars as pl
 
 from matinee.arrays import Floats, Ints
+from matinee.data import timelines
 from matinee.data.dataset import Dataset
+from matinee.data.feedback import Feedback
+from matinee.data.histories import Histories
 from matinee.data.oddities import oddities
 from matinee.data.reading.account import describe, n_unrated
 from matinee.data.reading.scales import Tally
@@ -22,6 +25,7 @@ class Summary:
     """Plain values and small frames. A *rating* here is any pair of a user and an item, whatever the feedback."""
 
     ratings: int
+    events: int  # The rows behind those pairs.
     users: int
     items: int  # With the catalog's unrated ones.
     feedback: str
@@ -32,17 +36,22 @@ class Summary:
     liked: float  # The share of pairs.
     disliked: float
     mean_rating: float | None
+    repeat_rate: float  # The share of choices whose item the user had chosen before.
     per_user: dict[str, float]  # The keys of `QUANTILES`, and "mean"; over those with any rating.
     per_item: dict[str, float]
+    per_basket: dict[str, float]  # Of distinct items. Empty, as is `basket_sizes`, if the log has no baskets.
     head_share: dict[str, float]  # The share of ratings on the most rated "1%", "10%" and "20%" of rated items.
     gini: float
     first_time: str | None  # ISO 8601, in UTC.
     last_time: str | None
+    untimed: int  # Events without a time, in a log that has times.
+    event_types: pl.DataFrame  # event, events; empty if events have no names.
     distribution: pl.DataFrame  # value (a label), ratings: by rating, or else by summed amount.
     user_activity: pl.DataFrame  # ratings (a label such as "4-7"), users.
     item_activity: pl.DataFrame  # ratings, items.
+    basket_sizes: pl.DataFrame  # items, baskets.
     long_tail: pl.DataFrame  # rank, ratings, share (of all ratings, up to that rank); ranks are log-spaced.
-    timeline: pl.DataFrame  # date (the first of a day, month or year), ratings.
+    timeline: pl.DataFrame  # date (the first of a day, month or year), ratings: here each event counts.
     genres: pl.DataFrame  # genre, items, ratings, mean_rating.
     decades: pl.DataFrame  # decade, items, ratings, mean_rating.
     most_rated: pl.DataFrame  # item, title (where known), ratings, mean_rating.
@@ -71,9 +80,10 @@ def inspect(data: Dataset) -> Summary:
     items = _items(data)
     values = entries.ratings if feedback.is_rated else entries.amounts
     tally = Tally.of([pl.Series([] if values is None else values, dtype=pl.Float32, nan_to_null=True)])
-    times = entries.times
+    (times, untimed), baskets = _event_times(data), _basket_sizes(entries)
     return Summary(
         ratings=size,
+        events=len(entries.timeline.items),
         users=len(data.users),
         items=len(data.items),
         feedback=feedback.kind,
@@ -84,15 +94,20 @@ def inspect(data: Dataset) -> Summary:
         liked=float(entries.liked.mean()),
         disliked=float(entries.disliked.mean()),
         mean_rating=float(tally.values @ tally.counts / tally.size) if feedback.is_rated and tally.size else None,
+        repeat_rate=timelines.repeat_rate(entries),
         per_user=_spread(per_user),
         per_item=_spread(ranked),
+        per_basket=_spread(baskets) if len(baskets) else {},
         head_share={f"{part}%": float(shares[-(-len(ranked) * part // 100) - 1]) for part in (1, 10, 20)},
         gini=float((2 * shares.sum() - 1) / len(ranked) - 1),
         first_time=None if times is None else _moment(times.min()),
         last_time=None if times is None else _moment(times.max()),
+        untimed=untimed,
+        event_types=_event_types(entries.timeline),
         distribution=_distribution(tally, data),
         user_activity=_doubling(per_user, "ratings", "users"),
         item_activity=_doubling(ranked, "ratings", "items"),
+        basket_sizes=_doubling(baskets, "items", "baskets"),
         long_tail=pl.DataFrame({"rank": ranks, "ratings": ranked[ranks - 1], "share": shares[ranks - 1]}),
         timeline=_timeline(times),
         genres=_grouped(items.explode("genre"), "genre").sort("ratings", "genre", descending=[True, False]),
@@ -110,6 +125,33 @@ def inspect(data: Dataset) -> Summary:
     )
 
 
+def _event_times(data: Dataset) -> tuple[Ints | None, int]:
+    """The times that the log gave, and how many events had none. Reading dates those before all the others."""
+    times = data.histories.timeline.times
+    if times is None or not data.origin.get("undated") or (as_read := data.log.times) is None:
+        return times, 0
+    known = times[times > as_read.min()]
+    return known if len(known) else None, len(times) - len(known)
+
+
+def _event_types(events: Histories) -> pl.DataFrame:
+    names = events.feedback.names
+    counts = np.bincount(np.zeros(0, int) if events.names is None else events.names + 1, minlength=len(names) + 1)
+    rows = pl.DataFrame({"event": ["rating" if events.feedback.is_rated else "count", *names], "events": counts})
+    return rows.filter(pl.col("events") > 0).sort("events", descending=True, maintain_order=True)
+
+
+def _basket_sizes(histories: Histories) -> Ints:
+    """Shape (baskets,). Films that were rated in one sitting are no basket."""
+    events = histories.timeline
+    if events.baskets is None and (events.feedback.is_rated or not timelines.shares_steps(events)):
+        return np.zeros(0, np.int64)
+    events = timelines.choices(histories)
+    baskets = timelines.baskets_of(events, timelines.steps_of(events).steps).astype(np.int64)
+    sizes = np.bincount(np.unique(baskets * events.n_items + events.items) // events.n_items)
+    return sizes[sizes > 0]
+
+
 def _spread(counts: Ints) -> dict[str, float]:
     quantiles = np.quantile(counts, list(QUANTILES.values()), method="inverted_cdf")
     return dict(zip(QUANTILES, quantiles.tolist(), strict=True)) | {"mean": float(counts.mean())}
@@ -123,8 +165,8 @@ def _doubling(sizes: Ints | Floats, label: str, count: str, weights: Ints | None
     """How many fall in 1, 2-3, 4-7 and so on, with one bin for all below 1."""
     bins = np.bincount(np.log2(np.maximum(2 * sizes, 1)).astype(int), weights).astype(int)
     labels = ["under 1", "1", *(f"{2**power:,}-{2 ** (power + 1) - 1:,}" for power in range(1, len(bins)))]
-    start = int(np.flatnonzero(bins)[0])
-    return pl.DataFrame({label: labels[start : len(bins)], count: bins[start:]})
+    start = int(np.argmax(bins > 0)) if len(bins) else 0
+    return pl.DataFrame({label: labels[start : len(bins)], count: bins[start:]}, {label: pl.String, count: pl.Int64})
 
 
 def _distribution(tally: Tally, data: Dataset) -> pl.DataFrame:
@@ -132,13 +174,26 @@ def _distribution(tally: Tally, data: Dataset) -> pl.DataFrame:
     if feedback.kind == "thumbs":
         labels = ["up" if value else "down" for value in tally.values]
     elif len(tally.values) <= MOST_BARS:
-        labels = [f"{value:.6g}" for value in tally.values]
+        by_label = dict.fromkeys(_steps(tally, feedback), 0)
+        by_label |= {f"{value:.6g}": count for value, count in zip(tally.values, counts, strict=True)}
+        labels = sorted(by_label, key=float)
+        counts = np.array([by_label[label] for label in labels], np.int64)
     elif feedback.is_rated:
         counts, edges = np.histogram(tally.values, 10, (feedback.floor, feedback.high), weights=counts)
         labels = [f"{low:g} to {high:g}" for low, high in pairwise(edges)]
     else:
         return _doubling(tally.values, "value", "ratings", counts)
     return pl.DataFrame({"value": labels, "ratings": counts}, {"value": pl.String, "ratings": pl.Int64})
+
+
+def _steps(tally: Tally, feedback: Feedback) -> list[str]:
+    """Every value on a scale of whole or half stars, so that one which nobody gave shows as a gap."""
+    if feedback.kind == "stars":
+        for step in (1, 0.5):
+            values = np.arange(feedback.low, feedback.high + step / 2, step)
+            if len(values) <= MOST_BARS and np.isin(tally.values, values).all():
+                return [f"{value:.6g}" for value in values]
+    return []
 
 
 def _timeline(times: Ints | None) -> pl.DataFrame:

@@ -18,6 +18,7 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
+from matinee import progress
 from matinee.arrays import Floats, Ints
 from matinee.data.catalog import Catalog
 from matinee.data.dataset import Dataset
@@ -139,12 +140,12 @@ class Evaluator:
         if not isinstance(candidate, Model):
             return self.answers(candidate, is_baseline=is_baseline)
         data, start = self.known if is_baseline else self.training_for(candidate), time.perf_counter()
-        recommender = fit(data, candidate)
+        recommender = fit_quietly(data, candidate)
         seconds = time.perf_counter() - start
         answers = self.answers(recommender, is_baseline=is_baseline)
         ratings_decide = self.plan.measured[0].table == "ratings" and isinstance(recommender.scorer, Predictor)
         if self.queries and ratings_decide and data not in (self.train, self.known):  # They are worth a fit with times.
-            answers.tables["ratings"] = self.queries.ratings(fit(self.train, candidate))
+            answers.tables["ratings"] = self.queries.ratings(fit_quietly(self.train, candidate))
         return replace(answers, fit_seconds=seconds)
 
     def answers(self, model: Recommender | OutsideLists | MostFrequent, *, is_baseline: bool = False) -> Answers:
@@ -235,3 +236,9 @@ class Evaluator:
             probes = self._probes["position"].to_numpy()[asked]
             good[asked] = self._labels.good_neighbors(probes, self._renumbered(found, data.items))
         return self._probes.with_columns(good=pl.Series(good / k))
+
+
+def fit_quietly(data: Dataset, model: Model) -> Recommender:
+    """What `fit` remarks on the data would be said again for every model, fold and trial."""
+    with progress.listening(progress.Collector()):
+        return fit(data, model)

@@ -17,7 +17,7 @@ from matinee.evaluation import holdout, layout
 from matinee.evaluation.candidates import changed
 from matinee.evaluation.comparison import Evaluation, compare, reason
 from matinee.evaluation.estimates import Estimate
-from matinee.evaluation.evaluator import Answers, Evaluator
+from matinee.evaluation.evaluator import Answers, Evaluator, fit_quietly
 from matinee.evaluation.plan import Plan
 from matinee.evaluation.search import Grid, Search, grid_axes, over_grid, over_ranges, searchable
 from matinee.evaluation.trials import TUNED, UNTUNED, Trial, Trials
@@ -137,10 +137,10 @@ class Validator:
     def _fitted(self, evaluator: Evaluator, model: Model) -> Recommender:
         if earlier := self.latest.get(evaluator):
             with parallel.serial_blas():
-                if scorer := model.refit(earlier.data, earlier.model, earlier.scorer):
+                if scorer := model.refit(evaluator.training_for(model).trusted, earlier.model, earlier.scorer):
                     return replace(earlier, model=model, scorer=scorer)
             del earlier, self.latest[evaluator]  # Make room first.
-        self.latest[evaluator] = fit(evaluator.training_for(model), model)
+        self.latest[evaluator] = fit_quietly(evaluator.training_for(model), model)
         return self.latest[evaluator]
 
 

@@ -10,6 +10,7 @@ from matinee.evaluation.layout import Grid
 from matinee.evaluation.slices import MOST
 from matinee.reports.charts import (
     GRAY,
+    Spec,
     axis,
     chart,
     distinct_colors,
@@ -20,7 +21,7 @@ from matinee.reports.charts import (
     short,
     text,
     texts,
-)  # fmt: skip
+)
 from matinee.reports.page import Html, card, page
 
 CAPTIONS = {
@@ -120,7 +121,7 @@ def slices(result: Evaluation, by: str) -> Html | None:
         return None
     for name, color in colors(result).items():
         own = rows.filter(model=name)
-        bars = {"type": "bar", "orientation": "h", "y": texts(own["slice"]), "x": own["value"].to_list()}
+        bars: Spec = {"type": "bar", "orientation": "h", "y": texts(own["slice"]), "x": own["value"].to_list()}
         bars |= {"marker": {"color": color}, "error_x": error_bars(own, GRAY) | {"thickness": 1}}
         traces.append(bars | {"name": text(short(name))})
     groups = dict(rows.select("slice", "users").iter_rows())
@@ -128,9 +129,9 @@ def slices(result: Evaluation, by: str) -> Html | None:
     counted = "items" if result.metric.table == "neighbors" else "users"
     x, y = (
         axis(result.title(result.metric), hoverformat=".4f"),
-        row_names(groups, [f" ({n:,})" for n in groups.values()]),
+        row_names(groups, [f"<br>({n:,})" for n in groups.values()]),
     )
-    height = 70 + len(groups) * max(36, 12 + 6 * len(traces))
+    height = 70 + len(groups) * max(52, 12 + 6 * len(traces))
     figure = chart(traces, x, y, height, hovermode="y unified", bargap=0.25)
     return card(
         f"By {by}", f"{caption} In brackets is each group's number of {counted}.", legend(colors(result)), figure

@@ -2,99 +2,119 @@
 
 import polars as pl
 
+from matinee.data import overview
+from matinee.data.overview import Terms
 from matinee.data.summary import Summary
 from matinee.evaluation.layout import Grid
-from matinee.reports.charts import PALETTE, Spec, axis, chart, names, texts
+from matinee.reports.charts import PALETTE, Spec, axis, chart, names, row_names, texts
 from matinee.reports.page import Html, card, page
+from matinee.words import counted
 
 RED, TEAL, GOLD, VIOLET, *_ = PALETTE
 MOST_GENRES = 20
 
 
 def summary_page(summary: Summary) -> str:
-    headline = f"{summary.ratings:,} ratings by {summary.users:,} users of {summary.items:,} items"
+    words = overview.terms(summary)
     figures = {
         "feedback": "{:g} to {:g} stars".format(*summary.scale) if summary.scale else summary.feedback,
-        "mean rating": None if summary.mean_rating is None else f"{summary.mean_rating:.2f}",
-        "liked": f"{summary.liked:.0%}",
-        "disliked": f"{summary.disliked:.0%}",
+        "mean rating": summary.mean_rating is not None and f"{summary.mean_rating:.2f}",
+        **overview.verdicts(summary),
+        "of choices are repeats": summary.repeat_rate and f"{summary.repeat_rate:.1%}",
+        f"more items have no {words.rows}": summary.items_without_ratings and f"{summary.items_without_ratings:,}",
         "of all pairs are filled": f"{100 * summary.density:.3g}%",
-        "time span": summary.first_time and f"{summary.first_time[:7]} to {str(summary.last_time)[:7]}",
+        "time span": overview.time_span(summary),
     }
-    kind = "Ratings" if summary.feedback in ("stars", "thumbs") else "Totals of a pair"
     decades = summary.decades.with_columns(decade=pl.format("{}s", "decade"))
     cards = [
         card("Worth a look", "", *summary.warnings, wide=True) if summary.warnings else None,
-        bars(kind, "How often each value occurs.", summary.distribution, RED),
-        long_tail(summary),
-        bars("Ratings per user", spread(summary.per_user, "user"), summary.user_activity, TEAL),
-        bars("Ratings per item", spread(summary.per_item, "rated item"), summary.item_activity, TEAL),
-        timeline(summary.timeline),
-        grouped("By decade", decades),
-        grouped("By genre", summary.genres.head(MOST_GENRES)),
-        card("Most rated", "The head of the long tail.", most_rated(summary.most_rated)),
+        event_types(summary.event_types),
+        bars(words.values, "How often each value occurs.", summary.distribution, "value", words.pairs, RED),
+        long_tail(summary, words),
+        sizes(summary.user_activity, summary.per_user, words.of_user, "user"),
+        sizes(summary.item_activity, summary.per_item, words.of_item, "item"),
+        sizes(summary.basket_sizes, summary.per_basket, "items", "basket"),
+        timeline(summary, words),
+        grouped("By decade", decades, words),
+        grouped("By genre", summary.genres.head(MOST_GENRES), words),
+        card(words.head, "The head of the long tail.", most_rated(summary.most_rated, words)),
         columns(summary.columns),
     ]
-    shown = {name: value for name, value in figures.items() if value}
-    return page("A look at the data", headline, " ".join(summary.reading), shown, cards)
+    shown = {name: str(value) for name, value in figures.items() if value}
+    return page("A look at the data", overview.headline(summary), " ".join(summary.reading), shown, cards)
 
 
-def spread(counts: dict[str, float], noun: str) -> str:
-    return f"The median {noun} has {counts['median']:,.0f}; the range is {counts['min']:,.0f} to {counts['max']:,.0f}."
-
-
-def bars(title: str, caption: str, rows: pl.DataFrame, color: str) -> Html | None:
+def bars(title: str, caption: str, rows: pl.DataFrame, across: str, up: str, color: str) -> Html | None:
     """Of a frame of labels and counts."""
     if rows.is_empty():
         return None
     labels, counts = rows.get_columns()
     trace = {"type": "bar", "x": texts(labels), "y": counts.to_list(), "marker": {"color": color}, "hoverinfo": "x+y"}
-    x, y = names(labels, labels.name.title()), axis(counts.name.title(), hoverformat=",")
-    return card(title, caption, chart([trace], x, y, 280))
+    return card(title, caption, chart([trace], names(labels, across.title()), axis(up.title(), hoverformat=","), 280))
 
 
-def long_tail(summary: Summary) -> Html:
-    rows, head = summary.long_tail, summary.head_share
-    trace: Spec = {"x": rows["rank"].to_list(), "y": rows["ratings"].to_list(), "customdata": rows["share"].to_list()}
-    trace |= {"mode": "lines", "line": {"color": RED, "width": 2.4}, "fill": "tozeroy", "fillcolor": RED + "22"}
-    trace |= {"hovertemplate": "Item %{x:,} has %{y:,}; those up to it have %{customdata:.0%} of all<extra></extra>"}
-    caption = f"The top 1% of items have {head['1%']:.0%} of the ratings; the top 20%, {head['20%']:.0%}."
-    return card("The long tail", caption, chart([trace], axis("Items, most rated first"), axis("Ratings"), 280))
-
-
-def timeline(rows: pl.DataFrame) -> Html | None:
-    if len(rows) < 2:
+def sizes(rows: pl.DataFrame, spread: dict[str, float], what: str, whose: str) -> Html | None:
+    if not spread:
         return None
-    trace = {"type": "bar", "x": texts(rows["date"]), "y": rows["ratings"].to_list(), "marker": {"color": VIOLET}}
-    figure = chart([trace | {"hoverinfo": "x+y"}], axis(type="date", showgrid=False), axis("Ratings"), 240, bargap=0.1)
-    return card("Over time", "When the ratings were given.", figure, wide=True)
+    return bars(f"{what.title()} per {whose}", f"The {overview.spread(spread, whose)}.", rows, what, f"{whose}s", TEAL)
 
 
-def grouped(title: str, rows: pl.DataFrame) -> Html | None:
-    """Two panels that share their rows: the count of ratings, and their mean where there is one."""
+def event_types(rows: pl.DataFrame) -> Html | None:
+    if rows.is_empty():
+        return None
+    labels, counts = rows.get_columns()
+    trace = {"type": "bar", "orientation": "h", "y": texts(labels), "x": counts.to_list(), "marker": {"color": VIOLET}}
+    figure = chart(
+        [trace | {"hoverinfo": "x"}], axis("Events", hoverformat=","), row_names(labels), 80 + 36 * len(rows)
+    )
+    return card("Events by type", "Every row counts, repeats too.", figure)
+
+
+def long_tail(summary: Summary, words: Terms) -> Html:
+    rows = summary.long_tail
+    trace: Spec = {"x": rows["rank"].to_list(), "y": rows["ratings"].to_list(), "customdata": rows["share"].to_list()}
+    trace |= {"mode": "lines", "line": {"color": RED, "width": 2.4}}
+    trace |= {"hovertemplate": "Item %{x:,} has %{y:,}<br>Those up to it have %{customdata:.0%} of all<extra></extra>"}
+    x, y = (axis(title, type="log", minorloglabels="complete") for title in ("Item's rank", words.of_item.title()))
+    return card(
+        "The long tail", f"The {overview.long_tail(summary)}. Both axes are logarithmic.", chart([trace], x, y, 280)
+    )
+
+
+def timeline(summary: Summary, words: Terms) -> Html | None:
+    if len(rows := summary.timeline) < 2:
+        return None
+    dates, counts = rows.get_columns()
+    trace = {"type": "bar", "x": texts(dates), "y": counts.to_list(), "marker": {"color": VIOLET}, "hoverinfo": "x+y"}
+    figure = chart([trace], axis(type="date", showgrid=False), axis(words.rows.title()), 240, bargap=0.1)
+    left_out = f" Not shown: {counted(summary.untimed, 'row')} without a time." * bool(summary.untimed)
+    return card("Over time", f"Every row counts, repeats too.{left_out}", figure, wide=True)
+
+
+def grouped(title: str, rows: pl.DataFrame, words: Terms) -> Html | None:
+    """Two panels that share their rows: the count of pairs, and the mean rating where there is one."""
     if rows.is_empty():
         return None
     labels, has_means = rows.to_series(), rows["mean_rating"].count() > 0
+    hover = f"%{{x:,}} {words.pairs}; %{{customdata:,}} items in the catalog<extra></extra>"
     counts: Spec = {"type": "bar", "orientation": "h", "x": rows["ratings"].to_list(), "marker": {"color": TEAL}}
-    counts |= {"customdata": rows["items"].to_list(), "hovertemplate": "%{x:,} of %{customdata:,} items<extra></extra>"}
+    counts |= {"customdata": rows["items"].to_list(), "hovertemplate": hover}
     means: Spec = {"x": rows["mean_rating"].to_list(), "xaxis": "x2", "mode": "markers", "hoverinfo": "x"}
     means |= {"marker": {"color": GOLD, "size": 10}}
     traces = [trace | {"y": texts(labels)} for trace in [counts, means][: 1 + has_means]]
-    x, y = axis("Ratings", domain=[0, 0.62 if has_means else 1]), names(labels, autorange="reversed", dtick=1)
-    second = axis("Mean rating", domain=[0.7, 1], hoverformat=".2f", nticks=4)
-    figure = chart(traces, x, y, max(440, 60 + 19 * len(rows)) if len(rows) > 6 else 260, xaxis2=second)
-    return card(title, f"How much each is rated{', and how well' * has_means}.", figure)
+    x = axis(words.pairs.title(), domain=[0, 0.62 if has_means else 1])
+    second = axis("Mean", domain=[0.7, 1], hoverformat=".2f", nticks=3)
+    figure = chart(traces, x, row_names(labels), 80 + 32 * len(rows), xaxis2=second)
+    return card(title, f"How many {words.pairs} each has{', and their mean' * has_means}.", figure)
 
 
-def most_rated(rows: pl.DataFrame) -> Grid:
-    has_means = rows["mean_rating"].count() > 0
+def most_rated(rows: pl.DataFrame, words: Terms) -> Grid:
+    width = 2 + (rows["mean_rating"].count() > 0)
     cells = [
-        [row.get("title") or row["item"], f"{row['ratings']:,}", "–" if mean is None else f"{mean:.2f}"][
-            : 2 + has_means
-        ]
+        [row.get("title") or row["item"], f"{row['ratings']:,}", "–" if mean is None else f"{mean:.2f}"][:width]
         for row, mean in zip(rows.to_dicts(), rows["mean_rating"], strict=True)
     ]
-    return Grid(["Item", "Ratings", "Mean"][: 2 + has_means], cells)
+    return Grid(["Item", words.of_item.title(), "Mean"][:width], cells)
 
 
 def columns(rows: pl.DataFrame) -> Html | None:
