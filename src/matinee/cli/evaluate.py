@@ -86,10 +86,9 @@ class TestedSource(Source):
 
         if not self.test:
             return None
-        others = ("ratings", "items", "users", "query", "embed", "min_item_ratings", "min_user_ratings")
-        layout = {
-            name: value for name, value in self._fields_of(Source).items() if name not in others and value is not None
-        }
+        skipped = ("ratings", "items", "users", "query", "embed", "min_")
+        given = self._fields_of(Source).items()
+        layout = {name: value for name, value in given if not name.startswith(skipped) and value is not None}
         for line in describe(test := read_like(data, self.test, **layout)):
             say(line)
         return test

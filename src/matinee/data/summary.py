@@ -147,6 +147,8 @@ def _basket_sizes(histories: Histories) -> Ints:
     if events.baskets is None and (events.feedback.is_rated or not timelines.shares_steps(events)):
         return np.zeros(0, np.int64)
     events = timelines.choices(histories)
+    if events.baskets is not None:  # Such as the views beside a shop's orders.
+        events = events.where(events.baskets >= 0)
     baskets = timelines.baskets_of(events, timelines.steps_of(events).steps).astype(np.int64)
     sizes = np.bincount(np.unique(baskets * events.n_items + events.items) // events.n_items)
     return sizes[sizes > 0]

@@ -100,6 +100,7 @@ class Evaluator:
         """Counts that add up over folds."""
         sizes = {"training_ratings": len(self.known.histories.items), "items": len(self.known.items)}
         sizes["timed"] = self.known.histories.times is not None
+        sizes["rated"] = self.known.feedback.is_rated
         return sizes | (self.queries.facts() if self.queries else {})
 
     @cached_property

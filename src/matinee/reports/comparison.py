@@ -36,7 +36,7 @@ def comparison_page(result: Evaluation, by: Sequence[str]) -> str:
     figures = {
         f"best {result.title(result.metric)}": wording.standings(result).rows[0][1],
         "items judged" if result.metric.table == "neighbors" else "test users": f"{leader.users:,}",
-        "training ratings": f"{round(result.facts['training_ratings'] / result.facts['folds']):,}",
+        f"training {wording.pair(result)}s": f"{round(result.facts['training_ratings'] / result.facts['folds']):,}",
         "models": str(len(result.ranking)),
     }
     cards = [

@@ -103,7 +103,7 @@ def grouped(title: str, rows: pl.DataFrame, words: Terms) -> Html | None:
     means |= {"marker": {"color": GOLD, "size": 10}}
     traces = [trace | {"y": texts(labels)} for trace in [counts, means][: 1 + has_means]]
     x = axis(words.pairs.title(), domain=[0, 0.62 if has_means else 1])
-    second = axis("Mean", domain=[0.7, 1], hoverformat=".2f", nticks=3)
+    second = axis("Mean", domain=[0.7, 1], hoverformat=".2f", nticks=5, tickangle=0)
     figure = chart(traces, x, row_names(labels), 80 + 32 * len(rows), xaxis2=second)
     return card(title, f"How many {words.pairs} each has{', and their mean' * has_means}.", figure)
 

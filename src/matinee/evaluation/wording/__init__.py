@@ -98,10 +98,10 @@ def method(result: Results) -> str:
     if plan.like is not None:
         how += f" A like is {plan.like:g} or more."
     each = {name: round(count / result.facts["folds"]) for name, count in result.facts.items()}
-    sizes = f"Training had {counted(each['training_ratings'], 'rating')} and {counted(each['items'], 'item')}"
+    sizes = f"Training had {counted(each['training_ratings'], pair(result))} and {counted(each['items'], 'item')}"
     basis = f"{title} rests on {counted(result.deciding[result.ranking[0]].users, _subject(result))}"
     if plan.sample and each.get("users", 0) > plan.sample and _subject(result) == "user":
-        basis += f", from a sample of {plan.sample:,} of the {each['users']:,} users with test ratings"
+        basis += f", from a sample of {plan.sample:,} of the {each['users']:,} users in the test data"
     reranking = [
         f"{name} {value:g}" for name, value in (("diversity", plan.diversity), ("novelty", plan.novelty)) if value
     ]
@@ -151,7 +151,9 @@ def notes(result: Results, *, brief: bool = False) -> list[str]:
     if unknown := facts.get("likes_of_unknown_items"):
         said.append(f"{unknown:,} of {facts['likes']:,} likes were of items that training lacked, and count as misses.")
     if cold := facts.get("pairs_without_history"):
-        said.append(f"{cold:,} of {facts['pairs']:,} test ratings came from users with no history that a model knew.")
+        said.append(
+            f"{cold:,} of {facts['pairs']:,} test {pair(result)}s came from users with no history that a model knew."
+        )
     failures = [f"{name} could not be measured: {reason}." for name, reason in result.failures.items()]
     return [" ".join(said), *filter(None, [_timing(result), _repeats(result)]), *_short_lists(result), *failures]
 
@@ -207,6 +209,11 @@ def data_named(result: Results) -> str:
     names = listed(result.sources, 3) or "the data"
     is_separate = result.test_sources not in ([], result.sources)
     return f"{names}, tested on {listed(result.test_sources, 3)}" if is_separate else names
+
+
+def pair(result: Results) -> str:
+    """A purchase is no rating."""
+    return "rating" if result.facts["rated"] else "pair"
 
 
 def _subject(result: Results) -> str:
