@@ -1,0 +1,1 @@
+"""Measuring the lists that were shown, and learning from them between fits."""

@@ -1,0 +1,76 @@
+"""Impression discounting (Lee et al. 2014): what a user is shown and ignores sinks, and comes back as that fades."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+from pydantic_core import from_json, to_json
+
+from matinee.arrays import Ints
+
+HALF_LIFE_HOURS = 72
+FREE_IMPRESSIONS = 3  # An item may be overlooked this often before it sinks.
+NOTICED = 25  # Only so many of a list's first items count as shown.
+REMEMBERED = 100  # Items a user, the most recently shown.
+
+
+def hour_of(seconds: float) -> int:
+    """Counts fade by the hour, not continuously, so that the pages of one list agree."""
+    return int(seconds // 3600)
+
+
+def faded(hours: float) -> float:
+    """What is left of one impression after so many hours."""
+    return float(2 ** (-max(hours, 0) / HALF_LIFE_HOURS))
+
+
+@dataclass
+class Impressions:
+    """How often one user was shown each item in logged lists.
+
+    The list that they are looking at, with its later pages, is `open`. It counts as ignored only once they ask for a
+    first page again, so that paging through it does not reorder it.
+    """
+
+    hour: int = 0  # When `counts` were last faded.
+    counts: dict[str, float] = field(default_factory=dict)  # The least recently shown first.
+    open: list[str] = field(default_factory=list)
+
+    @classmethod
+    def loads(cls, text: str | None) -> Self:
+        return cls(*from_json(text)) if text else cls()
+
+    def dumps(self) -> str:
+        return to_json([self.hour, self.counts, self.open]).decode()
+
+    def start_list(self, now: float) -> None:
+        """Count the open list as ignored."""
+        counts = self.counts
+        for item in self.open:
+            counts[item] = counts.pop(item, 0) + 1
+        if len(counts) > REMEMBERED:
+            self.counts = dict(list(counts.items())[-REMEMBERED:])
+        self.open = []
+        self.fade(now)
+
+    def fade(self, now: float) -> None:
+        if (hour := hour_of(now)) > self.hour:
+            left = faded(hour - self.hour)
+            self.hour, self.counts = hour, {item: round(count * left, 2) for item, count in self.counts.items()}
+
+    def add(self, items: Iterable[str], now: float, *, is_first_page: bool) -> None:
+        if is_first_page:
+            self.start_list(now)
+        self.open = list(dict.fromkeys([*self.open, *list(items)[:NOTICED]]))[:REMEMBERED]
+
+
+def sunk(items: Ints, ignored: Mapping[int, float]) -> Ints:
+    """The order of a ranked list once each item has dropped by the square of its impressions beyond the free ones.
+
+    Places mean the same for every model, which scores do not. The first n of the result are exact if the list is
+    longer than n by the number of `ignored` items.
+    """
+    excess = np.array([ignored.get(item, 0) for item in items.tolist()]) - FREE_IMPRESSIONS
+    places = np.arange(len(items)) + np.square(np.maximum(excess, 0)) * 1.5
+    return np.argsort(places, kind="stable")
