@@ -15,14 +15,9 @@ NOTICED = 25  # Only so many of a list's first items count as shown.
 REMEMBERED = 100  # Items a user, the most recently shown.
 
 
-def hour_of(seconds: float) -> int:
-    """Counts fade by the hour, not continuously, so that the pages of one list agree."""
-    return int(seconds // 3600)
-
-
-def faded(hours: float) -> float:
-    """What is left of one impression after so many hours."""
-    return float(2 ** (-max(hours, 0) / HALF_LIFE_HOURS))
+def faded(then: float, now: float) -> float:
+    """What is left of one impression. It fades by the hour, not continuously, so that the pages of a list agree."""
+    return float(2 ** (min(then // 3600 - now // 3600, 0) / HALF_LIFE_HOURS))
 
 
 @dataclass
@@ -33,7 +28,7 @@ class Impressions:
     first page again, so that paging through it does not reorder it.
     """
 
-    hour: int = 0  # When `counts` were last faded.
+    time: float = 0  # That of the latest list. `counts` have faded up to then.
     counts: dict[str, float] = field(default_factory=dict)  # The least recently shown first.
     open: list[str] = field(default_factory=list)
 
@@ -42,9 +37,9 @@ class Impressions:
         return cls(*from_json(text)) if text else cls()
 
     def dumps(self) -> str:
-        return to_json([self.hour, self.counts, self.open]).decode()
+        return to_json([self.time, self.counts, self.open]).decode()
 
-    def start_list(self, now: float) -> None:
+    def close(self) -> None:
         """Count the open list as ignored."""
         counts = self.counts
         for item in self.open:
@@ -52,16 +47,16 @@ class Impressions:
         if len(counts) > REMEMBERED:
             self.counts = dict(list(counts.items())[-REMEMBERED:])
         self.open = []
-        self.fade(now)
 
     def fade(self, now: float) -> None:
-        if (hour := hour_of(now)) > self.hour:
-            left = faded(hour - self.hour)
-            self.hour, self.counts = hour, {item: round(count * left, 2) for item, count in self.counts.items()}
+        if (left := faded(self.time, now)) < 1:
+            self.counts = {item: round(count * left, 2) for item, count in self.counts.items()}
+        self.time = max(self.time, now)
 
     def add(self, items: Iterable[str], now: float, *, is_first_page: bool) -> None:
         if is_first_page:
-            self.start_list(now)
+            self.close()
+        self.fade(now)
         self.open = list(dict.fromkeys([*self.open, *list(items)[:NOTICED]]))[:REMEMBERED]
 
 
