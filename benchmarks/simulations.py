@@ -51,7 +51,7 @@ def foothold(seed: int, lists: int, good_chance: float = 0.12, share: float = 0.
         bandit = Bandit(users, shown, clicked)
         for visitor in rng.integers(1 << 62, size=20).tolist():
             picks = bandit.picks(everything, visitor)
-            items = np.concatenate([ranked, picks])[interleaved(ranked, picks, share, visitor)[:10]]
+            items = np.concatenate([ranked, picks])[interleaved(ranked, picks, share, visitor, 10)]
             tried = items[items >= 10]
             shown[tried] += 1
             clicked[tried] += rng.random(len(tried)) < chances[tried]

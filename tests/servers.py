@@ -8,7 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -20,14 +20,15 @@ from support import films, program, ratings
 
 import matinee
 from benchmarks.processes import children
+from matinee.events import open_store
 from matinee.server import create_app
 
 PASSWORD = "hunter2-secret"
 
 
 @cache
-def recommender(seed=0):
-    return matinee.fit(matinee.read(ratings(seed=seed), items=films()), "item-knn")
+def recommender(seed=0, model="item-knn"):
+    return matinee.fit(matinee.read(ratings(seed=seed), items=films()), model)
 
 
 def client_of(app, **options):
@@ -47,6 +48,17 @@ def rows(client, path="/v1/recommendations", **query):
 
 def ids(client, path="/v1/recommendations", **query):
     return [row["item"] for row in rows(client, path, **query)]
+
+
+def tell(client, user, item, **more):
+    response = client.post("/v1/feedback", json={"user": user, "item": item, **more})
+    assert response.status_code == 200, response.text
+    return response.json()
+
+
+def stored(location):
+    with closing(open_store(location, write=False)) as store:
+        return store.snapshot()
 
 
 def wait_for(condition, seconds=120):
@@ -70,6 +82,7 @@ def is_listening(port):
 class Server:
     process: subprocess.Popen
     temporary: Path
+    log: Path
     url: str = ""
     client: httpx2.Client | None = None  # It opens a connection for each request, so that every worker gets some.
 
@@ -89,7 +102,8 @@ def serving(source, *options, token=""):
     command += map(str, options)
     with tempfile.TemporaryDirectory() as folder, (log := Path(folder, "log")).open("w") as output:
         environment = os.environ | {"MATINEE_TOKEN": token, "TMPDIR": folder}
-        server = Server(subprocess.Popen(command, stderr=output, env=environment, start_new_session=True), Path(folder))
+        process = subprocess.Popen(command, stderr=output, env=environment, start_new_session=True)
+        server = Server(process, Path(folder), log)
         try:
             wait_for(lambda: "Serving" in log.read_text() or server.process.poll() is not None)
             found = re.search(r"Serving (\S+)", log.read_text())

@@ -38,14 +38,14 @@ def test_impressions_count_once_the_user_moves_on_and_then_fade():
 def test_a_longer_list_with_picks_begins_with_the_shorter_and_repeats_nothing(share, seed, n):
     def listed(depth):
         ranked, picks = np.arange(depth), np.array([50, 3, 51, 20, 52])
-        return np.concatenate([ranked, picks])[interleaved(ranked, picks, share, seed)].tolist()
+        return np.concatenate([ranked, picks])[interleaved(ranked, picks, share, seed, depth)].tolist()
 
-    assert listed(n)[:n] == listed(40)[:n]
-    assert len(set(listed(40))) == len(listed(40)) >= 40
+    assert listed(n) == listed(40)[:n]
+    assert len(set(listed(40))) == len(listed(40)) == 40
 
 
 def test_even_short_lists_give_up_their_share():
-    slots = [(interleaved(np.arange(3), np.arange(3, 9), 0.1, seed)[:3] >= 3).mean() for seed in range(1024)]
+    slots = [(interleaved(np.arange(3), np.arange(3, 9), 0.1, seed, 3) >= 3).mean() for seed in range(1024)]
     assert abs(np.mean(slots) - 0.1) < 0.002
 
 

@@ -2,9 +2,8 @@
 
 import pytest
 from fastapi import FastAPI
-from servers import client_of
+from servers import client_of, stored
 
-from matinee.events.sqlite import read_events
 from matinee.server import create_app
 
 LIST = "/v1/recommendations?user=1"
@@ -32,12 +31,19 @@ def test_another_website_can_neither_read_nor_write(rec, events, headers, status
     responses = client.get(LIST), client.post("/v1/feedback", json={"user": 1, "item": 1})
     assert [response.status_code for response in responses] == [status, status]
     assert not any(name.startswith("access-control") for response in responses for name in response.headers)
-    assert len(read_events(events).rows) == (status == 200)
+    assert len(stored(events).rows) == (status == 200)
 
 
 def test_a_link_may_open_the_page_which_has_a_strict_policy(client):
     policy = client.get("/", headers={"Sec-Fetch-Site": "cross-site"}).headers["Content-Security-Policy"]
     assert {"default-src 'none'", "script-src 'self'", "frame-ancestors 'none'"} <= set(policy.split("; "))
+
+
+def test_images_from_elsewhere_are_allowed_only_with_posters(rec, client, events):
+    posters = client_of(create_app(rec, events=events, posters="title"))
+    assert posters.get("/v1/info").json()["posters"] == "title"
+    policies = [one.get("/").headers["Content-Security-Policy"].split("; ") for one in (client, posters)]
+    assert set(policies[0]) ^ set(policies[1]) == {"img-src 'self'", "img-src 'self' https: http:"}
 
 
 def test_another_machine_needs_the_token_or_a_named_host(model):

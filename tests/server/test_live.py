@@ -1,18 +1,11 @@
 import polars as pl
 import pytest
-from servers import client_of, ids, local, metric, recommender, rows, wait_for
-from support import dataset, films, ratings
+from servers import client_of, ids, local, metric, recommender, rows, stored, tell, wait_for
+from support import films, ratings
 
 import matinee
 from matinee import Event
-from matinee.events.sqlite import read_events
 from matinee.server import create_app
-
-
-def tell(client, user, item, **more):
-    response = client.post("/v1/feedback", json={"user": user, "item": item, **more})
-    assert response.status_code == 200, response.text
-    return response.json()
 
 
 def swap(client, change, counter="reloads_total"):
@@ -41,10 +34,10 @@ def test_feedback_changes_the_very_next_list_of_every_worker(client, model, even
 
 def test_a_batch_is_stored_whole_or_not_at_all(client, events):
     good = [{"user": 1, "item": "Film 2", "event": "Click"}, {"user": 2, "item": 3}]
-    for bad in ({"item": 999}, {"rating": 6}, {"event": "teleport"}, {"rating": 1, "event": "like"}):
-        assert client.post("/v1/feedback", json=[*good, {"user": 1, "item": 1} | bad]).status_code in (400, 404)
+    for bad in ({"rating": None}, {"rating": 0}, {"rating": 6}, {"event": "teleport"}, {"rating": 1, "event": "like"}):
+        assert client.post("/v1/feedback", json=[*good, {"user": 1, "item": 1} | bad]).status_code in (400, 422)
     assert client.post("/v1/feedback", json=good).json()["stored"] == 2
-    assert read_events(events).rows.select("user", "item", "event").rows() == [("1", "2", "click"), ("2", "3", "like")]
+    assert stored(events).rows.select("user", "item", "event").rows() == [("1", "2", "click"), ("2", "3", "like")]
 
 
 @pytest.mark.parametrize("user", ["5", "newcomer"])
@@ -76,7 +69,7 @@ def test_events_that_a_refit_left_out_still_count(client, model, events):
 def test_an_erased_user_is_a_stranger_now_and_after_any_refit(client, model, events):
     tell(client, 5, 2, rating=5)
     refit(client, model, ratings(), events)
-    assert client.delete("/v1/users?user=5").json() == {"user": "5", "events": 1}
+    assert client.delete("/v1/users?user=5").json() == {"user": "5", "events": 1, "erased": True}
     for sources in (None, [ratings()], [ratings(), events]):
         rec = sources and refit(client, model, *sources)
         assert rows(client, user=5) == rows(client)
@@ -93,7 +86,7 @@ def test_an_id_means_what_it_does_in_a_file(client, model, events, rec):
     assert ids(client, "/v1/search", q="renamed") == ["2"]
     tell(client, "5.0", "2.0", rating=5)
     tell(client, "Zoe\u0308", 2, rating=5)
-    assert read_events(events).rows.select("user", "item").rows() == [("5", "2"), ("Zo\xeb", "2")]
+    assert stored(events).rows.select("user", "item").rows() == [("5", "2"), ("Zo\xeb", "2")]
     assert [client.delete("/v1/users", params={"user": user}).json()["events"] for user in ("5.0", "Zo\xeb")] == [1, 1]
     assert rows(client, user=5) == rows(client)
     assert "5" not in refit(client, model, ratings(), events).data.users.index
@@ -107,21 +100,62 @@ def test_an_id_that_would_stop_every_fit_is_not_stored(client, events):
     assert "a/b" in data.users.index.keys() & data.items.index.keys()
 
 
-def test_versions_are_not_whole_numbers(events):
-    client = local(matinee.fit(dataset([("1", "x"), ("1.0", "y"), ("1.1", "y")]), "popular"), events=events)
-    assert [ids(client, user=user) for user in ("1", "1.0")] == [["y"], ["x"]]
+def test_an_erasure_says_whether_anyone_had_the_id(client):
+    tell(client, "newcomer", 2)
+    erased = [client.delete(f"/v1/users?user={user}").json()["erased"] for user in (5, "newcomer", "typo", 5)]
+    assert erased == [True, True, False, False]
+
+
+def test_feedback_can_be_taken_back_whether_it_is_live_or_fitted(client, rec):
+    top, fitted = ids(client, user=5)[0], str(ratings().filter(userId=5)["movieId"][0])
+    tell(client, 5, top, rating=1)
+    assert client.delete(f"/v1/feedback?user=5&item={top}").json() == {"user": "5", "item": top, "events": 1}
+    assert rows(client, user=5) == rec.recommend(5).to_dicts()
+    client.delete(f"/v1/feedback?user=5&item={fitted}")
+    assert fitted in ids(client, user=5, n=60)
+
+
+def test_a_time_may_be_given_in_any_form(client, events):
+    for item, time in enumerate([1_700_000_000, 1_700_000_000.5, 1_700_000_000_000, "2023-11-14T23:13:20+01:00"]):
+        tell(client, "ada", item, timestamp=time)
+    assert stored(events).rows["timestamp"].to_list() == [1_700_000_000] * 4
+
+
+def test_an_order_with_an_unknown_item_is_kept_and_counts_once_that_exists(client):
+    order = [{"user": "cy", "item": item, "event": "purchase", "basket": 7} for item in (1, "sku-9")]
+    assert client.post("/v1/feedback", json=order).json() == {"stored": 2, "duplicates": 0, "unknown": ["sku-9"]}
+    client.put("/v1/items", json={"item": "sku-9", "title": "Dune"})
+    assert set(ids(client, n=100)) - set(ids(client, user="cy", n=100)) == {"1", "sku-9"}
+
+
+def test_a_merge_gives_a_guests_events_to_their_account(client, rec):
+    tell(client, "guest", 2, rating=5)
+    answer = client.post("/v1/users/merge", json={"from": "guest", "into": 5}).json()
+    assert answer == {"from": "guest", "into": "5", "events": 1}
+    assert rows(client, user=5) == rec.recommend(5, history={2: 5}).to_dicts()
+    assert rows(client, user="guest") == rows(client)
+
+
+def test_a_model_that_lost_over_half_its_users_is_declined(client, model, rec, caplog):
+    def fitted(users):
+        return matinee.fit(matinee.read(ratings(n_users=users), items=films()), "item-knn")
+
+    swap(client, lambda: fitted(99).save(model), "reloads_declined_total")
+    assert rows(client, user=150) == rec.recommend(150).to_dicts()
+    assert "99 users in place of 200" in caplog.text
+    swap(client, lambda: fitted(100).save(model))
+    assert rows(client, user=150) == rows(client)
 
 
 def test_feedback_on_a_missing_id_does_not_go_to_a_film_of_that_name(client):
     client.put("/v1/items", json={"item": "sparta", "title": "300 (2006)"})
-    told = [client.post("/v1/feedback", json={"user": 1, "item": item}) for item in (300, "300", "300 (2006)")]
-    assert [response.status_code for response in told] == [404, 404, 200]
+    assert [tell(client, 1, item).get("unknown") for item in (300, "300", "300 (2006)")] == [["300"], ["300"], None]
 
 
 def test_a_second_value_is_never_passed_over(client, events):
     assert client.delete("/v1/users?user=5&user=6").status_code == 422
-    assert client.get("/v1/similar?item=1&item=2").status_code == 422
-    assert read_events(events).erased == []
+    assert client.get("/v1/prediction?item=1&item=2").status_code == 422
+    assert stored(events).erased == []
 
 
 @pytest.mark.parametrize("name", ["*", "^a.*$"])

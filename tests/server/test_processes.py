@@ -6,16 +6,18 @@ import resource
 import shutil
 import signal
 import socket
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import httpx2
 import pytest
-from servers import ids, is_listening, metric, recommender, rows, serving, wait_for
+from servers import ids, is_listening, local, metric, recommender, rows, serving, stored, wait_for
+from support import ratings
 
+import matinee
 from matinee.cli import main
-from matinee.events.sqlite import read_events
 
 TRIALS = int(os.environ.get("MATINEE_TRIALS", "2"))
 
@@ -45,10 +47,10 @@ def test_kills_during_writes_lose_no_acknowledged_event(model, events):
             server.kill()
             for writer in writers:
                 writer.result()
-    stored = read_events(events).rows["user"]
-    assert set(acknowledged) <= set(stored)
-    assert stored.is_unique().all()
-    print(f"{TRIALS} kills, {len(acknowledged)} events acknowledged, {len(stored)} stored")
+    users = stored(events).rows["user"]
+    assert set(acknowledged) <= set(users)
+    assert users.is_unique().all()
+    print(f"{TRIALS} kills, {len(acknowledged)} events acknowledged, {len(users)} stored")
 
 
 def test_two_workers_share_a_mapping_and_swaps_under_load_fail_no_request(model, tmp_path):
@@ -101,16 +103,16 @@ def test_a_full_disk_a_crash_and_ctrl_c(model, events, rec):
         statuses = [client.post("/v1/feedback", json={"user": f"u{at}", "item": 1}).status_code for at in range(30)]
         assert set(statuses) == {200, 503}
         assert "1" not in ids(client, user="u0", n=100)
-        assert read_events(events).rows["user"].to_list() == [f"u{at}" for at in range(30) if statuses[at] == 200]
+        assert stored(events).rows["user"].to_list() == [f"u{at}" for at in range(30) if statuses[at] == 200]
         resource.prlimit(worker, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
         assert client.post("/v1/feedback", json={"user": "u29", "item": 1}).json()["stored"] == 1
 
-        model.write_bytes(b"junk")
+        matinee.fit(matinee.read(ratings(n_users=20)), "item-knn").save(model)  # A new worker must decline it too.
         os.kill(worker, signal.SIGKILL)
         wait_for(lambda: not Path(f"/proc/{worker}").exists() and is_listening(httpx2.URL(server.url).port))
         assert rows(client, user=5) == rec.recommend(5).to_dicts()
 
-        assert list(server.temporary.glob("matinee-*/*"))
+        assert list(server.temporary.glob(f"matinee-{os.getuid()}/*"))
         os.killpg(server.process.pid, signal.SIGINT)
         assert server.process.wait(60) == 0
         assert not list(server.temporary.glob("matinee-*/*"))
@@ -121,6 +123,11 @@ def test_a_full_disk_a_crash_and_ctrl_c(model, events, rec):
     [
         ("movies.matinee --host 0.0.0.0", "MATINEE_TOKEN"),
         ("movies.matinee --port {taken}", "in use"),
+        ("movies.matinee --where colour=red", "colour"),
+        ("movies.matinee --posters poster", "poster"),
+        ("movies.matinee --split 90,10", "one share for each"),
+        ("movies.matinee movies.matinee --split most", "a number for each"),
+        ("movies.matinee --events none", "needs an event store"),
         ("missing.matinee", "cannot read missing.matinee"),
         ("movies.matinee --events movies.matinee", "cannot open the event store"),
         ("movies.matinee --events nowhere/events.sqlite", "cannot open the event store"),
@@ -134,4 +141,19 @@ def test_it_refuses_to_start_with_one_line(model, capsys, monkeypatch, arguments
         assert main(["serve", "--port", "0", *arguments.format(taken=other.getsockname()[1]).split()]) == 2
     (line,) = capsys.readouterr().err.splitlines()
     assert says in line
-    assert [path.name for path in model.parent.iterdir()] == ["movies.matinee"]
+    if not {"--where", "--posters"} & {*arguments.split()}:  # Those need the store, which may have added the column.
+        assert [path.name for path in model.parent.iterdir()] == ["movies.matinee"]
+
+
+def test_after_a_fork_it_fails_at_once_with_the_fix(model, monkeypatch):
+    client = local(model)
+    monkeypatch.setattr(os, "getpid", os.getppid)
+    assert "--preload" in client.get("/v1/search?q=film").json()["message"]
+
+
+def test_on_windows_it_says_one_line(model, capsys, monkeypatch):
+    monkeypatch.setattr(sys, "platform", "win32")
+    for name in [name for name in sys.modules if name.startswith("matinee.server")]:
+        monkeypatch.delitem(sys.modules, name)
+    assert main(["serve", str(model), "--events", "none"]) == 2
+    assert capsys.readouterr().err == "matinee: serving needs Linux or macOS; on Windows, run it under WSL or Docker\n"

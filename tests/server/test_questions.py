@@ -1,15 +1,17 @@
 import asyncio
 import gzip
 import io
+import re
 import threading
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx2
 import pytest
+import xlsxwriter
 from fastapi import FastAPI
-from servers import client_of, ids, local, metric, rows
-from support import dataset, films, ratings
+from servers import client_of, ids, local, metric, recommender, rows, tell
+from support import dataset
 
 import matinee
 from matinee.models.registry import MODELS
@@ -26,6 +28,10 @@ from matinee.server import answers, create_app
         {"user": "5", "where": ["genres=Comedy", "year>=1980"], "exclude": ["1"], "why": True},
         {"user": "5", "among": ["1", "2", "Film 9"], "include_seen": True},
         {"interests": ["genres=Drama"], "diversity": 0.5, "novelty": 0.2},
+        {"user": "5", "offset": 7, "about": "comedy", "why": True},
+        {"user": "5", "only_seen": True},
+        {"user": "5", "hide": ["purchase"]},
+        {"cart": ["1", "5"], "why": True},
     ],
 )
 def test_lists_are_the_librarys(client, rec, options):
@@ -37,6 +43,8 @@ def test_lists_are_the_librarys(client, rec, options):
 def test_the_other_questions_are_the_librarys(client, rec):
     assert rows(client, "/v1/similar", item="film 3", where="year<2000") == rec.similar(3, where="year<2000").to_dicts()
     assert rows(client, "/v1/search", q="flim 12") == rec.search("flim 12").to_dicts()
+    several = {"item": ["3", "4"], "offset": 2, "why": True}
+    assert rows(client, "/v1/similar", **several) == rec.similar(**several).to_dicts()
     predicted = client.get("/v1/prediction?user=5&item=7").json()
     assert predicted == {"user": "5", **rec.predict_for(7, 5).row(0, named=True)}
     (row,) = rows(client, among=5, columns=["genres", "year", "title"])
@@ -52,26 +60,93 @@ def test_a_history_in_any_form(client, rec, history):
     assert answer == {"items": rec.recommend(history={1: 5, 2: "down"}, why=True).to_dicts()}
 
 
+def test_a_home_page_is_the_librarys(client, rec):
+    history = {"1": 5, "5": 5, "2": 1}
+    for response, frame in [
+        (client.get("/v1/home?user=5&n=3&why=true"), rec.home(5, n=3, why=True)),
+        (client.post("/v1/home", json={"history": history, "n": 3}), rec.home(history=history, n=3)),
+    ]:
+        found = response.json()["rows"]
+        assert len(found) > 1
+        flat = [item | {"row": row["title"], "kind": row["kind"]} for row in found for item in row["items"]]
+        assert flat == frame.to_dicts()
+
+
+def test_a_group_is_the_librarys_and_counts_live_events(client, rec):
+    asked = {"members": [5, {"name": "Sam", "history": {"1": 5}}], "n": 5}
+    found = client.post("/v1/group", json=asked).json()["items"]
+    assert [row["item"] for row in found] == rec.recommend_group([5, {"1": 5}], n=5)["item"].to_list()
+    assert {name for row in found for name in row["suits"]} == {"user 5", "Sam"}
+    tell(client, 5, top := found[0]["item"])
+    assert top not in [row["item"] for row in client.post("/v1/group", json=asked).json()["items"]]
+
+
+def test_an_items_details(events):
+    client = local(rec := recommender(model="blend"), events=events)
+    columns = {"title": "Film 5 (1975)", "year": 1975, "genres": ["Comedy", "Classic"]}
+    bare = {"item": "5", "title": "Film 5 (1975)", "display_title": "Film 5", "columns": columns, "seen": False}
+    assert client.get("/v1/item?item=5").json() == bare
+    found = client.post("/v1/item", json={"item": 5, "history": {"1": 5, "5": 2}}).json()
+    assert found["seen"]
+    assert found["prediction"]["value"] == rec.predict_for(5, history={"1": 5})["prediction"][0]
+    assert found["prediction"]["low"] < found["prediction"]["value"] <= found["prediction"]["high"]
+    assert found["reason"] == rec.recommend(history={"1": 5}, among=5, why=True)["reason"][0]
+
+
+def test_info_says_what_the_page_needs(client, tmp_path):
+    before = client.get("/v1/info").json()
+    assert (before["films"], before["posters"], "user_known" in before) == (True, None, False)
+    assert [client.get(f"/v1/info?user={user}").json()["user_known"] for user in (5, "nobody")] == [True, False]
+    client.put("/v1/items", json={"item": 1, "price": 4})
+    assert client.get("/v1/info").json()["catalog"] == before["catalog"]
+    client.put("/v1/items", json={"item": 1, "title": "Other"})
+    assert client.get("/v1/info").json()["catalog"] != before["catalog"]
+    found = client.post("/v1/items/lookup", json={"items": [1, "Film 2", 999]}).json()
+    assert found == {"items": [{"item": "1", "title": "Other"}]}
+
+
+def test_the_documented_examples_work_on_any_model(events):
+    log = [(user, f"sku-{(user + step) % 7}") for user in range(20) for step in range(3)]
+    client = local(matinee.fit(dataset(log), "item-knn"), events=events)
+    assert not client.get("/v1/info").json()["films"]
+    assert client.get("/docs/").url.path == "/docs"
+    spec = client.get("/openapi.json").json()
+    for path, methods in spec["paths"].items():
+        for method, operation in methods.items():
+            if method != "delete" and path != "/v1/history":
+                schemas = {one["name"]: one["schema"] for one in operation.get("parameters", [])}
+                query = {name: schema["examples"][0] for name, schema in schemas.items() if "examples" in schema}
+                body = re.search(r"schemas/(\w+)", str(operation.get("requestBody")))
+                body = body and spec["components"]["schemas"][body[1]]["examples"][0]
+                response = client.request(method, path, params=query, json=body)
+                assert response.status_code == 200, (path, response.text)
+                assert not response.json().get("unknown") if path.startswith("/v1") else response.text
+
+
 def test_skipped_entries_are_noted(client):
     (note,) = client.post("/v1/recommendations", json={"history": [1, "Nonesuch"]}).json()["notes"]
     assert "skipped 1 of 2" in note
 
 
 def test_requests_that_arrive_together_each_get_their_own_list(model, rec):
-    asked = [(user, 1 + user % 7) for user in range(150, 250)]
+    kinds = [{}, {"where": "genres=Drama"}, {"why": True, "offset": 2}]
+    asked = [{"user": user, "n": 1 + user % 7, **kinds[user % 3]} for user in range(150, 250)]
 
     async def ask_all():
         transport = httpx2.ASGITransport(create_app(model))
         async with httpx2.AsyncClient(transport=transport, base_url="http://localhost") as client:
-            return await asyncio.gather(*(client.get(f"/v1/recommendations?user={user}&n={n}") for user, n in asked))
+            queries = [*asked, {"where": "colour=red"}]
+            return await asyncio.gather(*(client.get("/v1/recommendations", params=query) for query in queries))
 
-    found = [response.json()["items"] for response in asyncio.run(ask_all())]
-    assert found == [rec.recommend(user, n).to_dicts() for user, n in asked]
+    *responses, refusal = asyncio.run(ask_all())
+    assert refusal.status_code == 400
+    found = [response.json()["items"] for response in responses]
+    assert found == [rec.recommend(**options).to_dicts() for options in asked]
 
 
 @pytest.mark.parametrize("name", MODELS)
 def test_every_model_can_be_served(name, events):
-    rec = matinee.fit(matinee.read(ratings(), items=films()), name)
+    rec = recommender(model=name)
     client = local(rec, events=events)
     assert ids(client, user=5) == rec.recommend(5)["item"].to_list()
     assert client.put("/v1/items", json={"item": "new", "title": "Dune", "genres": "Drama"}).status_code == 200
@@ -113,7 +188,10 @@ def test_a_slow_request_holds_up_no_other(client, monkeypatch):
         ("POST feedback", {"user": 1, "item": 1, "rating": True}, 422, "rating: "),
         ("POST feedback", [{"user": 1, "item": 1}, {"item": 1}], 422, "1.user: "),
         ("POST feedback", [{"user": 1, "item": 1}] * 1001, 422, "1000"),
-        ("POST feedback", {"user": 1, "item": 1, "timestamp": 1_700_000_000_000}, 422, "timestamp"),
+        ("POST feedback", {"user": 1, "item": 1, "timestamp": "soon"}, 400, "not a time"),
+        ("POST feedback", {"user": 1, "item": 1, "rating": None}, 422, "DELETE /v1/feedback"),
+        ("GET recommendations?cart=1&explore=0.5", None, 400, "explore"),
+        ("DELETE items?item=999", None, 404, "999"),
         ("PUT items", {"item": 1, "year": "soon"}, 400, "year takes a number"),
         ("PUT items", {"item": 1} | dict.fromkeys(map(str, range(300)), 1), 400, "200 columns"),
         ("DELETE users", None, 422, "user"),
@@ -149,17 +227,21 @@ def test_an_upload_is_matched_and_can_be_sent_back(client, rec):
     export = zipped(
         ratings=f"{header},Rating\n2024-01-02,Film 1,1971,,4.5\n2024-01-03,Nonesuch,1999,,3\n",
         watched=f"{header}\n2024-01-01,Film 2,1972,\n",
+        watchlist=f"{header}\n2024-01-01,Film 3,1973,\n",
     )
     answer = client.post("/v1/history", content=export).json()
     assert answer["items"] == [
-        {"item": "2", "title": "Film 2 (1972)", "event": "watched"},
-        {"item": "1", "title": "Film 1 (1971)", "rating": 4.5},
+        {"item": "2", "title": "Film 2 (1972)", "event": "watched", "timestamp": 1_704_067_200},
+        {"item": "1", "title": "Film 1 (1971)", "rating": 4.5, "timestamp": 1_704_153_600},
     ]
+    assert answer["watchlist"] == [{"item": "3", "title": "Film 3 (1973)"}]
+    (missed,) = answer["unmatched"]
+    assert (missed["title"], missed["year"], missed["rating"]) == ("Nonesuch", 1999, 3)
     assert "Nonesuch" in answer["notes"][0]
     history = [{name: value for name, value in row.items() if name != "title"} for row in answer["items"]]
     with pytest.warns(matinee.MatineeWarning):
         expected = rec.recommend(history=export).to_dicts()
-    assert client.post("/v1/recommendations", json={"history": history}).json()["items"] == expected
+    assert client.post("/v1/recommendations", json={"history": history, "ordered": False}).json()["items"] == expected
 
 
 def test_an_upload_is_never_a_path_nor_a_bomb(client, tmp_path):
@@ -167,6 +249,9 @@ def test_an_upload_is_never_a_path_nor_a_bomb(client, tmp_path):
     assert "Film 1" in client.post("/v1/history", content=text).text
     assert "Film 1" not in client.post("/v1/history", content=str(path)).text
     packed = gzip.compress(text.encode())
+    with xlsxwriter.Workbook(far_corner := io.BytesIO(), {"in_memory": True}) as book:
+        (sheet := book.add_worksheet()).write_column("A1", ["title", "Film 1"])
+        sheet.write("XFD1048576", 1)
     for content in (
         b"",
         b"PK\x03\x04",
@@ -174,6 +259,8 @@ def test_an_upload_is_never_a_path_nor_a_bomb(client, tmp_path):
         zipped(ratings=packed),
         zipped(ratings=" " * (17 << 20)),
         text * 10_001,
+        far_corner.getvalue(),
+        zipped(**{f"part{at}": packed for at in range(200)}),
     ):
         assert client.post("/v1/history", content=content).status_code == 400
 
@@ -190,7 +277,7 @@ def test_metrics_count_requests(client):
         client.get("/v1/recommendations", params={"n": n})
     route = 'route="/v1/recommendations"'
     assert [metric(client, f'requests_total{{{route},status="{kind}"}}') for kind in ("2xx", "4xx", "5xx")] == [2, 1, 0]
-    assert metric(client, f'request_seconds_bucket{{{route},le="+Inf"}}') == 3
+    assert metric(client, f'request_seconds_bucket{{le="+Inf",{route}}}') == 3
 
 
 def test_mounted_in_another_app(model, rec):

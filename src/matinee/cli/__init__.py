@@ -10,7 +10,7 @@ from typing import Any
 import typer
 
 from matinee import progress
-from matinee.cli import ask, demo, evaluate, events, export, fit, inspect, serve, spark, split
+from matinee.cli import ask, demo, evaluate, events, export, fit, inspect, serve, spark, split, stats
 from matinee.cli.output import Terminal, say
 from matinee.errors import MatineeError
 
@@ -25,7 +25,7 @@ PANELS: dict[str, list[Any]] = {
     "Start": [demo.demo, inspect.inspect, fit.fit],
     "Ask": [ask.recommend, ask.similar, ask.predict, ask.search, ask.info],
     "Measure": [evaluate.evaluate, evaluate.tune, split.split],
-    "Ship": [serve.serve, export.export],
+    "Ship": [serve.serve, stats.stats, export.export],
 }
 for panel, commands in PANELS.items():
     for command in commands:

@@ -51,8 +51,8 @@ def _uniform(keys: Ints, seed: int) -> Floats:
     return ((bits >> np.uint64(12)) + 0.5) / 2**52
 
 
-def interleaved(ranked: Ints, picks: Ints, share: float, seed: int) -> Ints:
-    """Indices into `ranked` followed by `picks`, with evenly spaced slots for picks, and no item twice.
+def interleaved(ranked: Ints, picks: Ints, share: float, seed: int, n: int) -> Ints:
+    """Up to `n` indices into `ranked` followed by `picks`, with evenly spaced slots for picks, and no item twice.
 
     The seed sets where the slots start, so that even short lists give up `share` of their slots on average.
     """
@@ -60,10 +60,11 @@ def interleaved(ranked: Ints, picks: Ints, share: float, seed: int) -> Ints:
     own, tried = iter(range(len(ranked))), iter(range(len(ranked), len(items)))
     placed: dict[int, int] = {}
     owed = seed % 1024 / 1024
-    while True:
+    while len(placed) < n:
         owed += share
         queues = (tried, own) if owed >= 1 else (own,)
         owed %= 1
         if (at := next((at for queue in queues for at in queue if items[at] not in placed), None)) is None:
-            return np.array(list(placed.values()), np.int64)
+            break
         placed[items[at]] = at
+    return np.array(list(placed.values()), np.int64)

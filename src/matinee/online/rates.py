@@ -65,7 +65,7 @@ def differences(lists: pl.DataFrame, control: str) -> list[dict[str, Any]]:
 
 
 def _difference(ours: np.ndarray, theirs: np.ndarray, comparisons: int) -> dict[str, float | None]:
-    """Student's interval. Its pooled variance stays honest where a small arm has had no success yet; Welch's does not."""
+    """Student's interval. Unlike Welch's, it stays honest where a small arm has had no success yet."""
     value, freedom = float(ours.mean() - theirs.mean()), len(ours) + len(theirs) - 2
     if min(len(ours), len(theirs), np.count_nonzero(ours) + np.count_nonzero(theirs)) < FEWEST_USERS:
         return {"value": value, "low": None, "high": None}

@@ -1,112 +1,151 @@
-"""From a checked request to the plain values of its answer. All of this runs on threads."""
+"""The questions other than one person's list, from a checked request to its answer. They run on threads."""
 
-import math
 from collections.abc import Callable
-from typing import Any
+from functools import wraps
+from typing import Any, TypeVar
 
-import polars as pl
+from xxhash import xxh3_64_hexdigest
 
 from matinee import progress
-from matinee.errors import MatineeError
-from matinee.query.history import Entry, entries_of
+from matinee.data.feedback import Feedback
+from matinee.data.histories import Histories
+from matinee.errors import NotFoundError, StorageError
+from matinee.online.stats import online_stats
+from matinee.query.answer import Answer
 from matinee.recommender import Recommender
 from matinee.server import schemas
-from matinee.server.live import LiveModel, checked_event
-from matinee.server.uploads import check_upload
+from matinee.server.deployment import Deployment
+from matinee.server.lists import STORE_DOWN
+from matinee.server.presenting import DISPLAY_TITLE, Json, Notes, column_of, history_of, options_of, rows_of
 
-Answer = dict[str, Any]
-WATCHED = "watched"  # In a history: seen, with no opinion given.
+A = TypeVar("A")
 FACET_VALUES = 40  # The most that `info` lists for one column.
+RANGE_DEVIATIONS = 1.28  # Four in five of a normal distribution lie within so many standard deviations.
+FILM_COLUMNS = {"director", "directors", "cast", "imdb", "imdbid", "tmdbid"}
+FILM_GENRES = {"comedy", "drama", "action", "thriller", "documentary", "animation"}
 
 
-class _Notes(progress.Listener):
-    def __init__(self) -> None:
-        self.texts: list[str] = []
+def _with_notes(answer: Callable[[Deployment, A], Json]) -> Callable[[Deployment, A], Json]:
+    @wraps(answer)
+    def noted(site: Deployment, ask: A) -> Json:
+        with progress.listening(notes := Notes()):
+            return notes.beside(answer(site, ask))
 
-    def warn(self, text: str) -> None:
-        self.texts.append(text)
-
-
-def _listing(rec: Recommender, columns: list[str], ask: Callable[[], pl.DataFrame]) -> Answer:
-    catalog = rec.data.items
-    if unknown := [name for name in columns if name not in catalog.kinds]:
-        raise MatineeError(f'there is no column "{unknown[0]}"; the catalog has {", ".join(catalog.kinds) or "none"}')
-    with progress.listening(notes := _Notes()):
-        frame = ask()
-    if more := [name for name in dict.fromkeys(columns) if name not in (*schemas.Scored.model_fields, *frame.columns)]:
-        positions = pl.Series([catalog.index[item] for item in frame["item"]], dtype=pl.Int32)
-        for name in more:
-            column = catalog.table[name].gather(positions)
-            is_boolean = "true" in catalog.flags.get(name, ())
-            frame = frame.with_columns(column.str.to_lowercase() == "true" if is_boolean else column)
-    return {"items": frame.to_dicts(), **({"notes": notes.texts} if notes.texts else {})}
+    return noted
 
 
-def _given_history(rec: Recommender, ask: schemas.Ask) -> list[Any]:
-    """Never a string, which the library would take for the name of a file."""
-    history = ask.history if isinstance(ask, schemas.AskWithHistory) else None
-    if isinstance(history, dict):
-        return list(history.items())
-    given: list[Any] = []
-    for one in history or []:
-        if not isinstance(one, schemas.Reaction):
-            given.append(one)
-        elif one.event == WATCHED and WATCHED not in rec.data.feedback.weights:
-            amount = 0 if rec.data.feedback.is_rated else 1
-            found = rec.finder.candidates(one.item)
-            given.append(Entry(found[0], math.nan, amount, True) if len(found) == 1 else one.item)
-        else:
-            given.append(checked_event(one.item, one.rating, one.event))
-    return given
+@_with_notes
+def group(site: Deployment, ask: schemas.AskGroup) -> Json:
+    members = [schemas.Member(user=one) if isinstance(one, str) else one for one in ask.members]
+    users = [one.user for one in members]
+    rec, people = (model := site.model_for(users[0])).read(users)
+    if model.live.is_degraded and any(users):
+        progress.warn(STORE_DOWN)
+    names, queries = [], []
+    for at, (one, person) in enumerate(zip(members, people, strict=True)):
+        history = history_of(rec, person, one)
+        names.append(one.name or (f"user {one.user}" if one.user else f"person {at + 1}"))
+        queries.append(rec.answers.query(None, ask.n, history=history, **options_of(one), **options_of(ask)))
+        if not len(history.items):
+            progress.warn(f"nothing is known of {names[-1]}")
+    return {"items": rows_of(rec.answers.group(queries, names), ask.columns)}
 
 
-def recommendations(live: LiveModel, ask: schemas.Ask) -> Answer:
-    rec = live.current().rec
-    user, events = live.person(rec, ask.user)
-    options = {name: value for name, value in ask if name not in ("user", "history", "columns")}
-    history = [*events, *_given_history(rec, ask)]
-    return _listing(rec, ask.columns, lambda: rec.recommend(user, history=history, **options))
+@_with_notes
+def similar(site: Deployment, ask: schemas.AskSimilar) -> Json:
+    rec, _ = site.model_for().read()
+    return {"items": rows_of(rec.answers.similar(**ask.model_dump(exclude={"columns"})), ask.columns)}
 
 
-def similar(live: LiveModel, ask: schemas.AskSimilar) -> Answer:
-    rec = live.current().rec
-    return _listing(rec, ask.columns, lambda: rec.similar(**ask.model_dump(exclude={"columns"})))
+@_with_notes
+def search(site: Deployment, ask: schemas.AskSearch) -> Json:
+    rec, _ = site.model_for().read()
+    return {"items": rows_of(rec.answers.search(ask.q, ask.n, where=ask.where), ask.columns)}
 
 
-def search(live: LiveModel, ask: schemas.AskSearch) -> Answer:
-    rec = live.current().rec
-    return _listing(rec, ask.columns, lambda: rec.search(ask.q, ask.n))
+def look_up(site: Deployment, ask: schemas.AskItems) -> Json:
+    catalog = site.model_for().read()[0].data.items
+    found = [at for item in dict.fromkeys(ask.items) if (at := catalog.position(item)) is not None]
+    return {"items": rows_of(Answer(catalog, found, {}), ask.columns)}
 
 
-def prediction(live: LiveModel, ask: schemas.AskPrediction) -> Answer:
-    rec = live.current().rec
-    user, events = live.person(rec, ask.user)
-    return {"user": ask.user, **rec.predict_for([ask.item], user, history=events).row(0, named=True)}
+def _pair(site: Deployment, ask: schemas.AskItem | schemas.AskItemWithHistory) -> tuple[Recommender, int, Histories]:
+    """An item that is on offer, and a person."""
+    rec, (person,) = (model := site.model_for(ask.user)).read([ask.user])
+    if ask.user and person.user is None and model.live.is_degraded:
+        raise StorageError("the event store is down, so nothing is known of the user")
+    if not rec.answers.allowed()[position := rec.finder.find(ask.item)]:
+        raise NotFoundError(f'"{ask.item}" is not on offer')
+    return rec, position, history_of(rec, person, ask)
 
 
-def matched_history(live: LiveModel, content: bytes) -> Answer:
-    rec = live.current().rec
-    check_upload(content)
-    with progress.listening(notes := _Notes()):
-        entries = entries_of(content, rec.finder, rec.data.feedback)
-    if len(entries) > schemas.MAX_HISTORY:
-        raise MatineeError(f"the upload has more than {schemas.MAX_HISTORY:,} entries")
-
-    def reaction(entry: Entry) -> Answer:
-        if not math.isnan(entry.rating):
-            return {"rating": float(entry.rating)}
-        return {"event": WATCHED} if rec.data.feedback.is_rated else {"rating": float(entry.amount)}
-
-    rows = [rec.data.items.label(entry.position) | reaction(entry) for entry in entries]
-    return {"items": rows, "notes": notes.texts}
+def prediction(site: Deployment, ask: schemas.AskItem) -> Json:
+    rec, position, history = _pair(site, ask)
+    with progress.listening(Notes()):
+        return {"user": ask.user, **rec.answers.predictions(rec.data.items.ids[position], history).rows()[0]}
 
 
-def info(live: LiveModel) -> Answer:
-    rec = live.current().rec
-    facets: dict[str, list[str]] = {}
-    for name, kind in rec.data.items.kinds.items():
+@_with_notes
+def details(site: Deployment, ask: schemas.AskItem | schemas.AskItemWithHistory) -> Json:
+    rec, position, history = _pair(site, ask)
+    catalog, item = rec.data.items, rec.data.items.ids[position]
+    names = [name for name, kind in catalog.kinds.items() if kind != "vector"]
+    found: Json = {
+        **catalog.label(position),
+        DISPLAY_TITLE: column_of(catalog, DISPLAY_TITLE, [position])[0],
+        "columns": {name: column_of(catalog, name, [position])[0] for name in names},
+        "seen": position in history.items[history.column("seen")],
+    }
+    if len((others := history.where(history.items != position)).items):  # As if they had yet to see it.
+        if rec.data.feedback.is_rated and not rec.predictor.predicts_chance:
+            found["prediction"] = _with_range(rec.answers.predictions(item, others).rows()[0], rec.data.feedback)
+        query = rec.answers.query(None, 1, history=others, among=item, why=True, **options_of(ask))
+        found["reason"] = next(iter(rec.answers.list_for(query).columns["reason"]), None)
+    return found
+
+
+def _with_range(predicted: Json, scale: Feedback) -> Json:
+    """Only some models tell how sure they are."""
+    value = predicted["prediction"]
+    if (margin := RANGE_DEVIATIONS * predicted.get("uncertainty", 0)) == 0:
+        return {"value": value}
+    return {"value": value, "low": max(value - margin, scale.low), "high": min(value + margin, scale.high)}
+
+
+def info(site: Deployment, ask: schemas.AskInfo) -> Json:
+    rec, (person,) = site.model_for(ask.user).read([ask.user])
+    catalog, offered = rec.data.items, rec.answers.allowed()
+    values: dict[str, list[str]] = {}
+    for name, kind in catalog.kinds.items():
         if kind in ("list", "category"):
-            column = rec.data.items.table[name].alias("value")
+            column = catalog.table[name].filter(offered).alias("value")
             counts = (column.explode() if kind == "list" else column).drop_nulls().value_counts()
-            facets[name] = counts.sort("count", "value", descending=[True, False])["value"][:FACET_VALUES].to_list()
-    return rec.info() | {"values": facets}
+            values[name] = counts.sort("count", "value", descending=[True, False])["value"][:FACET_VALUES].to_list()
+    labels = catalog.table.select(name for name in ("id", "title") if name in catalog.table.columns).sort("id")
+    found = rec.info() | {
+        "values": values,
+        "catalog": {"id": xxh3_64_hexdigest(labels.write_csv().encode())},
+        "films": _holds_films(values, list(catalog.kinds)),
+        "repeats": rec.ranker.facts.are_repeated,
+        "posters": site.rules.posters,
+        "where": site.rules.where,
+    }
+    return found if ask.user is None else found | {"user_known": bool(len(person.history.items))}
+
+
+def _holds_films(values: dict[str, list[str]], columns: list[str]) -> bool:
+    """A guess, which only chooses the page's words."""
+    has_genres = any(len(FILM_GENRES.intersection(map(str.lower, some))) >= 3 for some in values.values())
+    return has_genres or any(name.lower().replace("_", "") in FILM_COLUMNS for name in columns)
+
+
+def stats(site: Deployment) -> Json:
+    site.flush()
+    return online_stats(site.store)
+
+
+def examples(site: Deployment) -> dict[str, Any]:
+    """For the OpenAPI document, which needs no token, and so never names a user."""
+    rec, _ = site.model_for().read()
+    label = rec.data.items.label(int(rec.answers.allowed().argmax()))
+    return {schemas.AN_ITEM: label["item"], schemas.A_TITLE: label.get("title") or label["item"]}

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import sqlite3
 import time
 from collections.abc import Awaitable, Callable, Sequence
@@ -12,9 +13,9 @@ from urllib.parse import parse_qsl
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import FileResponse, JSONResponse, PlainTextResponse
+from fastapi.responses import FileResponse, JSONResponse, PlainTextResponse, RedirectResponse
 from fastapi.staticfiles import StaticFiles
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 from pydantic_core import to_json
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
@@ -22,19 +23,24 @@ from starlette.routing import Route
 from starlette.types import Message, Receive, Scope, Send
 
 from matinee.errors import MatineeError, NotFoundError, StorageError
-from matinee.server.guard import ALWAYS, FOR_DOCUMENTS, Guard
+from matinee.server.guard import ALWAYS, Guard, document_headers
 from matinee.server.metrics import Metrics
-from matinee.server.schemas import MAX_BODY, Failure
+from matinee.server.replies import Failure
+from matinee.server.schemas import MAX_BODY
 
 Endpoint = TypeVar("Endpoint", bound=Callable[..., Awaitable[Any]])
 PAGE = Path(__file__).parent / "page"
 MAX_QUERY = 16 << 10  # Bytes.
 FAILURES = (MatineeError, sqlite3.Error, HTTPException, RequestValidationError, ValidationError, ClientDisconnect)
+FORKED = (
+    "this app was made before the process forked, and its threads and connections do not survive that; "
+    "call create_app in each worker (with gunicorn, drop --preload)"
+)
 log = logging.getLogger("matinee.server")
 
 
 class Api(FastAPI):
-    def __init__(self, guard: Guard, metrics: Metrics) -> None:
+    def __init__(self, guard: Guard, *, has_posters: bool = False) -> None:
         super().__init__(
             title="Matinee",
             version=version("matinee"),
@@ -44,26 +50,29 @@ class Api(FastAPI):
             generate_unique_id_function=lambda route: route.name,
             responses={
                 "4XX": {"model": Failure, "description": "The request is refused; the message says why."},
-                503: {"model": Failure, "description": "Storage failed, as on a full disk. Try again."},
+                503: {"model": Failure, "description": "Storage is full or down. Try again."},
             },
             exception_handlers=dict.fromkeys(FAILURES, self._handle),
         )
         self.add_exception_handler(Exception, lambda *_: _crash())  # Starlette raises it again, for the log.
-        self.guard, self.metrics = guard, metrics
-        self._direct: dict[str, Callable[[bytes], Awaitable[Any]]] = {}
+        self.guard, self.metrics, self._pid = guard, Metrics(), os.getpid()
+        self.examples: Callable[[], dict[str, str]] = dict  # What stands for each placeholder in the schemas.
+        self._document_headers = document_headers(has_posters=has_posters)
+        self._direct: dict[tuple[str, str], Callable[[bytes], Awaitable[Any]]] = {}
         self.mount("/static", StaticFiles(directory=PAGE))
         self.page("/docs", "docs.html")
+        self.add_route("/docs/", lambda _: RedirectResponse("../docs"), include_in_schema=False)
 
         @self.get("/metrics", response_class=PlainTextResponse)
         async def read_metrics() -> Response:
             """Counts and timings of all workers, for Prometheus."""
-            return PlainTextResponse(metrics.text(), media_type="text/plain; version=0.0.4")
+            return PlainTextResponse(self.metrics.text(), media_type="text/plain; version=0.0.4")
 
     def page(self, path: str, name: str) -> None:
         self.add_route(path, lambda _: FileResponse(PAGE / name), include_in_schema=False)
 
-    def direct(self, path: str, answer: type[BaseModel]) -> Callable[[Endpoint], Endpoint]:
-        """Declare a GET route whose one parameter, `ask`, is a model of the query, and which returns plain values.
+    def direct(self, path: str, answer: type, method: str = "GET") -> Callable[[Endpoint], Endpoint]:
+        """Declare a route whose one parameter, `ask`, is a model of the query, and which returns plain values.
 
         FastAPI documents it, but requests go straight to the function: the usual way costs more than a list does.
         """
@@ -78,18 +87,21 @@ class Api(FastAPI):
                     if name in repeatable:
                         given.setdefault(name, []).append(value)
                     elif name in given:
-                        raise given_twice(name)
+                        raise HTTPException(422, f"{name[:200]}: give one value; send a request for each")
                     else:
                         given[name] = value
                 return endpoint(model.model_validate(given))
 
-            self._direct[path] = call
-            return self.get(path, response_model=answer)(endpoint)
+            self._direct[method, path] = call
+            return self.api_route(path, methods=[method], response_model=answer)(endpoint)
 
         return declare
 
     def openapi(self) -> dict[str, Any]:
-        document = super().openapi()
+        text = json.dumps(super().openapi())
+        for placeholder, example in self.examples().items():
+            text = text.replace(json.dumps(placeholder), json.dumps(example))
+        document: dict[str, Any] = json.loads(text)
         if self.guard.token:
             document["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
             document["security"] = [{"token": []}]
@@ -97,6 +109,8 @@ class Api(FastAPI):
         return document
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if os.getpid() != self._pid:
+            return await _refuse_after_fork(scope, receive, send)
         if scope["type"] == "lifespan":
             return await super().__call__(scope, receive, send)
         if scope["type"] != "http":
@@ -104,11 +118,11 @@ class Api(FastAPI):
         start, path = time.perf_counter(), scope["path"]
         if (root := scope.get("root_path")) and path.startswith(f"{root}/"):
             path = path[len(root) :]
-        direct = self._direct.get(path) if scope["method"] == "GET" else None
+        direct = self._direct.get((scope["method"], path))
 
         async def send_marked(message: Message) -> None:
             if message["type"] == "http.response.start":
-                message["headers"] = [*message["headers"], *ALWAYS, *(() if direct else FOR_DOCUMENTS)]
+                message["headers"] = [*message["headers"], *ALWAYS, *(() if direct else self._document_headers)]
                 self.metrics.observe(path, message["status"], time.perf_counter() - start)
             await send(message)
 
@@ -135,12 +149,18 @@ class Api(FastAPI):
         return _failure(error)
 
 
+async def _refuse_after_fork(scope: Scope, receive: Receive, send: Send) -> None:
+    """Polars would hang, and the model would never be reloaded."""
+    log.error("Cannot serve: %s.", FORKED)
+    if scope["type"] == "lifespan":
+        await receive()
+        await send({"type": "lifespan.startup.failed", "message": FORKED})
+    else:
+        await JSONResponse({"message": FORKED}, 500)(scope, receive, send)
+
+
 def reply(content: Any) -> Response:
     return Response(to_json(content, inf_nan_mode="null"), media_type="application/json")
-
-
-def given_twice(name: str) -> HTTPException:
-    return HTTPException(422, f"{name[:200]}: give one value; send a request for each")
 
 
 def _is_list(annotation: Any) -> bool:
@@ -189,11 +209,22 @@ def _complaint(errors: Sequence[Any]) -> str:
     """A value that fits no side of a union fails once for each. The side that got furthest is the one meant."""
     error = max(errors, key=lambda one: (len(one["loc"]), not one["type"].endswith("_type")))
     # Pydantic puts the names of those sides among the names of fields.
-    sides = ("body", "query", "Feedback", "CatalogRow", "Reaction", "constrained-", "function-", "list[", "dict[")
+    sides = (
+        "body",
+        "query",
+        "Feedback",
+        "CatalogRow",
+        "Reaction",
+        "Member",
+        "constrained-",
+        "function-",
+        "list[",
+        "dict[",
+    )
     place = ".".join(str(part) for part in error["loc"] if not str(part).startswith(sides))
     if isinstance(error.get("input"), bytes):
         return "send the body as JSON, with `Content-Type: application/json`"
     if error["type"] == "json_invalid":
         return f"the body is not valid JSON, at character {place}"
     reason = "there is no such field" if error["type"] == "extra_forbidden" else error["msg"]
-    return f"{place[:200] or 'body'}: {reason}"
+    return f"{place[:200] or 'body'}: {reason.removeprefix('Value error, ')}"

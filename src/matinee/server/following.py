@@ -11,19 +11,20 @@ import os
 import shutil
 import stat
 import tempfile
-import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Generic, Self, TypeVar
+from typing import Generic, TypeVar
 
 from xxhash import xxh3_64_hexdigest
 
-from matinee.errors import MatineeError
+from matinee.errors import MatineeError, StorageError
+from matinee.server.metrics import Metrics
+from matinee.server.work import repeat
 
 T = TypeVar("T")
-POLL_SECONDS = 0.2
+POLL_SECONDS, RETRY_SECONDS = 0.2, 5
 log = logging.getLogger("matinee.server")
 
 
@@ -50,31 +51,43 @@ def _release(hold: ExitStack) -> None:
                 copy.unlink()
 
 
-class Followed(Generic[T]):
-    """`value` is what `opener` made of the latest good version of a file.
+def version_of(path: Path) -> str:
+    """It changes whenever the file does."""
+    try:
+        found = path.expanduser().stat()
+    except OSError:
+        return "missing"
+    return f"{found.st_ino}-{found.st_size}-{found.st_mtime_ns}-{found.st_ctime_ns}"
 
-    With `resume`, a bad file is passed over for the copy in use before, which lets a crashed worker start again.
+
+class DeclinedError(MatineeError):
+    """A new file is sound, but not fit to replace the one in service."""
+
+
+class Followed(Generic[T]):
+    """`value` is what `opener` made of the latest good version of a file, given what it made of the one before.
+
+    `started_with` is the version that the server started with. If the file has changed since, this is a worker that
+    replaces a crashed one. It resumes from the copy in use, and so refuses the new file if the other workers did.
     """
 
-    def __init__(self, path: Path, opener: Callable[[Path], T], *, resume: bool = False) -> None:
-        self.path, self._opener = path.expanduser().absolute(), opener
+    def __init__(
+        self, path: Path, opener: Callable[[Path, T | None], T], metrics: Metrics, started_with: str | None = None
+    ) -> None:
+        self.path, self._opener, self._metrics = path.expanduser().absolute(), opener, metrics
         self._prefix = xxh3_64_hexdigest(os.fsencode(self.path))
         self._hold = ExitStack()
         atexit.register(_release, self._hold)
-        self._version = self._identity()
-        try:
-            self._open(self._held_copy)
-        except MatineeError:
-            if not resume:
-                raise
-            self._open(self._held_survivor)
-
-    def _identity(self) -> str:
-        try:
-            found = self.path.stat()
-        except OSError:
-            return "missing"
-        return f"{found.st_ino}-{found.st_size}-{found.st_mtime_ns}-{found.st_ctime_ns}"
+        self._version = version_of(self.path)
+        if started_with not in (None, self._version):
+            with suppress(MatineeError, OSError):
+                self._open(self._held_survivor, None)
+                self._version = "earlier"
+        if self._version == "earlier":
+            self.refresh()
+        else:
+            self._open(self._held_copy, None)
+        repeat(self.refresh, POLL_SECONDS)
 
     def _held_copy(self, hold: ExitStack) -> Path:
         if not os.access(self.path, os.R_OK) or not self.path.is_file():
@@ -93,44 +106,37 @@ class Followed(Generic[T]):
     def _held_survivor(self, hold: ExitStack) -> Path:
         with _copies() as folder:
             if not (left := [one for one in folder.glob(f"{self._prefix}-*") if not one.name.endswith(self._version)]):
-                raise MatineeError(f"{self.path} is damaged or missing, and no earlier copy is left")
+                raise FileNotFoundError
             copy = max(left, key=lambda one: one.stat().st_mtime_ns)
             fcntl.flock(hold.enter_context(copy.open("rb")), fcntl.LOCK_SH)
         return copy
 
-    def _open(self, held: Callable[[ExitStack], Path]) -> None:
+    def _open(self, held: Callable[[ExitStack], Path], in_service: T | None) -> None:
         with ExitStack() as hold:
             copy = held(hold)
             try:
-                self.value = self._opener(copy)
+                self.value = self._opener(copy, in_service)
             except MatineeError as error:
-                raise MatineeError(str(error).replace(str(copy), str(self.path))) from error
+                raise type(error)(str(error).replace(str(copy), str(self.path))) from error
             before = self._hold.pop_all()
             self._hold.push(hold.pop_all())
         _release(before)
 
-    def refresh(self) -> bool | None:
-        """Take up the file if it has changed, and say whether that went well."""
-        if (version := self._identity()) == self._version:
-            return None
+    def refresh(self) -> None:
+        """Take up the file if it has changed."""
+        if (version := version_of(self.path)) == self._version:
+            return
         self._version = version
         try:
-            self._open(self._held_copy)
+            self._open(self._held_copy, self.value)
         except Exception as error:  # Whatever is wrong with the new file, the old one still works.
-            log.warning("Still serving the earlier file: %s", error)
+            log.warning("Still serving the earlier %s: %s", self.path.name, error)
             _release(ExitStack())
-            return False
-        log.info("Now serving the new %s.", self.path.name)
-        return True
-
-    def watched(self, report: Callable[[bool], None]) -> Self:
-        """Keep refreshing in the background."""
-
-        def watch() -> None:
-            while True:
-                time.sleep(POLL_SECONDS)
-                if (outcome := self.refresh()) is not None:
-                    report(outcome)
-
-        threading.Thread(target=watch, name="matinee-watch", daemon=True).start()
-        return self
+            self._metrics.reloads_declined.inc(isinstance(error, DeclinedError))
+            self._metrics.reload_failures.inc()
+            if isinstance(error, StorageError):  # The event store is down, and the file may be fine.
+                time.sleep(RETRY_SECONDS)
+                self._version = "earlier"
+        else:
+            log.info("Now serving the new %s.", self.path.name)
+            self._metrics.reloads.inc()

@@ -9,7 +9,7 @@ from starlette.exceptions import HTTPException
 from starlette.types import Scope
 
 POLICY = (
-    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; base-uri 'none'; "
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src {images}; connect-src 'self'; base-uri 'none'; "
     "form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
 )
 ALWAYS = [
@@ -17,7 +17,16 @@ ALWAYS = [
     (b"cross-origin-resource-policy", b"same-origin"),
     (b"cache-control", b"no-store"),
 ]
-FOR_DOCUMENTS = [(b"content-security-policy", POLICY.encode()), (b"cross-origin-opener-policy", b"same-origin")]
+
+
+def document_headers(*, has_posters: bool) -> list[tuple[bytes, bytes]]:
+    """A poster's host learns what a visitor looks at, so only the operator can allow them."""
+    policy = POLICY.format(images="'self' https: http:" if has_posters else "'self'")
+    return [
+        (b"content-security-policy", policy.encode()),
+        (b"cross-origin-opener-policy", b"same-origin"),
+        (b"referrer-policy", b"same-origin"),
+    ]
 
 
 @lru_cache(256)

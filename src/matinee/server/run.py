@@ -4,13 +4,15 @@ import atexit
 import logging
 import multiprocessing
 import os
+import shutil
 import signal
 import socket
 import sys
+import tempfile
 import threading
 import time
+from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from granian import Granian
@@ -19,11 +21,13 @@ from granian.log import LogLevels
 
 from matinee import progress
 from matinee.errors import MatineeError
+from matinee.events import is_url, shown_url
 from matinee.kernels.parallel import thread_count
 from matinee.server.api import Api
-from matinee.server.app import Service, token_from_environment
+from matinee.server.app import ModelService, TableService, service_of, token_from_environment
+from matinee.server.deployment import Rules
 from matinee.server.guard import Guard, is_loopback
-from matinee.server.metrics import Metrics, SharedTable
+from matinee.server.metrics import SHARED_FOLDER
 
 MOST_WORKERS = 4  # By default: a container may see many more cores than its memory allows workers.
 GRACE_SECONDS = 5  # How long a worker may take to finish its requests when told to stop.
@@ -37,13 +41,13 @@ LOGGING: dict[str, Any] = {
 }
 
 
-def run(source: str, host: str, port: int, events: Path | None, workers: int | None) -> None:
+def run(sources: Sequence[str], host: str, port: int, events: str | None, workers: int | None, rules: Rules) -> None:
     """Serve until interrupted."""
     token, workers = token_from_environment(), workers or min(thread_count(), MOST_WORKERS)
     address, port = _free_address(host, port, token)
-    (service := Service.of(source, events)).check()
-    if service.events:
-        progress.note(f"Feedback is kept in {service.events}.")
+    service = service_of(sources, events, rules).checked()
+    if isinstance(service, ModelService):
+        progress.note(f"Feedback is kept in {shown_url(service.events) if is_url(service.events) else service.events}.")
     # Workers are how the server uses more cores; within each, threads of these libraries would only compete.
     for name in ("OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS"):
         os.environ.setdefault(name, "1")
@@ -63,7 +67,8 @@ def run(source: str, host: str, port: int, events: Path | None, workers: int | N
         log_dictconfig=LOGGING,
     )
     threading.Thread(target=_announce, args=(address, port), daemon=True).start()
-    server.serve(target_loader=partial(_start_worker, service, token, SharedTable(workers)), wrap_loader=False)
+    with tempfile.TemporaryDirectory(prefix="matinee-metrics-") as os.environ[SHARED_FOLDER]:
+        server.serve(target_loader=partial(_start_worker, service, token), wrap_loader=False)
 
 
 def _free_address(host: str, port: int, token: str | None) -> tuple[str, int]:
@@ -93,13 +98,12 @@ def _announce(address: str, port: int) -> None:
         return
 
 
-def _start_worker(service: Service, token: str | None, metrics: Any) -> Api:
-    assert isinstance(metrics, Metrics)  # As a `SharedTable` arrives.
+def _start_worker(service: ModelService | TableService, token: str | None) -> Api:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Until it serves, Ctrl-C is for the parent to act on.
     atexit.register(os._exit, 0)  # It runs last. Granian's threads may abort if the interpreter is torn down.
     threading.Thread(target=_stop_with_parent, daemon=True).start()
     try:
-        return service.app(Guard(token), metrics, resume=True)
+        return service.app(Guard(token))
     except MatineeError as error:
         sys.exit(f"matinee: {error}")
 
@@ -108,6 +112,7 @@ def _stop_with_parent() -> None:
     """A worker that outlived a killed server would keep its port."""
     if parent := multiprocessing.parent_process():
         parent.join()
+        shutil.rmtree(os.environ[SHARED_FOLDER], ignore_errors=True)
         os.kill(os.getpid(), signal.SIGTERM)
         time.sleep(GRACE_SECONDS)
         os._exit(1)

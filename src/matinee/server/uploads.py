@@ -1,35 +1,48 @@
-"""Bounding what an uploaded history can cost before it is read. A small packed file can hold a huge table."""
+"""An uploaded export, matched to the catalog."""
 
-import io
-import zipfile
-import zlib
-
+from matinee import progress
 from matinee.errors import MatineeError
-from matinee.server.schemas import MAX_HISTORY
-
-MAX_UNPACKED = 16 << 20  # Bytes.
-MAX_MEMBERS = 1000
-ZIP = b"PK\x03\x04"
-PACKED = (ZIP, b"\x1f\x8b", b"PAR1", b"ARROW1", b"\xff\xff\xff\xff", b"\xd0\xcf\x11\xe0")
-
-
-def check_upload(content: bytes) -> None:
-    """Let text through, and a zip of texts."""
-    for text in _members(content) if content.startswith(ZIP) else [content]:
-        if text.startswith(PACKED):
-            raise MatineeError("upload a CSV file, or the zip that Letterboxd exports")
-        if text.count(b"\n") > 2 * MAX_HISTORY:  # Reviews take several lines.
-            raise MatineeError(f"the upload has more than {MAX_HISTORY:,} entries")
+from matinee.query.answer import Answer
+from matinee.query.exports import ExportRow, match_export
+from matinee.query.items import some_of
+from matinee.server import schemas
+from matinee.server.deployment import Deployment
+from matinee.server.presenting import WATCHED, Json, Notes, rows_of
+from matinee.server.upload_limits import check_upload
 
 
-def _members(content: bytes) -> list[bytes]:
-    try:
-        with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            members = archive.infolist()
-            if len(members) > MAX_MEMBERS or sum(member.file_size for member in members) > MAX_UNPACKED:
-                raise MatineeError(f"the upload unpacks to more than {MAX_UNPACKED >> 20} MiB or {MAX_MEMBERS:,} files")
-            if any(member.compress_type > zipfile.ZIP_DEFLATED for member in members):
-                raise ValueError("it is not packed the usual way")
-            return [archive.open(member).read(member.file_size) for member in members]
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
-        raise MatineeError(f"cannot unpack the upload: {error}") from error
+def matched(site: Deployment, ask: schemas.Upload, content: bytes) -> Json:
+    check_upload(content)
+    rec, _ = site.model_for().read()
+    with progress.listening(notes := Notes()):
+        rows = match_export(content, rec.finder, rec.data.feedback, ask.name)
+    if len(rows) > schemas.MAX_HISTORY:
+        raise MatineeError(f"the upload has more than {schemas.MAX_HISTORY:,} entries")
+    offered = rec.answers.allowed()
+
+    def labels(items: list[int]) -> list[Json]:
+        return rows_of(Answer(rec.data.items, items, {}), ask.columns)
+
+    found = [(row, row.position) for row in rows if row.position is not None]
+    seen = [(row, at) for row, at in found if row.kind != "watchlist"]
+    if missed := [row for row in rows if row.position is None]:
+        notes.warn(f"matched {len(found):,} of {len(rows):,} entries; skipped {some_of([row.label for row in missed])}")
+    return {
+        "items": [label | _said(row) for label, (row, _) in zip(labels([at for _, at in seen]), seen, strict=True)],
+        "watchlist": labels([at for row, at in found if row.kind == "watchlist" and offered[at]]),
+        "guesses": [{"item": rec.data.items.ids[at], "for": row.label} for row, at in found if row.is_guess],
+        "unmatched": [
+            {"title": row.title or row.label, "year": row.year, **_said(row)}
+            | {"candidates": labels([at for at in row.near if offered[at]])}
+            for row in missed
+        ],
+        "notes": notes.texts,
+    }
+
+
+def _said(row: ExportRow) -> Json:
+    """In the words that a posted history takes."""
+    if row.kind == "watchlist":
+        return {"watchlist": True}
+    said: Json = {"rating": row.rating} if row.kind == "rating" else {"event": row.event or WATCHED}
+    return said if row.time is None else said | {"timestamp": row.time}

@@ -1,9 +1,13 @@
-"""Where a request's work runs: quick work in batches on the event loop, and the rest on threads."""
+"""Where work runs: quick questions in batches on the event loop, and the rest on threads."""
 
 import asyncio
+import logging
+import threading
+import time
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Executor, ThreadPoolExecutor
 from typing import Generic, TypeVar, TypeVarTuple
+from weakref import WeakMethod
 
 A = TypeVar("A")
 R = TypeVar("R")
@@ -13,10 +17,32 @@ LARGEST_BATCH = 64
 # Separate pools, so that slow questions cannot hold up feedback, nor a slow disk questions.
 READERS = ThreadPoolExecutor(8, "matinee-read")
 WRITERS = ThreadPoolExecutor(4, "matinee-write")
+REPORTER = ThreadPoolExecutor(1, "matinee-report")  # Statistics read every logged list, so they take turns.
 
 
 async def on(pool: Executor, work: Callable[[*Ts], R], *arguments: *Ts) -> R:
     return await asyncio.get_running_loop().run_in_executor(pool, work, *arguments)
+
+
+def repeat(method: Callable[[], None], seconds: float) -> None:
+    """Call a method again and again in the background, for as long as its object is in use."""
+    reference = WeakMethod(method)
+
+    def call() -> bool:
+        try:
+            if (alive := reference()) is None:
+                return False
+            alive()
+        except Exception:
+            logging.getLogger("matinee.server").exception("Background work failed, and will be tried again.")
+        return True
+
+    def keep_calling() -> None:
+        time.sleep(seconds)
+        while call():
+            time.sleep(seconds)
+
+    threading.Thread(target=keep_calling, name=f"matinee-{method.__name__}", daemon=True).start()
 
 
 class Batcher(Generic[A, R]):

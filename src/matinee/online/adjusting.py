@@ -1,0 +1,59 @@
+"""Laying what was learned between fits over a query: ignored items sink, and new ones get their slots."""
+
+from collections import defaultdict
+from dataclasses import replace
+
+import numpy as np
+
+from matinee.arrays import Floats, Ints
+from matinee.data.catalog import Catalog
+from matinee.data.histories import Histories
+from matinee.online.exploration import Bandit, interleaved
+from matinee.online.fatigue import FREE_IMPRESSIONS, HALF_LIFE_HOURS, Impressions, faded, sunk
+from matinee.ranking.lists import EXPLORE
+from matinee.ranking.query import Query
+
+HORIZON_SECONDS = 10 * HALF_LIFE_HOURS * 3600  # By then, a thousandth of an impression is left.
+
+
+def ignored_items(history: Histories, logged: Impressions, catalog: Catalog, now: float) -> dict[int, float]:
+    """The items that one person has been shown too often, by logged lists or `impression` events, and how often."""
+    index = catalog.index
+    ignored = {index[item]: n for item, n in logged.counts.items() if n > FREE_IMPRESSIONS and item in index}
+    events = history.timeline
+    if events.times is None or (events.seen is None and not ignored):
+        return ignored
+    lately = int(events.times.searchsorted(int(now) - HORIZON_SECONDS))
+    seen = events.column("seen")[lately:].tolist()
+    sent: defaultdict[int, float] = defaultdict(float)
+    for item, time, is_seen in zip(events.items[lately:].tolist(), events.times[lately:].tolist(), seen, strict=True):
+        if is_seen:
+            sent.pop(item, None)
+            ignored.pop(item, None)
+        else:
+            sent[item] += faded(time, now)
+    # A site may both log a list and send its impressions, so the two are not added up.
+    return ignored | {item: n for item, n in sent.items() if n > ignored.get(item, FREE_IMPRESSIONS)}
+
+
+def picks_for(query: Query, bandit: Bandit, ignored: dict[int, float], seed: int) -> Ints:
+    """The new items to try, best draw first, among those that the query allows and the person has not met."""
+    allowed = np.ones(query.histories.n_items, np.bool_) if query.allowed is None else query.allowed.copy()
+    allowed[query.histories.items] = allowed[list(ignored)] = False
+    return bandit.picks(allowed, seed)
+
+
+def adjusted(query: Query, ignored: dict[int, float], picks: Ints | None, share: float, seed: int) -> Query:
+    """Each place keeps its score, so that scores still fall along the list."""
+
+    def adjust(items: Ints, scores: Floats, sources: Ints) -> tuple[Ints, Floats, Ints]:
+        if ignored:
+            order = sunk(items, ignored)
+            items, sources = items[order], sources[order]
+        if picks is not None and len(items):
+            order = interleaved(items, picks, share, seed, query.offset + query.n)
+            items, sources = np.append(items, picks)[order], np.append(sources, np.full(len(picks), EXPLORE))[order]
+            scores = scores.take(np.arange(len(order)), mode="clip")
+        return items, scores, sources
+
+    return replace(query, adjust=adjust, spare=len(ignored)) if ignored or picks is not None else query

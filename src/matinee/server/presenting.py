@@ -1,0 +1,91 @@
+"""Between JSON and the library: histories on the way in, rows and notes on the way out."""
+
+import math
+from typing import Any
+
+import polars as pl
+
+from matinee import progress
+from matinee.data.catalog import Catalog
+from matinee.data.feedback import Entry, Event
+from matinee.data.histories import Histories
+from matinee.data.times import as_time
+from matinee.data.titles import spoken
+from matinee.errors import MatineeError
+from matinee.live import Person
+from matinee.query.answer import Answer
+from matinee.query.history import entries_of
+from matinee.query.options import OPTIONS
+from matinee.recommender import Recommender
+from matinee.server import schemas
+
+Json = dict[str, Any]
+WATCHED = "watched"  # In a history: seen, with no opinion given.
+DISPLAY_TITLE = "display_title"  # A column of every catalog: "The Matrix" for "Matrix, The (1999)".
+RESERVED = ("item", "score", "source", "reason")  # A catalog column of such a name never stands in for these.
+
+
+class Notes(progress.Listener):
+    """What the library says while it answers one request."""
+
+    def __init__(self) -> None:
+        self.texts: list[str] = []
+
+    def warn(self, text: str) -> None:
+        if text not in self.texts:
+            self.texts.append(text)
+
+    note = warn
+
+    def beside(self, answer: Json) -> Json:
+        return answer | {"notes": self.texts} if self.texts else answer
+
+
+def options_of(ask: schemas.Given) -> Json:
+    """The options of a list that a request sets."""
+    return {name: getattr(ask, name) for name in ask.model_fields_set.intersection(OPTIONS)}
+
+
+def history_of(rec: Recommender, person: Person, ask: object) -> Histories:
+    """What is stored of a person, followed by any history that the request gives."""
+    if not isinstance(ask, schemas.WithHistory) or not ask.history:
+        return person.history
+    # Never a string, which the library would take for the name of a file.
+    given = ask.history.items() if isinstance(ask.history, dict) else [_event(rec, one) for one in ask.history]
+    entries = entries_of(list(given), rec.finder, rec.data.feedback)
+    return rec.data.history(person.user, entries, stored=person.history)
+
+
+def _event(rec: Recommender, one: schemas.Reaction | str) -> Event | Entry | str:
+    if isinstance(one, str):
+        return one
+    if one.rating is not None and one.event is not None:
+        raise MatineeError(f'give "{one.item}" either a rating or an event, not both')
+    time, feedback = None if one.timestamp is None else as_time(one.timestamp), rec.data.feedback
+    if one.event != WATCHED or WATCHED in feedback.weights:
+        return Event(one.item, one.rating, one.event, time)
+    found = rec.finder.candidates(one.item)
+    return Entry(found[0], math.nan, 0 if feedback.is_rated else 1, True, time=time) if len(found) == 1 else one.item
+
+
+def check_columns(catalog: Catalog, names: list[str]) -> None:
+    for name in names:
+        if name not in catalog.kinds and name != DISPLAY_TITLE:
+            raise MatineeError(f'there is no column "{name}"; the catalog has {", ".join(catalog.kinds) or "none"}')
+
+
+def column_of(catalog: Catalog, name: str, items: list[int]) -> list[Any]:
+    if name not in catalog.kinds:
+        labels = map(catalog.label, items)
+        return [spoken(title) if (title := label.get("title")) else label["item"] for label in labels]
+    column = catalog.table[name].gather(pl.Series(items, dtype=pl.UInt32))
+    return (column.str.to_lowercase() == "true" if "true" in catalog.flags.get(name, ()) else column).to_list()
+
+
+def rows_of(answer: Answer, columns: list[str]) -> list[Json]:
+    """With the catalog's `columns` added."""
+    check_columns(answer.catalog, columns)
+    for name in columns:
+        if name not in RESERVED and name not in answer.columns:
+            answer.columns[name] = column_of(answer.catalog, name, answer.items)
+    return answer.rows()
