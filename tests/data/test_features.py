@@ -135,3 +135,21 @@ def test_matching_equals_the_dense_product(tags, rows, head):
     table, dense = np.ones((len(rows), head), np.float32), features.matrix.toarray()
     features.add_matches(table, histories, profile)
     np.testing.assert_allclose(table, 1 + histories.matrix(profile) @ dense @ dense[:head].T, atol=1e-5)
+
+
+def test_the_title_of_a_work_matches_by_phrase_and_that_of_a_product_by_word():
+    titles = ["A Time to Kill", "To Kill a Mockingbird", "Kill Bill: Vol. 1", "Kill Bill: Vol. 2", "Rocky", "Rocky II"]
+    works = Features.fit(catalog(title=("text", titles), year=("number", [1990] * 6))).only("title")
+    assert np.argwhere(np.triu(works.between(np.arange(6), np.arange(6)), 1)).tolist() == [[2, 3], [4, 5]]
+    assert matches(catalog(title=("text", ["Red mug", "Blue mug", "Red hat"])))[0, 1] > 0
+
+
+def test_accents_do_not_part_a_value():
+    assert matches(catalog(director=("category", ["Kieślowski", "Kieslowski", "Mann"])))[0, 1] > 0
+
+
+def test_a_tag_on_unrelated_rows_is_never_the_reason():
+    genres = [[f"genre {row % 4}"] for row in range(48)]
+    tags = [["to watch"] * (row < 24) + ["heist"] * (row % 4 == 0) for row in range(48)]
+    features = Features.fit(catalog(genres=("list", genres), tags=("list", tags))).only("tags")
+    assert features.in_common(np.array([0]), np.ones(1), np.array([1, 4])) == [None, "also tagged heist"]

@@ -1,5 +1,6 @@
 """How well each item fits a few words, such as "a slow-burn heist"."""
 
+import re
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
@@ -18,15 +19,31 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 WORD = r"[\p{L}\p{M}\p{N}]+"
+NAME = "."  # Ends the stem of a word in a name, which is the whole word.
 K1, B = 1.2, 0.75  # BM25's usual saturation and length discount.
 LABEL, TITLE = 2.0, 0.2  # What a word of a list or category, and of a title, counts for beside 1 in free text.
 COMMON = 0.2  # A word in the free text of a larger share of the items is a stop word there, in any language.
-MEANING = 0.75  # The embedding's share of a match, where there is one.
+# English ones are listed, since a catalog of short titles is too little text to tell them by.
+STOP_WORDS = frozenset(
+    re.findall(
+        r"\w+",
+        "a about an and are as at be but by for from i in into is it its like me my of on or some something that the "
+        "their this to upon want what when where which who with you your",
+    )
+)
+RECURRENCE = 0.1  # Added to the share of a word's items that repeat it, so that every word counts.
+MEANING = 0.5  # The embedding's share of a match, where there is one.
+FEEDBACK, EXAMPLES = 0.5, 20  # The share that goes by likeness to the best matches, and how many of those.
+POPULAR = 0.5  # The lift of the best-known item over the least: of two that fit, people mean the one they know of.
 UNRELATED = 0.2  # A cosine that texts with nothing in common stay under.
 
 
 class About:
-    """BM25F over every column of words (Robertson and Zaragoza 2009), mixed with the cosine of the embeddings."""
+    """BM25F over every column of words (Robertson and Zaragoza 2009), mixed with the cosine of the embeddings.
+
+    The matches are then scored again by their likeness to the best of them (Rocchio's pseudo-relevance feedback),
+    which lifts what is on the subject over what merely holds a word.
+    """
 
     def __init__(self, catalog: Catalog) -> None:
         self.catalog = catalog
@@ -41,20 +58,38 @@ class About:
         if self._model is not None:
             cosines = np.einsum("ij,j->i", self._vectors, self._embed(text))
             match = _relative((1 - MEANING) * match + MEANING * _relative(np.maximum(cosines - UNRELATED, 0)))
-        return match
+        if not match.any():
+            return match
+        best = np.argsort(-match, kind="stable")[:EXAMPLES]
+        likeness = _relative(np.maximum(self._likeness(best, match[best]), 0) * (match > 0))
+        return _relative(((1 - FEEDBACK) * match + FEEDBACK * likeness) * self._prior)
 
     def reasons(self, text: str, items: Ints) -> list[str]:
         """For each item that fits, the words that it holds, or else that its meaning is near."""
         terms = self._terms(text[:MAX_CHARACTERS].encode(errors="replace").decode())
         held = self._postings[list(terms)][:, items].toarray().T
         found = [[f'"{word}"' for word, weight in zip(terms.values(), row, strict=True) if weight] for row in held]
-        return [f"matches {', '.join(words[:4])}" if words else "fits your description" for words in found]
+        return [
+            f"matches {', '.join([*dict.fromkeys(words)][:4])}" if words else "fits your description" for words in found
+        ]
+
+    def _likeness(self, examples: Ints, weights: Floats) -> Floats:
+        """Shape (items,): how like the weighted examples each item is."""
+        likeness: Floats
+        if self._model is None:
+            held = self._postings[:, examples]
+            shared = np.flatnonzero(np.diff(held.indptr) > 2)  # A word of one or two would only find those again.
+            likeness = ((held[shared] > 0) @ weights) @ self._postings[shared]
+        else:  # What all descriptions have in common is taken out.
+            centroid = weights @ (self._vectors[examples] - self._center)
+            likeness = np.einsum("ij,j->i", self._vectors, centroid) - self._center @ centroid
+        return likeness
 
     def _terms(self, text: str) -> dict[int, str]:
         """The rows of `_postings` that a query names, each with the word as it was typed."""
         words = pl.Series([text]).str.replace_all("['’]", "").str.extract_all(WORD).explode().drop_nulls()
-        vocabulary = self._index[0]
-        stems = zip(_stems(fold_all(words)), words, strict=True)
+        vocabulary, words = self._index[0], words.filter(~words.str.to_lowercase().is_in(STOP_WORDS))
+        stems = zip([*_stems(folded := fold_all(words)), *(folded + NAME)], [*words, *words], strict=True)
         return {vocabulary[stem]: word for stem, word in stems if stem in vocabulary}
 
     @property
@@ -67,9 +102,11 @@ class About:
         from scipy.sparse import csr_array
 
         size = len(self.catalog)
-        counts = _word_counts(self.catalog).group_by("stem", "item").agg(pl.sum("count"))
+        counts = _word_counts(self.catalog).group_by("stem", "item").agg(pl.sum("count"), repeats=pl.len() > 1)
         holders = pl.len().over("stem")
         idf = (1 + (size - holders + 0.5) / (holders + 0.5)).log()
+        # A word that names a subject, as "heist" does and "slow" does not, tends to recur within one description.
+        idf *= (RECURRENCE + pl.col("repeats").sum().over("stem") / (holders + 5)).sqrt()
         stems, items, weights = counts.select("stem", "item", weight=idf * pl.col("count") / (K1 + pl.col("count")))
         vocabulary = stems.unique().sort()
         entries = stems.cast(pl.Enum(vocabulary)).to_physical().cast(pl.Int32).to_numpy(), items.to_numpy()
@@ -87,6 +124,17 @@ class About:
     @cached_property
     def _vectors(self) -> Floats:
         return unit_vectors(self.catalog.table[EMBEDDING])
+
+    @cached_property
+    def _prior(self) -> Floats:
+        """A dataset's items stand in falling popularity. A short catalog has no obscure ones."""
+        size = len(self.catalog)
+        return 1 + POPULAR * (1 - np.square(np.log1p(np.arange(size) / 100) / np.log1p(max(size, 10_000) / 100)))
+
+    @cached_property
+    def _center(self) -> Floats:
+        center: Floats = self._vectors.mean(axis=0)
+        return center
 
     def _embed_once(self, text: str) -> Floats:
         assert self._model is not None
@@ -115,11 +163,18 @@ def _word_counts(catalog: Catalog) -> pl.DataFrame:
         weight = TITLE if name == "title" and has_prose(catalog) else 1 if kind == "text" else LABEL
         words = words.with_columns(count=weight / (1 - B + B * length / length.mean())).explode("word").drop_nulls()
         distinct = words["word"].unique()
-        words = words.join(pl.DataFrame({"word": distinct, "stem": _stems(distinct)}), on="word").drop("word")
+        stems = distinct + NAME if kind != "text" and _are_names(column) else _stems(distinct)
+        words = words.join(pl.DataFrame({"word": distinct, "stem": stems}), on="word").drop("word")
         if kind == "text":
             words = words.filter(pl.col("item").n_unique().over("stem") <= max(COMMON * column.count(), 20))
         parts.append(words.select("item", "stem", "count"))
     return pl.concat(parts)
+
+
+def _are_names(column: pl.Series) -> bool:
+    """Whether most values are several capitalized words. These keep their endings, or "burn" would find Mr. Burns."""
+    values = column.explode() if column.dtype == pl.List else column
+    return bool(2 * values.str.contains(r"^\p{Lu}\S* \p{Lu}").sum() > values.count())
 
 
 def _stems(words: pl.Series) -> pl.Series:

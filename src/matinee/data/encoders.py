@@ -8,13 +8,16 @@ two rows is a weighted sum of one cosine a column, and a row with gaps matches l
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 import polars as pl
 
 from matinee.arrays import Floats, Ints
-from matinee.data.catalog import FLAGS, ColumnKind
+from matinee.data.about import STOP_WORDS
+from matinee.data.catalog import FLAGS, Catalog, ColumnKind
+from matinee.data.embeddings import EMBEDDING, unit_vectors
+from matinee.data.text import fold_all
 from matinee.kernels import parallel
 from matinee.stored import Stored
 
@@ -30,18 +33,26 @@ MINOR = 0.25  # What a match in title or in a number counts for, beside 1 for an
 
 @dataclass(frozen=True, eq=False)
 class ColumnEncoder(Stored, tag="column-encoder"):
-    """What was learned about one column. `vocabulary` has a row a feature: its `token`, `label` and `idf`."""
+    """What was learned about one column. `vocabulary` has a row a feature: its `token`, `label` and `idf`, and for
+    tags whether it `is_coherent`.
+    """
 
     name: str
     kind: ColumnKind
     vocabulary: pl.DataFrame
     basis: Floats | None = None  # A number's knots, or a vector's axes.
+    tokenizer: Literal["lowercase", "folded", "phrases"] = "lowercase"  # The first is that of format 1.
+    center: Floats | None = None  # The mean of sentence embeddings, which would make any two texts look alike.
 
     @classmethod
-    def fit(cls, values: pl.Series, kind: ColumnKind) -> tuple["ColumnEncoder", "csr_array"]:
-        """The encoder, and the features of the rows that it was fitted on."""
-        basis = _knots(values) if kind == "number" else _axes(values) if kind == "vector" else None
-        blank = cls(values.name, kind, pl.DataFrame(), basis)
+    def fit(cls, catalog: Catalog, name: str) -> tuple["ColumnEncoder", "csr_array"]:
+        """The encoder of a column, and the features of its rows."""
+        values, kind = catalog.table[name], catalog.kinds[name]
+        center = _sample(values).mean(axis=0) if name == EMBEDDING and catalog.embedded_by else None
+        basis = _knots(values) if kind == "number" else _axes(values, center) if kind == "vector" else None
+        # A product's title describes it. That of a dated work only names it, so one word in common means nothing.
+        is_name = name == "title" and "year" in catalog.kinds and 2 * catalog.table["year"].count() > len(catalog)
+        blank = cls(name, kind, pl.DataFrame(), basis, "phrases" if is_name else "folded", center)
         tokens = blank._tokens(values)
         counted = tokens.group_by("token").agg(pl.col("label").min(), rows=pl.len())
         if kind == "text":
@@ -63,16 +74,24 @@ class ColumnEncoder(Stored, tag="column-encoder"):
     def _tokens(self, values: pl.Series) -> pl.DataFrame:
         """Each `row`'s distinct tokens, with a `label` to show and a `value`."""
         if self.basis is not None:
-            rows, tokens, amounts = (_between if self.kind == "number" else _along)(values, self.basis)
+            is_number = self.kind == "number"
+            rows, tokens, amounts = (
+                _between(values, self.basis) if is_number else _along(values, self.basis, self.center)
+            )
             labels = [f"{knot:.0f}" if abs(knot) > 99 else f"{knot:.3g}" for knot in self._marks]
             frame = pl.DataFrame({"row": rows, "token": tokens, "value": amounts})
             return frame.with_columns(label=pl.Series(labels, dtype=pl.String).gather(tokens)).filter(amounts != 0)
+        if self.tokenizer == "phrases":
+            return _phrases(values)
         if self.kind == "text":
             values = values.str.to_lowercase().str.extract_all(r"\p{L}[\p{L}\p{M}\p{N}]+")
         frame = values.to_frame("label").with_row_index("row")
         if self.kind != "category":
             frame = frame.explode("label")
-        found = frame.drop_nulls().group_by("row", token=pl.col("label").str.to_lowercase())
+        frame = frame.drop_nulls()
+        spellings = frame["label"].unique()
+        plain = spellings.str.to_lowercase() if self.tokenizer == "lowercase" else fold_all(spellings)
+        found = frame.join(pl.DataFrame({"label": spellings, "token": plain}), on="label").group_by("row", "token")
         return found.agg(pl.col("label").min(), value=1 + pl.len().log() * (self.kind == "text"))
 
     @property
@@ -111,22 +130,34 @@ def _between(values: pl.Series, knots: Floats) -> tuple[Ints, Ints, Floats]:
     return np.tile(rows, 2), np.concatenate([below, above]), np.sqrt(np.concatenate([1 - place + below, place - below]))
 
 
-def _units(values: pl.Series) -> Floats:
-    vectors: Floats = np.nan_to_num(values.to_numpy().astype(np.float32), copy=False, posinf=0, neginf=0)
-    vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-30)
-    return vectors
+def _phrases(titles: pl.Series) -> pl.DataFrame:
+    """The tokens of titles: each without its number and subtitle, and its pairs of neighboring words."""
+    from matinee.data.sequels import names_in
+
+    names = names_in(titles).select("stem", row="item", word=pl.col("name").str.extract_all(r"\p{L}[\p{L}\p{M}]+"))
+    words = names.with_row_index("name").explode("word").filter(~pl.col("word").is_in(STOP_WORDS))
+    pair = pl.when(pl.col("name") == pl.col("name").shift()).then(pl.col("word").shift() + " " + pl.col("word"))
+    tokens = pl.concat([names.select("row", token="stem"), words.select("row", token=pair)]).drop_nulls().unique()
+    return tokens.with_columns(label="token", value=1.0)
 
 
-def _axes(values: pl.Series) -> Floats:
-    units = _units(values.gather_every(len(values) // 20_000 + 1))
+def _sample(values: pl.Series) -> Floats:
+    return unit_vectors(values.gather_every(len(values) // 20_000 + 1))
+
+
+def _axes(values: pl.Series, center: Floats | None) -> Floats:
+    units = _sample(values) if center is None else _sample(values) - center
     if units.shape[1] <= AXES:
         return np.eye(units.shape[1], dtype=np.float32)
     with parallel.serial_blas():
         return np.ascontiguousarray(np.linalg.eigh(units.T @ units)[1][:, -AXES:])
 
 
-def _along(values: pl.Series, axes: Floats) -> tuple[Ints, Ints, Floats]:
+def _along(values: pl.Series, axes: Floats, center: Floats | None) -> tuple[Ints, Ints, Floats]:
     with parallel.serial_blas():
-        coordinates = _units(values) @ axes
+        coordinates = unit_vectors(values) @ axes
+    if center is not None:
+        coordinates = (coordinates - center @ axes) * values.is_not_null().to_numpy()[:, None]
+        coordinates /= np.maximum(np.linalg.norm(coordinates, axis=1, keepdims=True), 1e-30)
     rows, tokens = np.indices(coordinates.shape, np.int32).reshape(2, -1)
     return rows, tokens, coordinates.ravel()

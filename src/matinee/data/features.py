@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from matinee.arrays import Floats, Ints
+from matinee.arrays import Floats, Ints, Mask
 from matinee.data.catalog import Catalog
 from matinee.data.encoders import ColumnEncoder
 from matinee.data.histories import Histories
@@ -18,6 +18,9 @@ from matinee.stored import Stored
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
+
+RARE = 10  # A value of fewer rows is no more telling for that: a director's ten films beat an actor's two.
+COHERENT = 1.25  # The least likeness among a tag's rows, against that among any tagged rows, for a reason to name it.
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,8 +34,12 @@ class Features(Stored, tag="features"):
     @classmethod
     def fit(cls, catalog: Catalog) -> "Features":
         """The features of every column but keys. A catalog of bare ids has none: `width` is 0."""
-        fitted = [ColumnEncoder.fit(catalog.table[name], kind) for name, kind in catalog.kinds.items() if kind != "key"]
-        encoders = tuple(encoder for encoder, _ in fitted)
+        fitted = [ColumnEncoder.fit(catalog, name) for name, kind in catalog.kinds.items() if kind != "key"]
+        facts = [block for one, block in fitted if one.kind in ("list", "category") and not _is_tags(one)]
+        encoders = tuple(
+            _with_coherence(one, block, _beside(facts, len(catalog))) if _is_tags(one) and facts else one
+            for one, block in fitted
+        )
         return cls(encoders, _beside([block for _, block in fitted], len(catalog)), _fingerprints(catalog, encoders))
 
     @property
@@ -56,7 +63,7 @@ class Features(Stored, tag="features"):
 
     @cached_property
     def postings(self) -> "csr_array":
-        """Features by rows: `matrix` turned over."""
+        """Features by rows: `matrix` transposed."""
         return self.matrix.T.tocsr()
 
     def only(self, *columns: str) -> "Features":
@@ -106,15 +113,26 @@ class Features(Stored, tag="features"):
         """For each target, words such as "also by Michael Mann": a list or category value that the weighted sources
         count in its favor. Of two that count alike, the rarer is named.
         """
-        nameable = np.array([encoder.is_nameable for encoder in self.encoders], np.bool_)
         taste = weights @ self.matrix[sources]
         wanted, firsts, phrases = self.matrix[targets], self.postings.indptr, list[str | None]()
         for start, stop in pairwise(wanted.indptr):
             features = wanted.indices[start:stop]
-            gains = wanted.data[start:stop] * taste[features] * nameable[self.groups[features]]
-            gains /= np.log1p(firsts[features + 1] - firsts[features]) ** 2
+            gains = wanted.data[start:stop] * taste[features] * self._is_nameable[features]
+            gains /= np.log(RARE + firsts[features + 1] - firsts[features]) ** 2
             phrases.append(self._phrase(features[gains.argmax()]) if gains.max(initial=0) > 0 else None)
         return phrases
+
+    @cached_property
+    def _is_nameable(self) -> Mask:
+        """Shape (features,)."""
+        parts = (
+            one.vocabulary.get_column(
+                "is_coherent", default=pl.repeat(True, len(one.vocabulary), eager=True)
+            ).to_numpy()
+            & one.is_nameable
+            for one in self.encoders
+        )
+        return np.concatenate([np.zeros(0, np.bool_), *parts])
 
     def _phrase(self, feature: int) -> str:
         label, column, _ = self.names.row(int(feature))
@@ -130,6 +148,25 @@ _PREPOSITIONS = {
     **dict.fromkeys(["tag", "keyword"], "tagged "),
     "genre": "",
 }
+
+
+def _is_tags(encoder: ColumnEncoder) -> bool:
+    return (
+        encoder.kind in ("list", "category") and _PREPOSITIONS.get(encoder.name.lower().removesuffix("s")) == "tagged "
+    )
+
+
+def _with_coherence(encoder: ColumnEncoder, tags: "csr_array", facts: "csr_array") -> ColumnEncoder:
+    """Mark the tags whose rows are otherwise no more alike than any others, as with someone's "to watch" or "on sale".
+
+    The mean match among n rows is (|Σ row|² - Σ |row|²) / (n (n - 1)). A rare tag gets the benefit of the doubt.
+    """
+    holders = (tags != 0).T.astype(np.float32).tocsr()
+    counts, tagged = np.diff(holders.indptr).astype(np.float64), facts[np.flatnonzero(np.diff(tags.indptr))]
+    matches = (holders @ facts).power(2).sum(axis=1) - holders @ facts.power(2).sum(axis=1)
+    usual = np.square(tagged.sum(axis=0) / max(tagged.shape[0], 1)).sum()
+    is_coherent = (counts < RARE) | (matches >= COHERENT * usual * counts * (counts - 1))
+    return replace(encoder, vocabulary=encoder.vocabulary.with_columns(is_coherent=is_coherent))
 
 
 def _beside(blocks: list["csr_array"], size: int) -> "csr_array":

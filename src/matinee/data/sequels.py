@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from matinee.arrays import Ints
+from matinee.data.about import STOP_WORDS
 from matinee.data.dataset import Dataset
 from matinee.data.text import fold_all
 from matinee.data.titles import ARTICLES
@@ -25,11 +26,12 @@ NUMBERED = (
 SUBTITLE = r":\s| [-–] "
 HEAD, MIN_USERS = 8192, 5  # Audiences are compared among so many of the most popular items, that have so many users.
 PAIRS = 50_000_000  # The most pairs of entries that are counted for it.
+FILLERS = {*STOP_WORDS, *ARTICLES.split("|"), *MARKERS.split("|")}
 MAX_WORDS, MAX_HOLDERS = 4, 24  # Of a phrase, and the most titles that may hold it.
 # Two titles that share a phrase are linked if (the titles that hold it) · (the rank of one item among the other's
 # neighbors) is at most the limit for their case. The limits were chosen by reading the groups found in MovieLens.
 EXTENDS = 288  # The later title starts with the whole of the earlier: The Mummy, The Mummy Returns.
-SEVERAL = 96  # They share several words: Harry Potter and….
+SEVERAL, MANY = 96, 2000  # They share two telling words; in a phrase of MAX_WORDS: Planet of the Apes.
 HALF = 24  # Half of each, at the same end: The Bourne Identity, The Bourne Supremacy. Or all of the earlier one.
 WORD = 3  # Any other word at the same end.
 
@@ -106,13 +108,13 @@ def _candidates(names: pl.DataFrame) -> dict[tuple[int, int], float]:
     ends, holders = defaultdict[Phrase, dict[int, Phrase]](dict), Counter[Phrase]()
     titles, years = defaultdict(set), dict(names.select("item", "year").iter_rows())
     for item, name, stem, has_subtitle in names.select("item", "name", "stem", "has_subtitle").iter_rows():
-        titles[item].add(name.replace("&", "and"))
+        titles[item].add(re.sub(r"\W", "", name.replace("&", "and")))
         main, phrases = _words(stem), set[Phrase]()
         for words in (main, *map(_words, re.split(SUBTITLE, name)[1:] if has_subtitle else ())):
             for length in range(1 + (words is not main), min(len(words), MAX_WORDS) + 1):
                 phrases.update(words[at : at + length] for at in range(len(words) - length + 1))
-                ends[words[:length]].setdefault(item, words)
-                ends[words[-length:]].setdefault(item, words)
+                ends[words[:length]].setdefault(item, main)
+                ends[words[-length:]].setdefault(item, main)
         holders.update(phrases)
     limits: dict[tuple[int, int], float] = {}
     for phrase, items in ends.items():
@@ -127,12 +129,14 @@ def _candidates(names: pl.DataFrame) -> dict[tuple[int, int], float]:
 
 
 def _limit(phrase: Phrase, earlier: Phrase, later: Phrase) -> int:
-    size = len(phrase)
+    size, telling = len(phrase), sum(len(word) > 2 and word not in FILLERS for word in phrase)
     if earlier == later[:size] == phrase:
         return EXTENDS
-    if size > 1 and sum(len(word) > 3 for word in phrase) > 1:
-        return SEVERAL
-    if earlier[:size] != later[:size] and earlier[-size:] != later[-size:]:
+    if phrase not in (earlier[:size], earlier[-size:]):  # It is in the subtitle only.
+        return 0
+    if telling > 1 or (earlier == phrase and size > 1):
+        return MANY if size == MAX_WORDS else SEVERAL
+    if earlier != phrase and (not telling or (earlier[:size] != later[:size] and earlier[-size:] != later[-size:])):
         return 0
     return HALF if 2 * size >= max(len(earlier), len(later)) or earlier == phrase else WORD
 

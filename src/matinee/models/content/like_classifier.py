@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 EFFORT = Effort(size=32, sweeps=32)
-REHEARSED = 500_000  # About the most entries that the weights are learned from.
+MAX_ENTRIES = 500_000  # About the most entries that the weights are learned from.
 NEW_SHARE, RATED_SHARE = 0.2, 0.1  # Held back to learn from: of the items, and of the other items' entries.
 FEW = 0.02  # Where no larger share of the entries falls short of a like, the log holds only likes.
 # The signals: a constant, three that describe a history, the item's margin, then two for each catalog column.
@@ -48,17 +48,17 @@ class LikeClassifier(Model, tag="like-classifier"):
     seed: int = setting(0, help="Chooses what is held out.")
 
     def fit(self, data: Dataset) -> "LikeChances":
-        steps: list[Callable[[Dataset], Any]] = [self._untrained, self._rehearsal]
+        steps: list[Callable[[Dataset], Any]] = [self._untrained, self._held_out_examples]
         # On a short log the two take about as long, and neither keeps two cores busy.
-        each = parallel.run if len(data.histories.items) <= REHEARSED else map
-        chances, rehearsal = each(lambda step: step(data), steps)
-        fitted: LikeChances = replace(chances, weights=_logistic(chances.weights, *rehearsal)) if rehearsal else chances
+        each = parallel.run if len(data.histories.items) <= MAX_ENTRIES else map
+        chances, examples = each(lambda step: step(data), steps)
+        fitted: LikeChances = replace(chances, weights=_logistic(chances.weights, *examples)) if examples else chances
         return fitted
 
-    def _rehearsal(self, data: Dataset) -> tuple[Floats, Mask] | None:
+    def _held_out_examples(self, data: Dataset) -> tuple[Floats, Mask] | None:
         """The signals of some held-out pairs, from a fit without them, and which pairs were liked."""
         rng, histories = np.random.default_rng(self.seed), data.histories
-        histories = histories[parallel.balanced(histories.indptr, REHEARSED)[0]]
+        histories = histories[parallel.balanced(histories.indptr, MAX_ENTRIES)[0]]
         is_new = rng.random(len(data.items)) < NEW_SHARE
         held = is_new[histories.items] | (rng.random(len(histories.items)) < RATED_SHARE)
         if held.all():
@@ -114,9 +114,9 @@ class LikeChances(Scorer, Predictor, tag="like-chances"):
 
     def signals(self, histories: Histories, row_indices: Ints, items: Ints, times: Ints | None) -> Floats:
         """A row for each pair, and a column for each of `weights`."""
-        person, doubt = self._person(histories)
+        person, uncertainty = self._person(histories)
         expected = self.verdicts.predict(_as_verdicts(histories), row_indices, items, times)["prediction"]
-        columns: list[Any] = [person[row_indices], expected / doubt[row_indices]]
+        columns: list[Any] = [person[row_indices], expected / uncertainty[row_indices]]
         described = self.features.matrix[np.maximum(items, 0)].tocoo()
         shape = len(items), len(self.features.encoders)
         cells = described.row * shape[1] + self.features.groups[described.col]
@@ -131,8 +131,8 @@ class LikeChances(Scorer, Predictor, tag="like-chances"):
         return {"prediction": expit(self.signals(histories, row_indices, items, times) @ self.weights)}
 
     def score(self, histories: Histories) -> Floats:
-        person, doubt = self._person(histories)
-        logits = self.verdicts.table(_as_verdicts(histories)) * (self.weights[MARGIN] / doubt[:, None])
+        person, uncertainty = self._person(histories)
+        logits = self.verdicts.table(_as_verdicts(histories)) * (self.weights[MARGIN] / uncertainty[:, None])
         logits += (person @ self.weights[:MARGIN])[:, None]
         for profile, weights in zip(self._profiles(histories), self.weights[COLUMNS:].reshape(2, -1), strict=True):
             weighted = profile.data * weights[self.features.groups[profile.indices]]
@@ -179,7 +179,7 @@ class LikeChances(Scorer, Predictor, tag="like-chances"):
         return signals, typical["uncertainty"]
 
     def _profiles(self, histories: Histories) -> tuple["csr_array", "csr_array"]:
-        """Histories by features: how much better than expected each was rated, and how often it was welcomed."""
+        """Histories by features: how much better than expected each was rated, and how often it was chosen."""
         rated, surprises = self.verdicts.surprises(_as_verdicts(histories))
         own, entries = self.features.matrix[rated.items], np.arange(len(rated.items), dtype=np.int32)
         by_entry = replace(rated, items=entries, n_items=len(entries))

@@ -17,8 +17,8 @@ from matinee.models.settings import Range, log_range, setting
 class Content(Model, tag="content"):
     """Match items to a history by what the catalog says of them. It needs no other users.
 
-    score(i) = fame(i) · Σ strength(j) · recency(j) · match(i, j) over the history, where a match sums one cosine a
-    catalog column, and a dislike has a negative strength.
+    score(i) = prior(i) · Σ strength(j) · recency(j) · match(i, j) over the history, where a match sums one cosine a
+    catalog column, a dislike has a negative strength, and the prior favors popular items.
     """
 
     memory: float = setting(
@@ -38,11 +38,11 @@ class Content(Model, tag="content"):
         return self._scorer(data, scorer.features)
 
     def _scorer(self, data: Dataset, features: Features) -> "ContentScorer":
-        fans = item_counts(data.histories, welcome=True)
+        counts = item_counts(data.histories, welcome=True)
         # Every item is granted a tenth of the largest audience, so that an unrated one stays within reach.
-        fame = (1 + 10 * fans / fans.max(initial=1)) ** self.popularity
+        prior = (1 + 10 * counts / counts.max(initial=1)) ** self.popularity
         memory = None if data.histories.times is None else self.memory
-        return ContentScorer(features, fame.astype(np.float32), memory)
+        return ContentScorer(features, prior.astype(np.float32), memory)
 
 
 def item_features(data: Dataset, model: Model) -> Features:
@@ -56,7 +56,7 @@ def item_features(data: Dataset, model: Model) -> Features:
 @dataclass(frozen=True, eq=False)
 class ContentScorer(Scorer, tag="content-scorer"):
     features: Features
-    fame: Floats
+    prior: Floats  # Shape (items,): the lift for popularity.
     memory: float | None
 
     def profile(self, histories: Histories) -> Floats:
@@ -70,11 +70,11 @@ class ContentScorer(Scorer, tag="content-scorer"):
     def score(self, histories: Histories) -> Floats:
         table = np.zeros((len(histories), histories.n_items), np.float32)
         self.features.add_matches(table, histories, self.profile(histories))
-        table *= self.fame
+        table *= self.prior
         return table
 
     def contributions(self, history: Histories, items: Ints) -> Floats:
-        return self.features.between(items, history.items) * self.profile(history) * self.fame[items, None]
+        return self.features.between(items, history.items) * self.profile(history) * self.prior[items, None]
 
     def remarks(self, history: Histories, items: Ints, data: Dataset) -> list[str | None]:
         return self.features.in_common(history.items, self.profile(history), items)
@@ -83,8 +83,8 @@ class ContentScorer(Scorer, tag="content-scorer"):
         return best_in_tables(self.features.likeness, items, n, allowed)
 
     def with_catalog(self, items: Catalog) -> "ContentScorer":
-        fame = np.pad(self.fame, (0, len(items) - len(self.fame)), constant_values=1)
-        return replace(self, features=self.features.with_catalog(items), fame=fame)
+        prior = np.pad(self.prior, (0, len(items) - len(self.prior)), constant_values=1)
+        return replace(self, features=self.features.with_catalog(items), prior=prior)
 
     def is_sound(self) -> bool:
-        return bool(self.features.matrix.shape[0] == len(self.fame))
+        return bool(self.features.matrix.shape[0] == len(self.prior))
