@@ -1,5 +1,4 @@
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -12,6 +11,7 @@ import matinee
 from matinee.data.feedback import Feedback
 from matinee.data.histories import Histories
 from matinee.data.series import Series
+from matinee.ranking.lists import Lists
 from matinee.ranking.series import WINDOW, in_series_order, next_parts
 
 
@@ -100,11 +100,6 @@ SIZE = 150
 SERIES = Series(np.array([0, 3, 5, 65]), np.array([4, 2, 0, 7, 6, *range(69, 9, -1)], np.int32), SIZE)
 
 
-class Ranked(NamedTuple):
-    items: np.ndarray
-    scores: np.ndarray
-
-
 def history(ratings):
     items, stars = np.array(list(ratings), np.int32), np.array(list(ratings.values()), np.float32)
     return Histories(np.array([0, len(items)]), items, SIZE, Feedback("stars", 0.5, 5), stars)
@@ -113,7 +108,9 @@ def history(ratings):
 def listed(ranking, ratings, n):
     items = np.array([[*ranking, *[-1] * SIZE]], np.int32)[:, :SIZE]
     scores = np.where(items >= 0, -np.arange(SIZE, dtype=np.float32), -np.inf)
-    lists = in_series_order(SERIES, history(ratings), n, lambda depth: Ranked(items[:, :depth], scores[:, :depth]))
+    lists = in_series_order(
+        SERIES, history(ratings), n, lambda depth: Lists(items, scores, items).cut(slice(1), slice(depth))
+    )
     assert (lists.scores[0, 1:] <= lists.scores[0, :-1]).all()
     return [item for item in lists.items[0].tolist() if item >= 0]
 

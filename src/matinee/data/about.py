@@ -35,7 +35,7 @@ RECURRENCE = 0.1  # Added to the share of a word's items that repeat it, so that
 MEANING = 0.5  # The embedding's share of a match, where there is one.
 FEEDBACK, EXAMPLES = 0.5, 20  # The share that goes by likeness to the best matches, and how many of those.
 POPULAR = 0.5  # The lift of the best-known item over the least: of two that fit, people mean the one they know of.
-UNRELATED = 0.2  # A cosine that texts with nothing in common stay under.
+UNRELATED = 0.15  # A cosine that most texts with nothing in common stay under.
 
 
 class About:
@@ -47,7 +47,10 @@ class About:
 
     def __init__(self, catalog: Catalog) -> None:
         self.catalog = catalog
-        self._embed = lru_cache(256)(self._embed_once)
+
+    def __reduce__(self) -> tuple[type["About"], tuple[Catalog]]:
+        """A copy sent to another process leaves the index and the model behind."""
+        return About, (self.catalog,)
 
     def match(self, text: str) -> Floats:
         """Shape (items,): from 1 for the best fit down to 0 for none."""
@@ -56,7 +59,7 @@ class About:
         text = text[:MAX_CHARACTERS].encode(errors="replace").decode()
         match = _relative(self._postings[list(self._terms(text))].sum(axis=0))
         if self._model is not None:
-            cosines = np.einsum("ij,j->i", self._vectors, self._embed(text))
+            cosines = np.einsum("ij,j->i", self._vectors, _embedded(self._model, text))
             match = _relative((1 - MEANING) * match + MEANING * _relative(np.maximum(cosines - UNRELATED, 0)))
         if not match.any():
             return match
@@ -136,10 +139,11 @@ class About:
         center: Floats = self._vectors.mean(axis=0)
         return center
 
-    def _embed_once(self, text: str) -> Floats:
-        assert self._model is not None
-        vector: Floats = unit_vectors(pl.Series(self._model.embed([text])))[0]
-        return vector
+
+@lru_cache(256)
+def _embedded(model: SentenceModel, text: str) -> Floats:
+    vector: Floats = unit_vectors(pl.Series(model.embed([text])))[0]
+    return vector
 
 
 def _relative(scores: Floats) -> Floats:

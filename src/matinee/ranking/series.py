@@ -1,7 +1,6 @@
 """Lists that respect series: a dislike carries across one, and its parts come in order."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
 
 import numpy as np
 
@@ -9,19 +8,17 @@ from matinee.arrays import Ints, Mask
 from matinee.data.histories import Histories
 from matinee.data.series import Series
 from matinee.kernels.series import arrange
+from matinee.ranking.lists import Lists
 
 # Parts trade places within fixed runs of so many ranks, so that a list is the start of every longer one.
 WINDOW = 20
 SPARE = 10  # Extra candidates, to stand in for those that a dislike rules out.
 
-L = TypeVar("L", bound=tuple[Any, ...])
 
-
-def in_series_order(series: Series | None, histories: Histories, n: int, rank: Callable[[int], L]) -> L:
+def in_series_order(series: Series | None, histories: Histories, n: int, rank: Callable[[int], Lists]) -> Lists:
     """The lists of `rank(n)`, with the parts of each series in order, and a disliked series after all else.
 
-    `rank(depth)` gives a named tuple of arrays of shape (histories, depth): items, scores, and any others. A score
-    stays with its rank when two parts trade places, so scores still fall down the list.
+    A score stays with its rank when two parts trade places, so scores still fall down the list.
     """
     if series is None:
         return rank(n)
@@ -30,16 +27,15 @@ def in_series_order(series: Series | None, histories: Histories, n: int, rank: C
     depth = needed + SPARE
     while True:
         lists = rank(min(depth, series.n_items))
-        items = np.ascontiguousarray(lists[0])
+        items = np.ascontiguousarray(lists.items)
         history = seen.indptr, seen.items, seen.strength
-        sources, slots, kept = arrange(items, *history, series.series_of, series.place_of, WINDOW)
+        places, slots, kept = arrange(items, *history, series.series_of, series.place_of, WINDOW)
         if depth >= series.n_items or not ((kept < needed) & (items[:, -1] >= 0)).any():
             break
         depth *= 3
-    rows = np.arange(len(items))[:, None]
-    columns = [column[rows, sources[:, :n]] for column in lists]
-    columns[1] = np.minimum.accumulate(lists[1][rows, slots[:, :n]], axis=1)
-    return type(lists)(*columns)
+    rows, places = np.arange(len(items))[:, None], places[:, :n]
+    scores = np.minimum.accumulate(lists.scores[rows, slots[:, :n]], axis=1)
+    return lists._replace(items=items[rows, places], scores=scores, sources=lists.sources[rows, places])
 
 
 def next_parts(series: Series | None, history: Histories, allowed: Mask) -> tuple[Ints, Ints]:
