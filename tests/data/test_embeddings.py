@@ -14,16 +14,20 @@ from matinee.data.reading import update_catalog
 from matinee.data.sentence_model import load_model
 
 FILMS = pl.DataFrame(
-    [
-        ("1", "The Lonely Guy (1984)", "Comedy", "Ed Burns", "A writer of greeting cards is left by his girlfriend and moves out."),
-        ("2", "Scrap (2008)", "Sci-Fi|Romance", "Ann Lee", "The last robot on Earth sorts the trash alone until another robot lands."),
-        ("3", "Vault (1995)", "Crime|Thriller", "Bo Chan", "A crew of thieves plans one last bank robbery while a detective closes in."),
-        ("4", "Shamble (1978)", "Horror", "Cy Dunn", "Zombies besiege the survivors who have locked themselves in a shopping mall."),
-        ("5", "Untold (2001)", "Drama", None, None),
-    ],
-    ["movieId", "title", "genres", "director", "overview"],
-    orient="row",
-)  # fmt: skip
+    {
+        "movieId": ["1", "2", "3", "4", "5"],
+        "title": ["The Lonely Guy (1984)", "Scrap (2008)", "Vault (1995)", "Shamble (1978)", "Untold (2001)"],
+        "genres": ["Comedy", "Sci-Fi|Romance", "Crime|Thriller", "Horror", "Drama"],
+        "director": ["Ed Burns", "Ann Lee", "Bo Chan", "Cy Dunn", None],
+        "overview": [
+            "A writer of greeting cards is left by his girlfriend and moves out.",
+            "The last robot on Earth sorts the trash alone until another robot lands.",
+            "A crew of thieves plans one last bank robbery while a detective closes in.",
+            "Zombies besiege the survivors who have locked themselves in a shopping mall.",
+            None,
+        ],
+    }
+)
 LOG = pl.DataFrame(
     [(user, str(item)) for item in range(1, 7) for user in range(7 - item)], ["user", "item"], orient="row"
 )

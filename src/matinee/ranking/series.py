@@ -11,7 +11,8 @@ from matinee.kernels.series import arrange
 from matinee.ranking.lists import Lists
 
 # Parts trade places within fixed runs of so many ranks, so that a list is the start of every longer one.
-WINDOW = 20
+# Runs of 20 and 50 cost 0.6% and 2.2% of NDCG@10 in a replay of ml-latest-small.
+WINDOW = 10
 SPARE = 10  # Extra candidates, to stand in for those that a dislike rules out.
 
 
@@ -24,7 +25,7 @@ def in_series_order(series: Series | None, histories: Histories, n: int, rank: C
         return rank(n)
     seen = histories if histories.seen is None else histories.where(histories.seen)
     needed = -(-n // WINDOW) * WINDOW
-    depth = needed + SPARE
+    depth = needed + SPARE * bool(seen.disliked.any())
     while True:
         lists = rank(min(depth, series.n_items))
         items = np.ascontiguousarray(lists.items)
