@@ -56,6 +56,8 @@ def test_titles_give_a_series_in_order(titles):
         ["USB Cable", "USB Cable 1 m", "USB Cable 2 m", "USB Cable 3 m"],
         ["Trail shoe, size 2", "Trail shoe, size 3", "Candle set of 2", "Candle set of 3"],
         ["Acme: hammer", "Acme: saw", "Acme: drill", "Acme"],
+        [f"Film {number} ({1970 + number})" for number in range(1, 5)],
+        [f"Model {number} ({1970 + number})" for number in range(2, 20)],
         ["Apollo 13 (1995)", "Apollo 18 (2011)"],
         ["Psycho (1960)", "Psycho (1998)"],
     ],

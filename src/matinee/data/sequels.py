@@ -27,6 +27,7 @@ SUBTITLE = r":\s| [-–] "
 HEAD, MIN_USERS = 8192, 5  # Audiences are compared among so many of the most popular items, that have so many users.
 PAIRS = 50_000_000  # The most pairs of entries that are counted for it.
 FILLERS = {*STOP_WORDS, *ARTICLES.split("|"), *MARKERS.split("|")}
+MAX_SEQUELS = 12  # That are told apart by a bare number alone.
 MAX_WORDS, MAX_HOLDERS = 4, 24  # Of a phrase, and the most titles that may hold it.
 # Two titles that share a phrase are linked if (the titles that hold it) · (the rank of one item among the other's
 # neighbors) is at most the limit for their case. The limits were chosen by reading the groups found in MovieLens.
@@ -40,6 +41,9 @@ Phrase = tuple[str, ...]
 
 def find_links(names: pl.DataFrame, data: Dataset) -> Ints:
     """Shape (links, 2): pairs of items of one series. `names` is from `names_in`, with each item's `year`."""
+    # "Item 1", "Item 2" and so on merely count a catalog's rows: a first part has no bare number, and sequels are few.
+    bare = pl.col("number").filter(pl.col("marker").is_null() & ~pl.col("has_subtitle"))
+    names = names.filter(~((bare < 2).any() | (bare.count() > MAX_SEQUELS)).over("stem"))
     links = np.concatenate([links_by_title(names), links_by_audience(names, data)])
     # Items that the catalog describes with not one value in common only share a word, as The Mission does.
     columns = [name for name, kind in data.items.kinds.items() if kind == "list"]

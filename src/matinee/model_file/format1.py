@@ -65,6 +65,7 @@ TAGS = {
     "WithRatings": "with-ratings",
 }
 FIELDS: dict[str, dict[str, str | None]] = {  # By class: what a field is called now, or None if it is dropped.
+    "ContentScorer": {"fame": "prior"},
     "Evening": {"doubt": "shrink"},
     "FunkBoth": {"fame_axis": "popularity_axis"},
     "FunkTaste": {"fame_axis": "popularity_axis"},

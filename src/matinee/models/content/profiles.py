@@ -56,7 +56,7 @@ def item_features(data: Dataset, model: Model) -> Features:
 @dataclass(frozen=True, eq=False)
 class ContentScorer(Scorer, tag="content-scorer"):
     features: Features
-    fame: Floats  # Shape (items,): the lift for popularity.
+    prior: Floats  # Shape (items,): the lift for popularity.
     memory: float | None
 
     def profile(self, histories: Histories) -> Floats:
@@ -70,11 +70,11 @@ class ContentScorer(Scorer, tag="content-scorer"):
     def score(self, histories: Histories) -> Floats:
         table = np.zeros((len(histories), histories.n_items), np.float32)
         self.features.add_matches(table, histories, self.profile(histories))
-        table *= self.fame
+        table *= self.prior
         return table
 
     def contributions(self, history: Histories, items: Ints) -> Floats:
-        return self.features.between(items, history.items) * self.profile(history) * self.fame[items, None]
+        return self.features.between(items, history.items) * self.profile(history) * self.prior[items, None]
 
     def remarks(self, history: Histories, items: Ints, data: Dataset) -> list[str | None]:
         return self.features.in_common(history.items, self.profile(history), items)
@@ -83,8 +83,8 @@ class ContentScorer(Scorer, tag="content-scorer"):
         return best_in_tables(self.features.likeness, items, n, allowed)
 
     def with_catalog(self, items: Catalog) -> "ContentScorer":
-        prior = np.pad(self.fame, (0, len(items) - len(self.fame)), constant_values=1)
-        return replace(self, features=self.features.with_catalog(items), fame=prior)
+        prior = np.pad(self.prior, (0, len(items) - len(self.prior)), constant_values=1)
+        return replace(self, features=self.features.with_catalog(items), prior=prior)
 
     def is_sound(self) -> bool:
-        return bool(self.features.matrix.shape[0] == len(self.fame))
+        return bool(self.features.matrix.shape[0] == len(self.prior))
