@@ -23,7 +23,7 @@ app = typer.Typer(
 )
 PANELS: dict[str, list[Any]] = {
     "Start": [demo.demo, inspect.inspect, fit.fit],
-    "Ask": [ask.recommend, ask.similar, ask.predict, ask.search, ask.info],
+    "Ask": [ask.recommend, ask.home, ask.recommend_group, ask.similar, ask.predict, ask.search, ask.info],
     "Measure": [evaluate.evaluate, evaluate.tune, split.split],
     "Ship": [serve.serve, stats.stats, export.export],
 }

@@ -1,12 +1,15 @@
 """The commands that put a question to a model file."""
 
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 import matinee
-from matinee.cli.options import IncludeSeen, Json, Length, ModelFile, Novelty, Where, check_output
+from matinee.cli.events import Events
+from matinee.cli.list_options import Exclude, ListOptions, Offset, Person, Rate, Why, announce
+from matinee.cli.options import Json, Length, ModelFile, Where, check_output, with_option_groups
 from matinee.cli.output import printable, say, show, show_json
 from matinee.cli.reading_options import ItemColumn, TimeColumn, TimeFormat, UserColumn
 from matinee.errors import MatineeError
@@ -14,98 +17,81 @@ from matinee.errors import MatineeError
 if TYPE_CHECKING:
     from matinee.recommender import Recommender
 
-Exclude = Annotated[list[str] | None, Option(metavar="ITEM", help="Leave an item out.")]
+
+def opened(model: Path, events: str | None) -> "AbstractContextManager[Recommender]":
+    """The model with its event store applied."""
+    from matinee.live import applied
+
+    return applied(model, events)
 
 
-def announce(rec: "Recommender", names: list[str]) -> None:
-    """Say which item each name is taken for."""
-    finder = rec.finder
-    for name in names if finder.catalog.titles is not None else ():
-        if len(found := finder.candidates(name)) == 1:
-            is_id = name.strip() in finder.catalog.index
-            others = [finder.label(at) for at in finder.titled(name) if at != found[0]] if is_id else []
-            clash = f" It is also the title of {'; '.join(others)}: for that, add the year." if others else ""
-            say(f'Taking "{name}" as {finder.label(found[0])}.{clash}')
-
-
-def _rating(rec: "Recommender", text: str) -> tuple[str, str | None]:
-    """ITEM=VALUE or ITEM, where the item's own name may hold a "="."""
-    name, mark, value = text.rpartition("=")
-    # Titles are matched without punctuation, so "Rocky=2" must not be taken for "Rocky 2".
-    is_whole = not mark or any(mark in rec.finder.label(at) for at in rec.finder.candidates(text))
-    return (text, None) if is_whole else (name, value)
-
-
+@with_option_groups
 def recommend(
-    model: ModelFile,
-    user: Annotated[str | None, Option(metavar="ID", help="A user from the log.")] = None,
-    rate: Annotated[
-        list[str] | None, Option(metavar="ITEM=VALUE", help="A rating, oldest first; ITEM alone is a like.")
-    ] = None,
-    history: Annotated[
-        Path | None, Option(metavar="FILE", help="A Letterboxd or IMDb export, or titles and ratings.")
-    ] = None,
-    interest: Annotated[
-        list[str] | None, Option(metavar="COLUMN=VALUE", help="A taste, such as genres=Sci-Fi.")
-    ] = None,
-    n: Length = 10,
-    where: Where = None,
-    exclude: Exclude = None,
-    among: Annotated[list[str] | None, Option(metavar="ITEM", help="Rank only these items.")] = None,
-    include_seen: IncludeSeen = False,
-    diversity: Annotated[float, Option(metavar="0..1", help="Make the list less alike.")] = 0.0,
-    novelty: Novelty = 0.0,
-    why: Annotated[bool, Option("--why", help="Give a reason for each item.")] = False,
-    as_json: Json = False,
+    model: ModelFile, person: Person, asked: ListOptions, n: Length = 10, events: Events = None, as_json: Json = False
 ) -> None:
     """List what a user, or anyone with a few ratings, would like."""
-    from matinee.query.history import entries_of
+    with opened(model, events) as rec:
+        show(rec.recommend(n=n, history=person.find(rec), **asked.announced(rec)), as_json)
 
-    rec = matinee.load(model)
-    rated = [_rating(rec, text) for text in rate or []]
-    announce(rec, [name for name, _ in rated] + (exclude or []) + (among or []))
-    if not rec.data.feedback.is_rated and any(value and value[0].isdigit() for _, value in rated):
-        say("This model has no ratings, so a number is a count, and 1 is a like. Write ITEM=dislike for a dislike.")
-    if user is not None and user.strip() not in rec.data.users.index:
-        say(f'There is no user "{user}" in the model, so it knows nothing of them.')
-    answer = rec.recommend(
-        user,
-        n,
-        history=[*entries_of(history, rec.finder, rec.data.feedback), *rated],
-        interests=interest,
-        where=where,
-        exclude=exclude,
-        among=among,
-        include_seen=include_seen,
-        diversity=diversity,
-        novelty=novelty,
-        why=why,
-    )
-    show(answer, as_json)
+
+@with_option_groups
+def recommend_group(
+    model: ModelFile,
+    members: Annotated[list[str], Argument(help="Users, and files such as Letterboxd exports.", show_default=False)],
+    asked: ListOptions,
+    rate: Rate = None,
+    n: Length = 10,
+    events: Events = None,
+    as_json: Json = False,
+) -> None:
+    """List what several people would like to watch together. Ratings given with --rate are one more person's."""
+    with opened(model, events) as rec:
+        people = [*members, Person(rate=rate).find(rec)] if rate else members
+        show(rec.recommend_group(people, n, **asked.announced(rec)), as_json)
+
+
+@with_option_groups
+def home(
+    model: ModelFile, person: Person, asked: ListOptions, n: Length = 10, events: Events = None, as_json: Json = False
+) -> None:
+    """Show a home page: top picks, a row for each taste, trending, hidden gems and more."""
+    with opened(model, events) as rec:
+        page = rec.home(n=n, history=person.find(rec), **asked.announced(rec))
+    if as_json:
+        show(page, as_json)
+        return
+    for at, ((title, _), row) in enumerate(page.group_by("row", "kind", maintain_order=True)):
+        print(end="\n" * (at > 0))
+        show(row.drop("row", "kind", "source"), title=title)
 
 
 def similar(
     model: ModelFile,
-    item: Annotated[str | None, Argument(help="An id or a title.", show_default=False)] = None,
+    items: Annotated[list[str] | None, Argument(help="Ids or titles.", show_default=False)] = None,
     user: Annotated[str | None, Option(metavar="ID", help="List users like this one instead.")] = None,
     n: Length = 10,
     where: Where = None,
     exclude: Exclude = None,
-    include_self: Annotated[bool, Option("--include-self", help="Put the item itself first.")] = False,
+    include_self: Annotated[bool, Option("--include-self", help="Put the items themselves first.")] = False,
+    offset: Offset = 0,
+    why: Why = False,
+    events: Events = None,
     as_json: Json = False,
 ) -> None:
-    """List the items most like an item, or the users most like a user."""
-    if (item is None) == (user is None):
+    """List the items most like one or several items, or the users most like a user."""
+    if bool(items) == (user is not None):
         raise MatineeError("give either an item or --user")
-    if user is not None and (where or exclude or include_self):
-        raise MatineeError("--where, --exclude and --include-self are for items, not for --user")
-    rec = matinee.load(model)
-    if item is None:
-        show(rec.similar_users(user, n), as_json)
-    else:
-        answer = rec.similar(item, n, where=where, exclude=exclude, include_self=include_self)
-        announce(rec, [item])
-        show(answer, as_json)
+    if user is not None and (where or exclude or include_self or offset or why):
+        raise MatineeError("--where, --exclude, --include-self, --offset and --why are for items, not for --user")
+    with opened(model, events) as rec:
+        if items:
+            answer = rec.similar(
+                items, n, where=where, exclude=exclude, include_self=include_self, offset=offset, why=why
+            )
+            announce(rec.finder, items)
+        else:
+            answer = rec.similar_users(user, n)
+    show(answer, as_json)
 
 
 def predict(
@@ -116,6 +102,7 @@ def predict(
     item_column: ItemColumn = None,
     time_column: TimeColumn = None,
     time_format: TimeFormat = None,
+    events: Events = None,
     as_json: Json = False,
 ) -> None:
     """Predict the rating for each pair of a user and an item."""
@@ -123,7 +110,8 @@ def predict(
 
     check_output(output, model, pairs)
     columns = {"user_column": user_column, "item_column": item_column, "time_column": time_column}
-    answer = matinee.load(model).predict(pairs, time_format=time_format, **columns)
+    with opened(model, events) as rec:
+        answer = rec.predict(pairs, time_format=time_format, **columns)
     if output:
         write_frames([answer], output)
         say(f"Wrote {len(answer):,} predictions to {output}.")
@@ -135,10 +123,13 @@ def search(
     model: ModelFile,
     text: Annotated[str, Argument(help="A title or part of one; typos are fine.", show_default=False)],
     n: Length = 10,
+    where: Where = None,
+    events: Events = None,
     as_json: Json = False,
 ) -> None:
     """Find items by title."""
-    show(matinee.load(model).search(text, n), as_json)
+    with opened(model, events) as rec:
+        show(rec.search(text, n, where=where), as_json)
 
 
 def info(model: ModelFile, as_json: Json = False) -> None:

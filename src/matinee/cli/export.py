@@ -5,21 +5,22 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-import matinee
-from matinee.cli.options import Diversity, IncludeSeen, Length, ModelFile, Novelty, Where, check_output
+from matinee.cli.ask import opened
+from matinee.cli.events import Events
+from matinee.cli.list_options import ListOptions
+from matinee.cli.options import Length, ModelFile, check_output, with_option_groups
 from matinee.cli.output import say
 
 
+@with_option_groups
 def export(
     model: ModelFile,
     destination: Annotated[
         str, Argument(help="A .sqlite, .parquet or .csv file, or a redis:// URL.", show_default=False)
     ],
+    asked: ListOptions,
     n: Length = 10,
-    where: Where = None,
-    include_seen: IncludeSeen = False,
-    diversity: Diversity = 0.0,
-    novelty: Novelty = 0.0,
+    events: Events = None,
     titles: Annotated[bool, Option(help="Put titles beside the ids.")] = True,
 ) -> None:
     """Precompute every user's list and every item's neighbors into a lookup table."""
@@ -27,8 +28,6 @@ def export(
     from matinee.export.redis_table import is_url
 
     check_output(None if is_url(destination) else Path(destination), model)
-    rec = matinee.load(model)
-    place = export(
-        rec, destination, n, where=where, include_seen=include_seen, diversity=diversity, novelty=novelty, titles=titles
-    )
-    say(f"Wrote lists for {len(rec.data.users):,} users and {len(rec.data.items):,} items to {place}.")
+    with opened(model, events) as rec:
+        place = export(rec, destination, n, titles=titles, **asked.announced(rec))
+        say(f"Wrote lists for {len(rec.answers.users.ids):,} users and {len(rec.data.items):,} items to {place}.")

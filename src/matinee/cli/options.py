@@ -1,8 +1,12 @@
 """Arguments and options that several commands share."""
 
+import functools
+import inspect
 import os
+from collections.abc import Callable
+from dataclasses import fields, is_dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -13,13 +17,13 @@ if TYPE_CHECKING:
     from matinee.models.base import Model
 
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file written by `matinee fit`.", show_default=False)]
-ModelName = Annotated[str, Option("--model", metavar="NAME", help=f"One of {', '.join(MODELS)}.")]
+ModelName = Annotated[str, Option("--model", metavar="NAME", help=f"One of {', '.join(MODELS)}, or an installed one.")]
 Settings = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting of the model.")]
 Length = Annotated[int, Option("-n", help="How many to list.")]
 Where = Annotated[list[str] | None, Option(metavar="CONDITION", help='Such as genres=Comedy or "year>=1990".')]
-IncludeSeen = Annotated[bool, Option("--include-seen", help="Allow what was already seen or bought.")]
-Diversity = Annotated[float, Option(metavar="0..1", help="Make each user's list less alike.")]
-Novelty = Annotated[float, Option(metavar="0..1", help="Favor less-known items.")]
+IncludeSeen = Annotated[bool, Option("--include-seen", help="List what comes next, repeats included.")]
+Diversity = Annotated[float, Option(metavar="0..1", help="Make a list less alike.")]
+Novelty = Annotated[float, Option(metavar="0..1", help="Favor less-known items; 1 leaves the famous out.")]
 Json = Annotated[bool, Option("--json", help="Print JSON, and nothing else, on standard output.")]
 Report = Annotated[Path | None, Option(metavar="FILE.html", help="Also write a report with pictures.")]
 
@@ -44,6 +48,27 @@ def _files_read(source: Path) -> list[Path]:
     files = files_in(source)[1]
     known = [file for file in files if any(usual.fullmatch(file.base) for usual in (LOGS, ITEMS, USERS))]
     return [file.path for file in known or files if file.path]
+
+
+def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Make each field of a command's dataclass parameters an argument or option, and pass it the dataclasses."""
+    declared = inspect.signature(command).parameters.values()
+    groups: dict[str, Any] = {one.name: one.annotation for one in declared if is_dataclass(one.annotation)}
+
+    @functools.wraps(command)
+    def run(**options: Any) -> None:
+        for name, kind in groups.items():
+            options[name] = kind(**{field.name: options.pop(field.name) for field in fields(kind)})
+        command(**options)
+
+    parameters = [
+        part.replace(kind=part.KEYWORD_ONLY)
+        for one in declared
+        for part in (inspect.signature(one.annotation).parameters.values() if one.name in groups else [one])
+    ]
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {one.name: one.annotation for one in parameters}
+    return run
 
 
 def assignments(texts: list[str] | None, option: str) -> dict[str, str]:

@@ -33,6 +33,8 @@ def show_json(value: Any) -> None:
 def cell(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:,.4f}" if abs(value) < 100 else f"{value:,.1f}"
+    if isinstance(value, list):
+        return ", ".join(map(cell, value))
     return "" if value is None else printable(str(value))
 
 
@@ -77,7 +79,7 @@ def _show_plainly(frame: "pl.DataFrame") -> None:
 
 class Terminal(Listener):
     def __init__(self) -> None:
-        self.has_bar = False
+        self.has_bar, self.said = False, set[str]()
 
     def track(self, steps: Iterable[T], label: str, total: int | None) -> Iterable[T]:
         return self._with_bar(steps, label, total) if sys.stderr.isatty() else steps
@@ -102,7 +104,9 @@ class Terminal(Listener):
                 self.has_bar = False
 
     def note(self, text: str) -> None:
-        say(text)
+        if text not in self.said:
+            self.said.add(text)
+            say(text)
 
     def warn(self, text: str) -> None:
         say(f"Note: {text}")

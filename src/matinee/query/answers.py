@@ -8,7 +8,6 @@ import numpy as np
 
 from matinee import progress
 from matinee.arrays import Floats, Mask
-from matinee.data.feedback import Entry
 from matinee.data.histories import Histories
 from matinee.data.ids import as_id
 from matinee.errors import MatineeError, check_whole
@@ -29,8 +28,11 @@ class Answers:
         self.data, self.catalog = ranker.data, ranker.data.items
         self._passing = lru_cache(128)(self._all_of)  # Equal filters share a mask, so that their queries form a batch.
 
-    def history(self, user: Any = None, given: GivenHistory | Histories = None) -> Histories:
-        """A user's stored history, if any, with the events of `given`. A ready one is taken as it is."""
+    def history(self, user: Any = None, given: GivenHistory = None, ordered: bool | None = None) -> Histories:
+        """A user's stored history, if any, with the events of `given`. A ready one is taken as it is.
+
+        Unless `ordered` says otherwise, the order of a file's rows says nothing of what its owner wants next.
+        """
         if isinstance(given, Histories):
             return given
         if user is None:
@@ -39,23 +41,24 @@ class Answers:
             raise MatineeError("user takes one id; give ratings as history=..., and several users to recommend_all")
         else:
             stored = self.users.histories([user])
-        entries: list[Entry] = entries_of(given, self.finder, self.data.feedback)
-        return self.data.history(None if user is None else as_id(user), entries, stored=stored) if entries else stored
+        if not (entries := entries_of(given, self.finder, self.data.feedback)):
+            return stored
+        history = self.data.history(None if user is None else as_id(user), entries, stored=stored)
+        return history
 
     def query(
-        self, user: Any = None, n: int = 10, *, history: GivenHistory | Histories = None, **options: Unpack[Options]
+        self, user: Any = None, n: int = 10, *, history: GivenHistory = None, **options: Unpack[Options]
     ) -> Query:
         """Resolve the arguments of `Recommender.recommend`."""
-        histories = self.history(user, history)
         if not options:
-            return Query(histories, n, self.ranker.offered)
+            return Query(self.history(user, history), n, self.ranker.offered)
         for name in options.keys() - OPTIONS:
             raise TypeError(f'there is no option "{name}"; the options are {", ".join(OPTIONS)}')
-        rest: dict[str, Any] = dict(options)
+        rest: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
+        histories = self.history(user, history, rest.pop("ordered", None))
         allowed = self.allowed(rest.pop("where", None), rest.pop("exclude", None), rest.pop("among", None))
         for name in rest.keys() & RESOLVERS:
-            if (given := rest.pop(name)) is not None:
-                rest[name] = RESOLVERS[name](self, given)
+            rest[name] = RESOLVERS[name](self, rest[name])
         return Query(histories, n, allowed, **rest)
 
     def allowed(self, where: Several = None, exclude: Several = None, among: Several = None) -> Mask:

@@ -9,19 +9,20 @@ import polars as pl
 
 from matinee import progress
 from matinee.data.feedback import DOWN, UP, Entry, Event, Feedback
+from matinee.data.histories import Histories
 from matinee.data.times import as_time
 from matinee.errors import MatineeError
 from matinee.query.exports import entries_of_table
 from matinee.query.items import SHOWN, ItemFinder, several, some_of
 
-GivenHistory = Mapping[Any, Any] | Iterable[Any] | str | os.PathLike[str] | bytes | pl.DataFrame | None
+GivenHistory = Mapping[Any, Any] | Iterable[Any] | str | os.PathLike[str] | bytes | pl.DataFrame | Histories | None
 
 
 def entries_of(given: GivenHistory, finder: ItemFinder, feedback: Feedback) -> list[Entry]:
     """Find each item and interpret its value. What matches no one item is reported and skipped."""
     if given is None:
         return []
-    if isinstance(given, str | os.PathLike | bytes) or hasattr(given, "columns"):
+    if is_file(given) or hasattr(given, "columns"):
         return entries_of_table(given, finder, feedback)
     entries, skipped = [], []
     for one in _listed(given):
@@ -40,6 +41,10 @@ def entries_of(given: GivenHistory, finder: ItemFinder, feedback: Feedback) -> l
             f"skipped {len(skipped):,} of {len(skipped) + len(entries):,} history entries: {some_of(complaints)}"
         )
     return entries
+
+
+def is_file(given: GivenHistory) -> bool:
+    return isinstance(given, str | os.PathLike | bytes)
 
 
 def _listed(given: Any) -> Iterable[Any]:

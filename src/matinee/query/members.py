@@ -37,4 +37,4 @@ def _member(member: Any, answers: Answers) -> tuple[str | None, Histories]:
             progress.warn(f'there is no user "{user}" in the model, so the list takes no account of them')
             return user, answers.history()
     name = Path(member).stem if isinstance(member, str | os.PathLike) else None
-    return name, answers.history(None, member)
+    return name, answers.history(None, member, ordered=False)

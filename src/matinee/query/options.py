@@ -8,6 +8,7 @@ from matinee.query.items import Several
 class Options(TypedDict, total=False):
     """Each is declared here, and has its default in `Query`."""
 
+    ordered: bool | None
     where: Several
     exclude: Several
     among: Several
