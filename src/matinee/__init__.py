@@ -8,9 +8,11 @@ from matinee.errors import MatineeError, MatineeWarning
 if TYPE_CHECKING:
     from matinee.data.dataset import Dataset
     from matinee.data.feedback import Event
+    from matinee.data.histories import Histories
     from matinee.data.reading import read
     from matinee.data.summary import inspect
     from matinee.evaluation import evaluate, split, tune
+    from matinee.models.base import Model, Scorer
     from matinee.models.bayes.bayesian_fm import BayesianFM
     from matinee.models.blend import Blend
     from matinee.models.content.like_classifier import LikeClassifier
@@ -26,14 +28,41 @@ if TYPE_CHECKING:
     from matinee.recommender import Recommender, fit, load
 
 __all__ = [
-    "ALS", "EASE", "NMF", "BayesianFM", "Blend", "Content", "Dataset", "Event", "FunkSVD", "GraphFilter", "ItemKNN",
-    "LikeClassifier", "MatineeError", "MatineeWarning", "Popular", "Recommender", "UserKNN",
-    "evaluate", "fit", "inspect", "load", "read", "split", "tune",
+    "ALS",
+    "EASE",
+    "NMF",
+    "BayesianFM",
+    "Blend",
+    "Content",
+    "Dataset",
+    "Event",
+    "FunkSVD",
+    "GraphFilter",
+    "Histories",
+    "ItemKNN",
+    "LikeClassifier",
+    "MatineeError",
+    "MatineeWarning",
+    "Model",
+    "Popular",
+    "Recommender",
+    "Scorer",
+    "UserKNN",
+    "evaluate",
+    "fit",
+    "inspect",
+    "load",
+    "read",
+    "split",
+    "tune",
 ]  # fmt: skip
 
 _HOMES = {
     "Dataset": "data.dataset",
     "Event": "data.feedback",
+    "Histories": "data.histories",
+    "Model": "models.base",
+    "Scorer": "models.base",
     "read": "data.reading",
     "inspect": "data.summary",
     "evaluate": "evaluation",

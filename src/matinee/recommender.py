@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Unpack
 import numpy as np
 import polars as pl
 
-from matinee import model_file
+from matinee import model_file, progress
 from matinee.arrays import Floats, Ints, Mask
 from matinee.data.catalog import Catalog
 from matinee.data.dataset import Dataset
@@ -19,6 +19,7 @@ from matinee.kernels import parallel
 from matinee.models.base import Model, Predictor, Scorer, as_model
 from matinee.models.baseline import Baseline
 from matinee.models.popular import Popular, Popularity
+from matinee.models.repeats import Repeats
 from matinee.models.widened import Widened
 from matinee.query import batches, tables
 from matinee.query.answer import long_frame as long_frame
@@ -39,8 +40,14 @@ def fit(data: Dataset, model: Model | str | None = None) -> "Recommender":
     if not isinstance(data, Dataset):
         raise MatineeError(f"fit takes the result of matinee.read(...), not a {type(data).__name__}")
     model, data = as_model(model), replace(data, unmerged=None)
-    with parallel.serial_blas():  # The recommender gets its own copy, without the tables that fitting caches on `data`.
-        return Recommender(model, replace(data), model.fit(data), Popular().fit(data), series=Series.find(data))
+    training = data.trusted
+    for line in training.origin["discounted"]:
+        progress.warn(line)
+    with parallel.serial_blas():
+        scorer = model.fit(training)
+        parts: dict[str, Any] = {"series": Series.find(training), "repeats": Repeats.fit(training, model, scorer)}
+        # The recommender gets its own copy of the data, without the tables that fitting caches on it.
+        return Recommender(model, replace(data, origin=training.origin), scorer, Popular().fit(training), **parts)
 
 
 def load(path: str | os.PathLike[str], *, mapped: bool = False) -> "Recommender":
@@ -71,6 +78,7 @@ class Recommender(Stored, tag="recommender"):
     popularity: Popularity
     baseline: Baseline | None = None  # Where `data` holds no histories to work it out from.
     series: Series | None = None
+    repeats: Repeats | None = None
 
     def recommend(
         self, user: Any = None, n: int = 10, *, history: GivenHistory = None, **options: Unpack[Options]
@@ -210,6 +218,8 @@ class Recommender(Stored, tag="recommender"):
             "scale": [scale.low, scale.high] if scale.is_rated else None,
             "columns": data.items.kinds,
             **data.origin.get("cluster", {}),  # The sizes of a log that stayed there.
+            "discounted": data.origin.get("discounted", []),
+            **(self.repeats.facts() if self.repeats else {}),
             **self.scorer.facts(),
         }
 
@@ -232,7 +242,8 @@ class Recommender(Stored, tag="recommender"):
 
     @cached_property
     def ranker(self) -> Ranker:
-        return Ranker(self.scorer, self.popularity, self.data, self.series, self._facts, self.finder.everything)
+        repeats, offered = self.repeats or Repeats(), self.finder.everything
+        return Ranker(self.scorer, self.popularity, self.data, self.series, repeats, self._facts, offered)
 
     @property
     def predictor(self) -> Predictor:

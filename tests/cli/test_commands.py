@@ -2,6 +2,7 @@ import io
 import json
 import subprocess
 import sys
+from dataclasses import fields
 from pathlib import Path
 
 import polars as pl
@@ -10,6 +11,8 @@ from support import films, ratings, real
 
 import matinee
 from matinee.cli import main
+from matinee.cli.list_options import ListOptions
+from matinee.query.options import OPTIONS
 
 
 @pytest.fixture(scope="module")
@@ -40,6 +43,25 @@ def test_json_is_the_librarys_rows_and_nothing_else(run):
     assert json.loads(run("similar", "model", "--user", 4, "--json").out) == rec.similar_users(4).to_dicts()
     assert json.loads(run("search", "model", "flim 12", "--json").out)[0]["item"] == "12"
     assert json.loads(run("info", "model", "--json").out)["users"] == 200
+
+
+def test_the_command_has_every_option_of_the_library():
+    assert {field.name for field in fields(ListOptions)} | {"ordered"} == set(OPTIONS)
+
+
+def test_the_other_questions_give_the_librarys_rows_too(run):
+    rec = matinee.load("model")
+    for words, answer in {
+        "home model --user 4 -n 3 --why": rec.home(4, 3, why=True),
+        "recommend-group model 4 5 --rate 1=5 --offset 2": rec.recommend_group([4, 5, {1: 5}], offset=2),
+        "similar model 1 2 --why": rec.similar([1, 2], why=True),
+        "recommend model --user 4 --only-seen": rec.recommend(4, only_seen=True),
+        "recommend model --cart 1 --cart 2": rec.recommend(cart=[1, 2]),
+        "recommend model --about drama --interest year>1990": rec.recommend(about="drama", interests="year>1990"),
+        "search model film --where genres=Drama": rec.search("film", where="genres=Drama"),
+    }.items():
+        assert json.loads(run(*words.split(), "--json").out) == answer.to_dicts() != []
+    assert run("home", "model", "--user", 4).out.startswith("Top picks")
 
 
 def test_it_says_when_an_id_is_also_a_title(run):

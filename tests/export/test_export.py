@@ -1,15 +1,18 @@
 # ruff: noqa: F811  A fixture is imported, and then named as a parameter.
+import asyncio
 import json
 import signal
+import socket
 import sqlite3
 import subprocess
 import sys
-from contextlib import closing
+from contextlib import ExitStack, closing
+from functools import partial
 
 import polars as pl
 import pytest
-from servers import PASSWORD, ids, local, recommender, redis_url, rows, wait_for  # noqa: F401
-from support import dataset
+from servers import PASSWORD, ids, is_listening, local, recommender, redis_url, rows, wait_for  # noqa: F401
+from support import dataset, program
 
 import matinee
 from matinee import MatineeError
@@ -178,3 +181,52 @@ def test_no_message_holds_the_password(redis_url, tmp_path, capsys):
     said = capsys.readouterr()
     assert "127.0.0.1" in said.err
     assert PASSWORD not in said.err + said.out
+
+
+def test_an_evicting_redis_keeps_the_old_table_when_the_new_one_does_not_fit(redis_url):
+    export(rec := recommender(), redis_url)
+    before, client = contents(redis_url), connect(redis_url)
+    client.config_set("maxmemory-policy", "allkeys-lru")
+    client.config_set("maxmemory", client.info("memory")["used_memory"] + 800_000)
+    export(rec, redis_url, 2)
+    export(rec, redis_url)
+    with pytest.raises(MatineeError, match="no room for a new table, so the old table stays"):
+        export(rec, redis_url, 60)
+    assert contents(redis_url) | {"meta": None} == before | {"meta": None}
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    """The URLs of two nodes, of which the second holds every slot."""
+    with ExitStack() as stack:
+        ports = [free_port() for _ in range(4)]
+        for port, bus in (ports[:2], ports[2:]):
+            settings = f"--bind 127.0.0.1 --port {port} --cluster-enabled yes --cluster-port {bus}"
+            words = [program("redis-server"), *settings.split(), "--cluster-config-file", str(port), "--save", ""]
+            stack.callback(stack.enter_context(subprocess.Popen(words, cwd=tmp_path, stdout=subprocess.DEVNULL)).kill)
+            wait_for(partial(is_listening, port))
+        urls = [f"redis://127.0.0.1:{port}" for port in ports[::2]]
+        nodes = list(map(connect, urls))
+        nodes[1].execute_command("CLUSTER", "ADDSLOTSRANGE", 0, 16383)
+        nodes[0].execute_command("CLUSTER", "MEET", "127.0.0.1", *ports[2:])
+        wait_for(lambda: all("cluster_state:ok" in node.execute_command("CLUSTER", "INFO") for node in nodes))
+        yield urls
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def test_a_cluster_takes_a_table_through_any_node(cluster):
+    for key in ("matinee", "{shop}:lists"):
+        export(recommender(1), url := f"{cluster[0]}?key={key}")
+        export(rec := recommender(), url)
+        [listed] = asyncio.run(RedisTable(url).fetch(["user:3"]))
+        assert json.loads(listed) == rec.recommend(3).to_dicts()
+
+
+def test_a_table_can_hold_reasons_and_repeats(tmp_path):
+    export(rec := recommender(), path := str(tmp_path / "again.sqlite"), only_seen=True, why=True)
+    table = contents(path)
+    assert (table["user:3"], table["popular"]) == (rec.recommend(3, only_seen=True, why=True).to_dicts(), [])

@@ -9,7 +9,7 @@ from matinee.export.frames import write_frames
 
 def test_text_cannot_become_a_formula_and_numbers_stay_numbers(tmp_path):
     formulas = ["=1+1", "+1+1", "-2+3", "@SUM(A1)", "\t=1", "\r=1", "  =1"]
-    harmless = ["-3", "-0.5", "a=b", "007", 'a,"b"']
+    harmless = ["-3", "+4917", "-0.5", "a=b", "007", 'a,"b"']
     write_frames([pl.DataFrame({"=name": formulas + harmless, "score": -1.5})], path := tmp_path / "out.csv")
     with path.open(newline="") as file:
         header, *rows = csv.reader(file)

@@ -141,7 +141,7 @@ def info(model: ModelFile, as_json: Json = False) -> None:
     for name, value in facts.items():
         if isinstance(value, dict) and any(isinstance(part, list) for part in value.values()):
             print(name, *(printable(f"  {key:<34} {_in_words(row)}") for key, row in value.items()), sep="\n")
-        elif value not in (None, {}):
+        elif value not in (None, {}, []):
             print(printable(f"{name:<10} {_in_words(value)}"))
 
 

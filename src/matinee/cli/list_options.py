@@ -28,7 +28,9 @@ class ListOptions:
     where: Where = None
     exclude: Exclude = None
     among: Annotated[Names, Option(metavar="ITEM", help="Rank only these items.")] = None
-    interests: Annotated[Names, Option("--interest", metavar="COLUMN=VALUE", help="A taste, such as genres=Sci-Fi.")] = None
+    interests: Annotated[
+        Names, Option("--interest", metavar="COLUMN=VALUE", help="A taste, such as genres=Sci-Fi.")
+    ] = None
     about: Annotated[str | None, Option(metavar="WORDS", help='A description, such as "a slow-burn heist".')] = None
     cart: Annotated[Names, Option(metavar="ITEM", help="List what goes with these.")] = None
     include_seen: IncludeSeen = False
@@ -52,7 +54,9 @@ class Person:
     history: Annotated[
         Path | None, Option(metavar="FILE", help="A Letterboxd or IMDb export, or titles and ratings.")
     ] = None
-    ordered: Annotated[bool, Option("--ordered", help="The ratings run oldest first, and the latest count most.")] = False
+    ordered: Annotated[bool, Option("--ordered", help="The ratings run oldest first, and the latest count most.")] = (
+        False
+    )
 
     def find(self, rec: "Recommender") -> "Histories":
         from matinee.query.history import entries_of

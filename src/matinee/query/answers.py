@@ -1,6 +1,7 @@
 """Each question, from names to an `Answer`. Python, the command and HTTP all ask here."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property, lru_cache, partial
 from typing import Any, Unpack
 
@@ -12,7 +13,7 @@ from matinee.data.histories import Histories
 from matinee.data.ids import as_id
 from matinee.errors import MatineeError, check_whole
 from matinee.query.answer import Answer
-from matinee.query.history import GivenHistory, entries_of
+from matinee.query.history import GivenHistory, entries_of, is_file
 from matinee.query.items import ItemFinder, Several, several
 from matinee.query.options import OPTIONS, Options
 from matinee.query.users import Users
@@ -20,6 +21,7 @@ from matinee.ranking import predictions
 from matinee.ranking.lists import SOURCES
 from matinee.ranking.query import Interest, Query, Topic, checked_length
 from matinee.ranking.ranker import Ranker
+from matinee.words import shown
 
 
 class Answers:
@@ -44,6 +46,8 @@ class Answers:
         if not (entries := entries_of(given, self.finder, self.data.feedback)):
             return stored
         history = self.data.history(None if user is None else as_id(user), entries, stored=stored)
+        if user is None and (is_file(given) if ordered is None else not ordered):
+            return replace(history, unordered=np.ones(1, np.bool_))
         return history
 
     def query(
@@ -168,7 +172,10 @@ class Answers:
         return codes
 
     def _about(self, text: str) -> Topic:
-        return Topic(self.ranker.facts.about.match(text), partial(self.ranker.facts.about.reasons, text))
+        about = self.ranker.facts.about
+        if not (match := about.match(text)).any():
+            progress.warn(f"nothing in the catalog fits {shown(text)}")
+        return Topic(match, partial(about.reasons, text))
 
 
 RESOLVERS: dict[str, Any] = {

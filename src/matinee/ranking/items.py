@@ -8,14 +8,15 @@ import numpy as np
 from matinee.arrays import Floats, Mask
 from matinee.data.dataset import Dataset
 from matinee.data.histories import Histories
+from matinee.data.timelines import repeat_rate
 from matinee.models.base import Scorer
 from matinee.models.baseline import Baseline
+from matinee.models.repeats import COMMON
 from matinee.ranking.reranking import Neighborhoods, share_above
 
 if TYPE_CHECKING:
     from matinee.data.about import About
 
-COMMON_REPEATS = 0.05  # From this share of events on, choosing an item again is an ordinary thing to do.
 LATELY = 0.05  # The share of the log that counts as recent. Unlike a number of days, it suits a log of any pace.
 NEW = 0.05  # The share of the catalog that counts as new.
 FEWEST_USERS = 3  # Fewer make neither a trend nor a gem.
@@ -30,7 +31,7 @@ class ItemFacts:
 
     @cached_property
     def baseline(self) -> Baseline:
-        return self._baseline or Baseline.fit(self.data.histories)
+        return self._baseline or Baseline.fit(self.data.trusted.histories)
 
     @cached_property
     def about(self) -> "About":
@@ -45,13 +46,12 @@ class ItemFacts:
     @cached_property
     def are_repeated(self) -> bool:
         """Whether people come back for the same items."""
-        pairs = self.data.histories
-        return len(pairs.items) < (1 - COMMON_REPEATS) * len(pairs.timeline.items)
+        return repeat_rate(self.data.histories) >= COMMON
 
     @cached_property
     def _recent_counts(self) -> Floats:
         """Shape (items,): the users who welcomed each in the latest part of the log."""
-        histories = self.data.histories
+        histories = self.data.trusted.histories
         if histories.times is None or not len(histories.times):
             return np.zeros(histories.n_items)
         since = np.quantile(histories.times[:: len(histories.times) // 100_000 + 1], 1 - LATELY)
@@ -78,7 +78,7 @@ class ItemFacts:
     def gems(self) -> Mask:
         """Little known, and, where the log has ratings, among the best rated."""
         is_gem: Mask = (self.share_above > GEM_FAME) & (self.popularity >= FEWEST_USERS)
-        histories = self.data.histories
+        histories = self.data.trusted.histories
         if not (histories.feedback.is_rated and is_gem.any()):
             return is_gem
 

@@ -3,11 +3,12 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any
 
 import numpy as np
 
-from matinee.arrays import Floats, Ints, Mask
+from matinee.arrays import Ints, Mask
 from matinee.data.dataset import Dataset
 from matinee.data.histories import Histories
 from matinee.data.series import Series
@@ -15,6 +16,7 @@ from matinee.kernels import parallel
 from matinee.kernels.top import Top
 from matinee.models.base import Predictor, Scorer
 from matinee.models.popular import Popularity
+from matinee.models.repeats import Repeats
 from matinee.ranking import reranking
 from matinee.ranking.items import ItemFacts
 from matinee.ranking.lists import BLOCK, INTERESTS, POOL, Lists, Request, fused, in_turn
@@ -31,6 +33,7 @@ class Ranker:
     popularity: Popularity
     data: Dataset
     series: Series | None
+    repeats: Repeats
     facts: ItemFacts
     offered: Mask  # What a query allows unless it says otherwise.
 
@@ -68,7 +71,11 @@ class Ranker:
         return self._page(scorer, query, self._ordered(scorer, query, query.depth))
 
     def scorer_for(self, query: Query) -> Scorer:
-        return self.scorer
+        if query.cart:
+            return self.repeats.with_cart(self.scorer, self.data, query.cart)
+        if query.only_seen:
+            return self.repeats.due(self.scorer, self.data)
+        return self.repeats.next(self.scorer, self.data) if query.include_seen or query.hide else self.scorer
 
     @property
     def predictor(self) -> Predictor:
@@ -97,10 +104,7 @@ class Ranker:
     def _ordered(self, scorer: Scorer, query: Query, depth: int) -> Lists:
         """The first `depth` places of each list. What is due again or goes with a cart is in no series' order."""
         series = None if query.only_seen or query.cart else self.series
-        arrays = in_series_order(
-            series, query.histories, depth, lambda depth: _Arrays(*self._reranked(scorer, query, depth)[:3])
-        )
-        return Lists(*arrays)
+        return in_series_order(series, query.histories, depth, partial(self._reranked, scorer, query))
 
     def _reranked(self, scorer: Scorer, query: Query, depth: int) -> Lists:
         allowed, skip, rows = self.allowed(query), self.skipped(query), len(query.histories)
@@ -164,12 +168,6 @@ class Ranker:
             return explain(scorer, self.data, query, history, items[items >= 0], lists.sources[row, items >= 0])
 
         return lists._replace(reasons=[reasons(row, items) for row, items in enumerate(lists.items)])
-
-
-class _Arrays(NamedTuple):
-    items: Ints
-    scores: Floats
-    sources: Ints
 
 
 def _adjusted(query: Query, lists: Lists) -> Lists:
