@@ -1,8 +1,9 @@
 """Print the reference page from the code's own declarations: `make reference`."""
 
 import inspect
+import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, get_args
 
 from typer.main import get_command
 
@@ -10,6 +11,7 @@ import matinee
 from matinee.cli import app
 from matinee.models.registry import MODELS, model_class
 from matinee.models.settings import Range, settings_of
+from matinee.query.options import OPTIONS, Options
 
 
 def table(*rows: tuple[str, ...]) -> str:
@@ -18,10 +20,30 @@ def table(*rows: tuple[str, ...]) -> str:
 
 
 def function(name: str, call: Any) -> Iterator[str]:
-    shown = [one.replace(annotation=one.empty) for one in inspect.signature(call).parameters.values()]
+    declared = inspect.signature(call).parameters.values()
+    shown = [one.replace(annotation=one.empty) for one in declared if one.name not in ("self", "cls")]
     yield f"### {name}"
-    yield f"`{name}{inspect.Signature([one for one in shown if one.name != 'self'])}`"
+    yield f"`{name}{inspect.Signature(shown)}`"
     yield inspect.getdoc(call) or ""
+    if any(Options in get_args(one.annotation) for one in declared):
+        yield f"Its [options](asking.md#options) are {', '.join(f'`{option}`' for option in OPTIONS)}."
+
+
+def members(cls: type) -> Iterator[str]:
+    """A class's fields, and those of its public methods and properties that have a docstring."""
+    yield f"### matinee.{cls.__name__}"
+    yield inspect.getdoc(cls) or ""
+    rows = []
+    for line in inspect.getsource(cls).splitlines():
+        if field := re.fullmatch(r"    ([a-z]\w*): ([^=#]+)(?:=[^#]+)?(?:# (.*))?", line):
+            rows.append((f"`{field[1]}`", field[3] or f"`{field[2].strip()}`"))
+    for name in vars(cls):
+        member = getattr(cls, name)
+        if not name.startswith("_") and (inspect.isroutine(member) or isinstance(member, property)) and member.__doc__:
+            parameters = inspect.signature(member).parameters if callable(member) else None
+            called = "" if parameters is None else f"({', '.join(one for one in parameters if one != 'self')})"
+            rows.append((f"`{name}{called}`", " ".join(member.__doc__.split())))
+    yield table(("Member", "Meaning"), *rows)
 
 
 def model(name: str) -> Iterator[str]:
@@ -74,6 +96,9 @@ def page() -> Iterator[str]:
     for name, call in vars(matinee.Recommender).items():
         if inspect.isfunction(call) and not name.startswith(("_", "is_")):
             yield from function(f"Recommender.{name}", call)
+    yield "## Writing a model"
+    for cls in (matinee.Dataset, matinee.Histories, matinee.Model, matinee.Scorer):
+        yield from members(cls)
     yield "## Models"
     for name in MODELS:
         yield from model(name)

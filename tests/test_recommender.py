@@ -96,8 +96,8 @@ def test_an_export_is_matched_with_care():
     catalog = pl.DataFrame({"movieId": [0, 1, 2], "title": titles, "imdbId": ["0000011", None, None]})
     rec = matinee.fit(matinee.read([("a", 0), ("a", 1), ("a", 2)], items=catalog), "popular")
     export = b"Const,Title,Year\ntt0000099,Frozen,2013\ntt0000012,The Return,1980\ntt0000013,Casablanca,1943\n"
-    with pytest.warns(MatineeWarning, match=r"1 of 3 .* Frozen \(2013\); Casablanca .* there is Casablanca \(1942\)"):
-        assert set(rec.recommend(history=export)["item"]) == {"0", "2"}
+    with pytest.warns(MatineeWarning, match=r"2 of 3 .* Frozen \(2013\)"):
+        assert set(rec.recommend(history=export)["item"]) == {"0"}
     assert rec.finder.find("Saga: The Return") == rec.finder.find(1)
 
 

@@ -18,7 +18,7 @@ options = st.fixed_dictionaries(
         "novelty": st.sampled_from([0.5, 1]),
         "interests": st.sampled_from([["genres=Drama"], ["year<1980", "genres=Classic"]]),
         "where": st.just("year>1972"),
-        "about": st.sampled_from(["heist robot", "things"]),
+        "about": st.sampled_from(["heist robot", "classic drama action 80s"]),
         "include_seen": st.booleans(),
     },
 )

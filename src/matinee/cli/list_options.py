@@ -86,7 +86,6 @@ def announce(finder: "ItemFinder", names: list[str]) -> None:
 def _rating(finder: "ItemFinder", text: str) -> tuple[str, str | None]:
     """ITEM=VALUE or ITEM, where the item's own name may hold a "="."""
     name, mark, value = text.rpartition("=")
-    with progress.listening(progress.Collector()):
-        # Titles are matched without punctuation, so "Rocky=2" must not be taken for "Rocky 2".
-        is_whole = not mark or any(mark in finder.label(at) for at in finder.candidates(text))
+    # Titles are matched without punctuation, so "Rocky=2" must not be taken for "Rocky 2".
+    is_whole = not mark or any(mark in finder.label(at) for at in finder.candidates(text, quiet=True))
     return (text, None) if is_whole else (name, value)
