@@ -1,7 +1,5 @@
 """Copying a whole event store: to back it up, to restore it, or to move it to another database."""
 
-import os
-from contextlib import suppress
 from pathlib import Path
 
 from matinee.errors import MatineeError
@@ -21,14 +19,12 @@ def back_up(location: Location, path: Path) -> int:
             with open_store(path, write=False) as earlier:
                 if earlier.id != source.id or Path(f"{path.resolve()}-erasures").exists():
                     raise MatineeError(f"{path} is not a backup of {source}; write to another file")
-        with replacing(path) as draft:
-            draft.chmod(0o600)
+        with replacing(path, private=True) as draft:
             try:
                 with open_store(draft) as target, source.database.reading() as old, target.database.writing() as new:
                     return _copy(old, new)
             finally:
-                with suppress(FileNotFoundError):
-                    os.unlink(f"{draft}-erasures")  # noqa: PTH108
+                Path(f"{draft}-erasures").unlink(missing_ok=True)
 
 
 def restore(backup: Location, location: Location) -> tuple[int, int]:

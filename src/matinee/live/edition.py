@@ -87,11 +87,11 @@ def mark_of(data: Dataset, store: EventStore) -> int | None:
     return mark
 
 
-def retire_outdated(data: Dataset, store: EventStore) -> None:
-    """Mark the changes that a model's catalog has outdated, so that a file's return to an old value revives none."""
+def outdated_by(data: Dataset, store: EventStore) -> list[ItemChange]:
+    """The changes that a model's catalog revises. Once that is stored, a file's return to a value revives none."""
     mark = mark_of(data, store)
     if "events" in data.origin and "replaced" not in data.origin:
-        return  # A model of format 1 does not say which of its values came from its file.
+        return []  # A model of format 1 does not say which of its values came from its file.
     changes = [one for one in store.items() if mark is None or one.seq <= mark]
     now = reviewed(changes, data.items, _replaced(data))
-    store.revise_items([new for old, new in zip(changes, now, strict=True) if new != old])
+    return [new for old, new in zip(changes, now, strict=True) if new != old]

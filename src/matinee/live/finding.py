@@ -8,8 +8,9 @@ import polars as pl
 from xxhash import xxh3_64_hexdigest
 
 from matinee.data.dataset import Dataset
+from matinee.data.reading.archives import SQLITE
 from matinee.errors import MatineeError
-from matinee.events import EventStore, Location, open_store
+from matinee.events import EventStore, Location, is_url, open_store
 from matinee.events.sqlite_file import NotAStoreError
 from matinee.words import listed
 
@@ -55,6 +56,14 @@ def find_store(model: Location, data: Dataset | None, given: Location | None = N
                 raise MatineeError(f"{path} holds changes to the users or items of {model}; {fix}")
     found = [*used, *sorted(its, key=lambda path: path != own), *([own] if create else [])]
     return str(found[0]) if found else None
+
+
+def is_store(source: str) -> bool:
+    """Whether the source of a fit is taken for an event store, as a URL and every SQLite file are."""
+    if is_url(source) or not (path := Path(source).expanduser()).is_file():
+        return is_url(source)
+    with path.open("rb") as file:
+        return file.read(len(SQLITE)) == SQLITE
 
 
 def _beside(model: Path) -> list[Path]:

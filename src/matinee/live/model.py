@@ -14,7 +14,7 @@ from matinee.events import EventStore
 from matinee.events.records import PRESENCE, ItemChange, Record
 from matinee.events.scales import convert, scale_of
 from matinee.live.checks import check_text, checked_record, item_id, storable, user_key
-from matinee.live.edition import Edition, mark_of, retire_outdated
+from matinee.live.edition import Edition, mark_of, outdated_by
 from matinee.live.finding import fingerprint
 from matinee.live.history import fitted_rows, history_now
 from matinee.recommender import Recommender
@@ -58,7 +58,7 @@ class LiveModel:
         self.is_degraded = False  # The last read failed.
         if write:
             store.adopt(fingerprint(rec.data), scale_of(rec.data.feedback))
-            retire_outdated(rec.data, store)
+            store.revise_items(outdated_by(rec.data, store))
         self.edition = self._first_edition()
         self._warn_of_unused_events()
 
