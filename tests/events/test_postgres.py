@@ -10,7 +10,7 @@ from servers import recommender, wait_for
 
 from matinee import MatineeError
 from matinee.errors import StorageError
-from matinee.events import open_store
+from matinee.events import open_store, without_password
 from matinee.events.records import Record
 from matinee.live import LiveModel
 
@@ -62,3 +62,10 @@ def test_no_error_shows_a_password(postgres, secret):  # noqa: F811
             with pytest.raises(MatineeError) as caught:
                 open_store(given)
             assert "tale" not in "".join(traceback.format_exception(caught.value))
+
+
+@pytest.mark.parametrize("secret", ["tell@tale", "tell/tale", "tell?tale", "tell:tale"])
+def test_no_part_of_a_password_that_was_not_encoded_is_shown(secret):
+    url = f"postgresql://matinee:{secret}@127.0.0.1/shop"
+    message = without_password(f'no host "tale@127.0.0.1"\nor port "tell" in {url}', url)
+    assert message == 'no host "***@127.0.0.1" or port "***" in postgresql://127.0.0.1/shop'

@@ -85,13 +85,13 @@ def test_live_events_give_the_history_that_a_refit_gives(tmp_path, name, steps):
     log = LOG.rename({"value": name})
     with open_store(tmp_path / f"{next(NUMBERS)}.sqlite") as store:
         live = served(store, log)
-        for step, *given in steps:
+        for step, *named in steps:
             if step == "say":
-                live.add_feedback([Record(*given[:2], *given[2], given[3])])
+                live.add_feedback([Record(*named[:2], *named[2], named[3])])
             elif step == "refit":
                 live = served(store, log, with_store=True)
             else:
-                getattr(live, step)(*given)
+                getattr(live, step)(*named)
             live.read(USERS)  # What it caches must not outlast the next step.
         data = matinee.read(log, events=str(store))
         assert [history(live, one) for one in USERS] == [spelled(data, data.history(one)) for one in USERS]
@@ -158,7 +158,8 @@ def test_a_changed_value_holds_until_the_catalog_changes_it(store, with_store):
         return served(store, items=films().with_columns(price=price, stock=1), with_store=with_store)
 
     refitted(9.99).put_items([{"item": 1, "price": 1.99, "stock": 0}])
-    assert column(live := refitted(9.99), "price", "1") == 1.99
+    live = refitted(9.99)
+    assert column(live, "price", "1") == 1.99
     live.put_items([{"item": 1, "Price": 2.99}])
     assert [column(refitted(price), "price", "1") for price in (9.99, 7.99, 9.99)] == [2.99, 7.99, 9.99]
     assert column(refitted(9.99), "stock", "1") == 0

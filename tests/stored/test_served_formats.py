@@ -20,7 +20,7 @@ from matinee.events.records import PRESENCE, ItemChange, LoggedList, Record
 from matinee.export import export, layout
 
 HERE = Path(__file__).parent
-sys.path.insert(0, str(HERE.parent))
+sys.path[:0] = map(str, HERE.parents[:2])
 
 from servers import local, rows  # noqa: E402
 

@@ -17,13 +17,6 @@ HOLDOUT = 0.1
 SAMPLED_USERS = 20_000
 
 
-class _Quiet(progress.Listener):
-    """The trial fits would only repeat what the real one says."""
-
-    def warn(self, text: str) -> None:
-        pass
-
-
 def objection(old: Recommender, data: Dataset, model: Model) -> str | None:
     """Why `model` fitted on `data` should not replace `old`, or None."""
     info = old.info()
@@ -77,14 +70,15 @@ def _trial(old: Recommender, data: Dataset, model: Model) -> str | None:
         items, width = test.items.positions(log.items.ids)[log.item], len(test.items)
         judged = test.histories.row_indices.astype(np.int64) * width + test.histories.items
         is_judged = (items >= 0) & np.isin(users * width + items, judged)
-    with progress.listening(_Quiet()):
+    with progress.listening(progress.Collector()):  # The trial fits would only repeat what the real one says.
         if is_judged.any():
             old = fit(Dataset.from_log(log.select(~is_judged)), old.model)
         result = evaluate({"old": old, "new": fit(train, model)}, test=test, metric="ndcg")
     if (difference := result.difference("new", "old")) is None:
         return "one of the two failed in the trial"
     events = f"{len(test.histories.timeline.items):,} {'random' if test.histories.times is None else 'latest'} events"
-    found = f"{result.title(result.metric)} changes by {difference.text(3, '+')} on {events} that neither side was fitted on"
+    change = f"{result.title(result.metric)} changes by {difference.text(3, '+')}"
+    found = f"{change} on {events} that neither side was fitted on"
     if difference.is_clear and difference.value < 0:
         return found
     progress.note(f"{found}.")
