@@ -1,7 +1,6 @@
 # Two replicas on one PostgreSQL, at ports 8001 and 8002 of this machine. See docs/events.md.
 x-matinee: &matinee
   build: .
-  image: matinee
   user: ${MATINEE_USER:?set it to "$(id -u):$(id -g)", since only its owner can read a model}
   environment:
     MATINEE_EVENTS: postgresql://matinee@database/matinee

@@ -4,7 +4,7 @@ import polars as pl
 
 from matinee.data.feedback import UNRATED, Feedback
 
-COUNT, THUMB = "count", "thumb"  # A scale of stars is written as "0..5".
+COUNT, WATCH_TIME, THUMB = "count", "watch time", "thumb"  # A scale of stars is written as "0..5".
 NO_RATING = "unrated"  # The scale of a 0 where that stands for watched but not rated.
 SEEN = "view"  # The event that stands for a use without an opinion.
 Said = tuple[float | None, str | None]  # A rating or an event.
@@ -13,7 +13,7 @@ Said = tuple[float | None, str | None]  # A rating or an event.
 def scale_of(feedback: Feedback) -> str:
     if feedback.kind == "stars":
         return f"{feedback.floor:g}..{feedback.high:g}"
-    return THUMB if feedback.is_rated else COUNT
+    return THUMB if feedback.is_rated else WATCH_TIME if feedback.watch_length else COUNT
 
 
 def feedback_of(scale: str) -> Feedback:
@@ -32,10 +32,10 @@ def convert(rating: float | None, event: str | None, scale: str | None, feedback
         if feedback.kind == "stars" and not feedback.floor <= rating <= feedback.high:
             return None
         scale = NO_RATING if rating == 0 and feedback.zero_is_unrated else scale_of(feedback)
-    if scale == COUNT and not feedback.is_rated:
+    if scale in (COUNT, WATCH_TIME) and scale == scale_of(feedback):
         return rating, None
-    if scale in (COUNT, NO_RATING):
-        if scale == COUNT and rating <= 0:
+    if scale in (COUNT, WATCH_TIME, NO_RATING):
+        if scale != NO_RATING and rating <= 0:
             return None
         return (0, None) if feedback.zero_is_unrated else (None, SEEN)
     if scale == THUMB:
@@ -50,7 +50,7 @@ def convert(rating: float | None, event: str | None, scale: str | None, feedback
         return max(rating, min(feedback.low, 0.5) if share else feedback.low), None
     if abs(round(5 * share - 3, 6)) >= 1:  # As `Feedback.strength` has it: 4 of 5 is a like, and 2 of 5 a dislike.
         return None, "like" if share > 0.6 else "dislike"
-    return UNRATED, None  # Half a thumb, or half a play.
+    return UNRATED * (feedback.watch_length or 1), None  # Half a thumb, half a play, or half the usual length.
 
 
 def converted(rows: pl.DataFrame, feedback: Feedback) -> pl.DataFrame:

@@ -20,7 +20,7 @@ from matinee.data.reading.sources import Bundle
 from matinee.data.reading.tables import Table, blanked
 from matinee.errors import MatineeError
 from matinee.events import Location, open_store
-from matinee.events.scales import converted, feedback_of
+from matinee.events.scales import NO_RATING, converted, feedback_of
 from matinee.events.snapshot import Snapshot
 from matinee.words import counted, listed
 
@@ -81,7 +81,7 @@ class Stores:
                 events = counted(int(is_unknown.sum()), "event")
                 progress.warn(f"{name} holds {events} on items that no log or catalog names, left out: {unknown}")
                 rows = rows.filter(~is_unknown)
-            scales = rows["scale"].drop_nulls()
+            scales = rows["scale"].filter(rows["scale"] != NO_RATING)
             wanted = feedback or (feedback_of(scales[-1]) if len(scales) else None)
             kind: Kind = "stars" if wanted is None else wanted.kind
             parts.append(_as_rows(name, rows if wanted is None else _on_scale(name, rows, wanted), kind))
@@ -93,7 +93,7 @@ def _on_scale(name: str, rows: pl.DataFrame, feedback: Feedback) -> pl.DataFrame
     meant = converted(rows, feedback)
     rest = rows.join(meant, on="seq", how="anti")
     if lost := rest["scale"].count():
-        progress.warn(f"{name} holds {counted(lost, 'return')}, left out: a log of ratings has no place for them")
+        progress.warn(f"{name} holds {counted(lost, 'return')}, left out: only a log of counts has those")
     return pl.concat([meant, rest.filter(pl.col("scale").is_null())]).sort("seq")
 
 
@@ -124,7 +124,7 @@ def _revised(part: Rows, store: Snapshot, users: list[str]) -> Rows:
     keep[at] = False
     keep[after["row"].to_numpy()] = True
     if dropped := len(at) - len(after):
-        parsed = {name: getattr(part, name) for name in ("values", "events", "times")}
+        parsed = {name: getattr(part, name) for name in ("values", "events", "times", "baskets", "watched", "lengths")}
         gone = pl.Series(~keep)
         columns: dict[str, Any] = {name: blanked(one, gone) for name, one in parsed.items() if one is not None}
         if "times" in columns and not columns["times"].count():
