@@ -11,7 +11,7 @@ from servers import wait_for
 
 from matinee import MatineeError
 from matinee.errors import StorageError
-from matinee.events import open_store, sqlite_file
+from matinee.events import open_store, sqlite
 from matinee.events.records import LoggedList, Record
 
 CLICK = Record("a", "x", event="click")
@@ -57,7 +57,7 @@ def test_erasure_leaves_no_byte_however_rows_are_interleaved(store, path):
 
 
 def test_a_reader_delays_only_the_overwriting_of_an_erasure(store, path, monkeypatch):
-    monkeypatch.setattr(sqlite_file, "SCRUB_TRIES", 1)
+    monkeypatch.setattr(sqlite, "SCRUB_TRIES", 1)
     store.add([Record("a", "telltale", 1)])
     with closing(sqlite3.connect(path)) as reader:
         reader.executescript("BEGIN; SELECT count(*) FROM events")
@@ -69,7 +69,7 @@ def test_a_reader_delays_only_the_overwriting_of_an_erasure(store, path, monkeyp
 def test_no_commit_runs_beside_a_checkpoint(store, path, monkeypatch):
     """That is what SQLite's WAL-reset bug needs. An automatic checkpoint is part of a commit."""
     with open_store(path) as other, other.database._locked():
-        monkeypatch.setattr(sqlite_file, "PATIENCE", 0.01)
+        monkeypatch.setattr(sqlite, "PATIENCE", 0.01)
         for work in (lambda: store.add([CLICK]), store.database._scrub):
             with pytest.raises(StorageError, match="locked by another writer"):
                 work()

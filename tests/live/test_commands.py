@@ -127,7 +127,7 @@ def test_a_bad_export_leaves_the_old_model(run, reason):
 
 @pytest.mark.parametrize("dropped", [[], ["timestamp"]], ids=["timed", "untimed"])
 def test_only_a_model_that_is_as_good_replaces_the_old_one_which_can_come_back(run, dropped):
-    ratings().drop(dropped).write_csv("ratings.csv")
+    ratings(1000).drop(dropped).write_csv("ratings.csv")
     run(f"{FIT} movies.matinee")
     before = Path("movies.matinee").read_bytes()
     assert "NDCG@10 changes by -" in run(f"{FIT} movies.matinee --if-better --model popular", 3).err

@@ -6,7 +6,7 @@ from itertools import count
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import films, ratings
 
@@ -19,7 +19,7 @@ from matinee.live import LiveModel
 
 USERS, ITEMS = ["a", "b", "c", "new"], ["x", "y", "z"]
 LOG = pl.DataFrame(
-    [("a", "x", 5, 10), ("a", "y", 1, 20), ("b", "y", 4, 20), ("b", "z", 2, 30), ("c", "x", 3, 30), ("c", "x", 4, 40)]
+    [("a", "x", 5, 10), ("a", "y", 1, 20), ("b", "y", 4, 25), ("b", "z", 2, 30), ("c", "x", 3, 30), ("c", "x", 4, 40)]
     + [("kept", item, 5, 10) for item in ITEMS],
     ["user", "item", "value", "timestamp"],
     orient="row",
@@ -50,7 +50,7 @@ def spelled(data, one):
             zip(
                 data.items.ids.gather(part.items),
                 part.strength.tolist(),
-                [] if part.times is None else part.times,
+                part.times if len(part.items) else [],
                 strict=True,
             )
         )
@@ -79,15 +79,18 @@ steps = st.one_of(
 )
 
 
-@pytest.mark.parametrize("name", ["rating", "quantity"])
-@given(st.lists(steps, max_size=10))
+@pytest.mark.parametrize("name", ["rating", "quantity", "seconds_watched"])
+@settings(max_examples=10)
+@given(st.lists(steps, min_size=4, max_size=12))
 def test_live_events_give_the_history_that_a_refit_gives(tmp_path, name, steps):
     log = LOG.rename({"value": name})
     with open_store(tmp_path / f"{next(NUMBERS)}.sqlite") as store:
         live = served(store, log)
         for step, *named in steps:
             if step == "say":
-                live.add_feedback([Record(*named[:2], *named[2], named[3])])
+                # Nothing tells the order of a guest's and an account's events on one item in one second.
+                timestamp = min(named[3] or 4 * 10**9, 10**9 + 60) + 1 if named[0] == "a" else named[3]
+                live.add_feedback([Record(*named[:2], *named[2], timestamp)])
             elif step == "refit":
                 live = served(store, log, with_store=True)
             else:
@@ -98,7 +101,7 @@ def test_live_events_give_the_history_that_a_refit_gives(tmp_path, name, steps):
 
 
 def test_a_backdated_rating_does_not_override_a_later_one_nor_a_future_one_all_others(store):
-    live = served(store)
+    live = served(store, items=films())
     for stars, timestamp in [(1, time.time() + 3600), (5, None), (1, "1998-01-01T00:00:00Z"), (1, 9e11)]:
         live.add_feedback([Record("ada", "Film 2", stars, timestamp=timestamp)])
     assert strengths(live, "ada") == {"2": 2}

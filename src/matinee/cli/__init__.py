@@ -25,7 +25,7 @@ PANELS: dict[str, list[Any]] = {
     "Start": [demo.demo, inspect.inspect, fit.fit],
     "Ask": [ask.recommend, ask.home, ask.recommend_group, ask.similar, ask.predict, ask.search, ask.info],
     "Measure": [evaluate.evaluate, evaluate.tune, split.split],
-    "Ship": [serve.serve, stats.stats, export.export],
+    "Ship": [serve.serve, fit.rollback, stats.stats, export.export],
 }
 for panel, commands in PANELS.items():
     for command in commands:

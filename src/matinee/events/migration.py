@@ -7,7 +7,7 @@ from matinee.events.database import VERSION, create_tables
 from matinee.events.items import put_changes
 from matinee.events.records import PRESENCE, SECOND, ItemChange
 from matinee.events.retries import digest, id_digest
-from matinee.events.sqlite_file import ROW_KEY, SqliteFile
+from matinee.events.sqlite import ROW_KEY, SqliteFile
 
 OLD_TABLES = ("store", "events", "erasures", "items")
 

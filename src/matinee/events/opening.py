@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from matinee.errors import MatineeError
 from matinee.events.database import VERSION, Database
 from matinee.events.migration import migrate
-from matinee.events.sqlite_file import SqliteFile
+from matinee.events.sqlite import SqliteFile
 from matinee.events.store import EventStore, erase_again
 from matinee.events.urls import is_url
 

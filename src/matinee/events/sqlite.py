@@ -1,213 +1,249 @@
-"""What a server was told: feedback, erased users and changed items, in one SQLite file.
+"""An event store's tables in one SQLite file, which the processes of one machine can share.
 
-Every change gets a rising `seq`, the time in microseconds at which it was stored. A model records the last one that
-it was fitted on, so a server adds only what came later. Unlike a counter, a time stays ahead of every such record
-even when the file is restored from a backup.
+Beside it lies NAME-erasures, which lists every erasure, so that putting an older copy of the file in its place brings
+nobody back. Writers also lock that file, for commits and checkpoints alike. SQLite up to 3.51.2 can lose commits if a
+checkpoint runs beside one (its "WAL-reset bug"), and a checkpoint fails if it runs beside another.
 """
 
 import json
 import os
 import secrets
+import shutil
 import sqlite3
+import sys
+import tempfile
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import IO, Any
 
-import polars as pl
-from xxhash import xxh3_64_hexdigest
-
-from matinee.data.feedback import Event
 from matinee.errors import MatineeError, StorageError
+from matinee.events.database import BATCH, VERSION, Row, create_tables
 
 APPLICATION_ID = 0x4D544556  # "MTEV"
-VERSION = 1
-RETRY_SECONDS = 60  # How long an identical request without ids or timestamps counts as a retry.
+ROW_KEY = "INTEGER PRIMARY KEY"
 PATIENCE = 10.0  # Seconds to wait for another process's lock.
-SCHEMA = """
-CREATE TABLE store (id TEXT NOT NULL, seq INTEGER NOT NULL);
-CREATE TABLE events (
-    seq INTEGER PRIMARY KEY, user TEXT, item TEXT, rating REAL, event TEXT, timestamp INTEGER, id TEXT, request TEXT
-);
-CREATE INDEX events_by_user ON events (user);
-CREATE UNIQUE INDEX events_by_id ON events (user, id) WHERE id IS NOT NULL;
-CREATE TABLE erasures (user TEXT PRIMARY KEY, seq INTEGER NOT NULL) WITHOUT ROWID;
-CREATE TABLE items (seq INTEGER PRIMARY KEY, item TEXT NOT NULL UNIQUE, fields TEXT NOT NULL)
-"""
-ROWS = {"user": pl.String, "item": pl.String, "rating": pl.Float64, "event": pl.String, "timestamp": pl.Int64}
+SCRUB_MS = 20  # How long an erasure may hold up other writers while it waits for readers.
+SCRUB_TRIES = 8  # Before the rest is left to the background.
+# Without `fullfsync`, macOS leaves what it is told to sync in the drive's cache.
+SETTINGS = "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON"
 
 
-class Record(NamedTuple):
-    """An event to store. `adds_up` is true of clicks and counts, and false of ratings, where the latest one holds."""
-
-    user: str
-    item: str
-    rating: float | None = None
-    event: str | None = None
-    timestamp: int | None = None
-    id: str | None = None
-    adds_up: bool = False
+class NotAStoreError(MatineeError):
+    pass
 
 
-@dataclass(frozen=True)
-class StoredEvents:
-    """An event store at one moment, as a fit takes it in."""
-
-    rows: pl.DataFrame  # As in `ROWS`, in order of arrival. Each row has a rating (or count) or an event's name.
-    erased: list[str]  # Users to drop from all other sources. Their `rows` came after the erasure, and stay.
-    items: list[dict[str, Any]]  # Catalog rows that were added or changed: `item`, and the columns that were given.
-    mark: dict[str, int]  # For `Dataset.origin["events"]`. The marks of several stores combine with `|`.
+@cache
+def _translated(sql: str) -> str:
+    return sql.replace("IN ?", "IN (SELECT value FROM json_each(?))")
 
 
-def read_events(path: str | os.PathLike[str]) -> StoredEvents:
-    """Everything in a store, which a server may be writing to."""
-    with closing(EventStore(path, create=False)) as store, store.transaction("DEFERRED") as db:
-        found = db.execute(f"SELECT {', '.join(ROWS)} FROM events WHERE user IS NOT NULL ORDER BY seq")
-        parts = [pl.DataFrame(part, ROWS, orient="row") for part in iter(lambda: found.fetchmany(100_000), [])]
-        return StoredEvents(
-            pl.concat([pl.DataFrame(schema=ROWS), *parts]),
-            [user for (user,) in db.execute("SELECT user FROM erasures")],
-            store.items()[0],
-            dict(db.execute("SELECT id, seq FROM store")),
-        )
+class SqliteSession(sqlite3.Connection):
+    def _execute(self, sql: str, values: Sequence[Any]) -> sqlite3.Cursor:
+        return self.execute(_translated(sql), [json.dumps(one) if type(one) is list else one for one in values])
+
+    def rows(self, sql: str, *values: Any) -> list[Row]:
+        return self._execute(sql, values).fetchall()
+
+    def batches(self, sql: str, *values: Any) -> Iterator[list[Row]]:
+        cursor = self._execute(sql, values)
+        return iter(lambda: cursor.fetchmany(BATCH), [])
+
+    def run(self, sql: str, *values: Any) -> int:
+        return self._execute(sql, values).rowcount
+
+    def run_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
+        self.executemany(sql, rows)
+
+    def insert(self, table: str, rows: Sequence[Sequence[Any]]) -> None:
+        if rows:
+            self.executemany(f"INSERT INTO {table} VALUES ({', '.join('?' * len(rows[0]))})", rows)
+
+    def now(self) -> int:
+        return time.time_ns() // 1000
 
 
-class EventStore:
-    """Any number of threads and processes may share a store. Each thread has a connection of its own."""
+class SqliteFile:
+    is_local = True
 
-    def __init__(self, path: str | os.PathLike[str], *, create: bool = True) -> None:
-        self.path = Path(path).expanduser().resolve()
-        self._local = threading.local()
+    def __init__(self, path: str | os.PathLike[str], write: bool) -> None:
+        self._name, self.path = os.fspath(path), Path(path).expanduser().resolve()
+        self._journal = Path(f"{self.path}-erasures")
+        self._idle: deque[SqliteSession] = deque()  # SQLite removes its log with the last connection, so they stay.
+        self._turn, self._scrubber = threading.Lock(), threading.Lock()
+        self._files: list[int | None] | None = None
+        self._copy: tempfile.TemporaryDirectory[str] | None = None
         try:
-            if create and not self.path.exists():
-                self.path.touch(0o600)  # It tells what people watched.
-            if create and not self._db.execute("PRAGMA schema_version").fetchone()[0]:
-                self._create()
-            kind, version = self._db.execute("SELECT * FROM pragma_application_id, pragma_user_version").fetchone()
-            if kind != APPLICATION_ID:
-                raise MatineeError(f"{path} is not an event store; give a file made by `matinee serve --events`")
-            if version > VERSION:
-                raise MatineeError(f"{path} is in format {version}, and this Matinee reads up to {VERSION}; upgrade it")
-            if create:
-                self._db.execute("PRAGMA journal_mode = WAL")
-            self.id: str = self._db.execute("SELECT id FROM store").fetchone()[0]
-            # SQLite removes the log with its last connection, so one is kept, whatever becomes of this thread.
-            self._keeper, self._files = self._db, self._files_now()
-        except (OSError, sqlite3.Error) as error:
-            raise MatineeError(f"cannot open the event store {path}: {getattr(error, 'strerror', error)}") from error
+            self._open(write)
+        except (OSError, sqlite3.Error, MatineeError) as error:
+            self.close()
+            cause = error.__cause__ or error
+            if getattr(cause, "sqlite_errorname", "") == "SQLITE_NOTADB" or isinstance(error, NotAStoreError):
+                fix = "give a file made by `matinee serve`"
+                raise NotAStoreError(f"{self} is not an event store; {fix}") from error
+            raise MatineeError(f"cannot open the event store {self}: {getattr(cause, 'strerror', cause)}") from error
 
-    @property
-    def _db(self) -> sqlite3.Connection:
-        db: sqlite3.Connection | None = getattr(self._local, "db", None)
-        if db is None:
-            db = sqlite3.connect(f"{self.path.as_uri()}?mode=rw", timeout=PATIENCE, isolation_level=None, uri=True)
-            db.executescript("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON")
-            self._local.db = db
+    def __str__(self) -> str:
+        return self._name
+
+    def _open(self, write: bool) -> None:
+        if write and not self.path.exists():
+            self.path.touch(0o600)  # It tells what people watched.
+        self.path.stat()
+        if not write and not os.access(self.path.parent, os.W_OK) and not Path(f"{self.path}-shm").exists():
+            self.detach(idle=True)  # Nobody has it open, and SQLite could not make the index of its log here.
+        if write and self.read("PRAGMA schema_version") == [(0,)]:
+            with self.writing() as db:
+                if db.rows("PRAGMA schema_version") == [(0,)]:  # Another process may have come first.
+                    create_tables(db, ROW_KEY, secrets.token_hex(8))
+                    db.run(f"PRAGMA application_id = {APPLICATION_ID}")
+                    db.run(f"PRAGMA user_version = {VERSION}")
+        ((kind, self.version),) = self.read("SELECT * FROM pragma_application_id, pragma_user_version")
+        if kind != APPLICATION_ID:
+            raise NotAStoreError
+        if write and self.version <= VERSION:
+            with self._locked(), self._session() as db:
+                db.rows("PRAGMA journal_mode = WAL")
+                db.rows("SELECT * FROM store")
+            self._files = self._files_now()
+
+    def detach(self, idle: bool = False) -> None:
+        """Go on with a private copy, which may be changed. Only an `idle` store can be copied as files."""
+        if self._copy is not None:
+            return
+        folder = tempfile.TemporaryDirectory(prefix="matinee-events-")
+        copy = Path(folder.name, "events.sqlite")
+        for ending in ("", "-wal", "-erasures") if idle else ("-erasures",):
+            with suppress(FileNotFoundError):
+                shutil.copyfile(f"{self.path}{ending}", f"{copy}{ending}")
+        if not idle:
+            with self._session() as db, closing(sqlite3.connect(copy)) as target:
+                db.backup(target)
+        self.close()
+        self.path, self._journal, self._copy = copy, Path(f"{copy}-erasures"), folder
+
+    def close(self) -> None:
+        while self._idle:
+            self._idle.pop().close()
+        self._files = None
+        if self._copy is not None:
+            self._copy.cleanup()
+
+    def _connect(self) -> SqliteSession:
+        uri = f"{self.path.as_uri()}?mode=rw"
+        db = sqlite3.connect(
+            uri, PATIENCE, isolation_level=None, check_same_thread=False, factory=SqliteSession, uri=True
+        )
+        db.executescript(SETTINGS)
         return db
+
+    @contextmanager
+    def _session(self, begin: str | None = None) -> Iterator[SqliteSession]:
+        try:
+            try:
+                db = self._idle.pop()
+            except IndexError:
+                db = self._connect()
+            try:
+                if begin is None:
+                    yield db
+                else:
+                    with db:
+                        db.execute(begin)
+                        yield db
+            finally:
+                self._idle.append(db)
+        except sqlite3.Error as error:
+            raise StorageError(f"cannot use {self}: {error}; nothing was stored") from error
+
+    @contextmanager
+    def _locked(self) -> Iterator[IO[bytes]]:
+        """The turn to write, and the list of erasures to append to."""
+        deadline, busy = time.monotonic() + PATIENCE, f"{self} is locked by another writer; nothing was stored"
+        if not self._turn.acquire(timeout=PATIENCE):
+            raise StorageError(busy)
+        try:
+            with open(self._journal, "ab", 0, opener=lambda name, flags: os.open(name, flags, 0o600)) as journal:
+                while not _lock(journal):
+                    if time.monotonic() > deadline:
+                        raise StorageError(busy)
+                    time.sleep(0.001)
+                yield journal
+        except OSError as error:
+            raise StorageError(f"cannot write to {self}: {error.strerror}") from error
+        finally:
+            self._turn.release()
 
     def _files_now(self) -> list[int | None]:
         """Which files have the names of the database and its write-ahead log."""
         return [path.stat().st_ino if path.exists() else None for path in (self.path, Path(f"{self.path}-wal"))]
 
-    def _create(self) -> None:
-        with self.transaction() as db:
-            if not db.execute("PRAGMA schema_version").fetchone()[0]:  # Another process may have come first.
-                for statement in SCHEMA.split(";"):
-                    db.execute(statement)
-                db.execute("INSERT INTO store VALUES (?, 0)", [secrets.token_hex(8)])
-                db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-                db.execute(f"PRAGMA user_version = {VERSION}")
-
-    def close(self) -> None:
-        """Close the calling thread's connection."""
-        self._db.close()
-        del self._local.db
+    def read(self, sql: str, *values: Any) -> list[Row]:
+        with self._session() as db:
+            return db.rows(sql, *values)
 
     @contextmanager
-    def transaction(self, mode: str = "IMMEDIATE") -> Iterator[sqlite3.Connection]:
-        """When the block ends, its changes are on disk, or else none is and there is an error."""
-        try:
-            with self._db as db:
-                db.execute(f"BEGIN {mode}")
-                yield db
-        except sqlite3.Error as error:
-            raise StorageError(f"cannot use {self.path.name}: {error}; nothing was stored") from error
+    def reading(self) -> Iterator[SqliteSession]:
+        with self._session("BEGIN") as db:
+            yield db
 
-    def _reserve(self, count: int) -> int:
-        """The first of `count` new values of `seq`. Every change starts here."""
-        if self._files_now() != self._files:  # SQLite would go on writing to files that nobody can open again.
-            raise StorageError(f"{self.path.name} or its -wal file was moved or removed; restart the server")
-        self._db.execute("UPDATE store SET seq = max(seq, ?) + ?", [time.time_ns() // 1000, count])
-        last: int = self._db.execute("SELECT seq FROM store").fetchone()[0]
-        return last - count + 1
+    @contextmanager
+    def writing(self) -> Iterator[SqliteSession]:
+        # SQLite would go on writing to files that nobody can open again.
+        if self._files not in (None, self._files_now()):
+            raise StorageError(f"{self} or its -wal file was moved or removed; restart the server")
+        with self._locked(), self._session("BEGIN IMMEDIATE") as db:
+            yield db
 
-    def add(self, records: Sequence[Record]) -> int:
-        """Store the records that are neither retries nor from before an erasure, and return how many that is."""
-        request = xxh3_64_hexdigest(json.dumps(records).encode())
-        with self.transaction() as db:
-            first = self._reserve(len(records))
-            # Ids are kept as hashes, since an index leaves stale copies of its keys that an erasure cannot reach.
-            rows = [
-                (seq, *one[:4], int(time.time()) if one.timestamp is None else one.timestamp, _hashed_id(one), request)
-                for seq, one in enumerate(records, first)
-                if (one.id is not None or not self._is_retry(one, request, first)) and not self._is_erased(one)
-            ]
-            return db.executemany("INSERT OR IGNORE INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows).rowcount
+    def erased(self, store: str, spans: Sequence[tuple[str, int]]) -> bool:
+        if spans:
+            with self._locked() as journal:  # Each line starts afresh, in case the one before was cut short.
+                journal.write("".join(f"\n{json.dumps([store, *span])}" for span in spans).encode())
+                os.fsync(journal.fileno())
+        for _ in range(1 if self._scrubber.locked() else SCRUB_TRIES):
+            if self._scrub():
+                return True
+            time.sleep(SCRUB_MS / 1000)
+        if self._scrubber.acquire(blocking=False):
+            threading.Thread(target=self._scrub_later, name="matinee-scrub", daemon=True).start()
+        return False
 
-    def _is_retry(self, record: Record, request: str, now: int) -> bool:
-        """Whether the same request came before. Going back to an earlier rating is a change of mind instead."""
-        since = now - RETRY_SECONDS * 1_000_000 if record.timestamp is None else 0
-        query = "SELECT request FROM events WHERE user = ? AND seq > ? AND item = ? ORDER BY seq DESC LIMIT ?"
-        return (request,) in self._db.execute(query, [record.user, since, record.item, -1 if record.adds_up else 1])
+    def erasures(self, store: str) -> Iterator[tuple[str, int]]:
+        for line in reversed(self._journal.read_bytes().split(b"\n") if self._journal.exists() else []):
+            with suppress(ValueError):
+                of, user, seq = json.loads(line)
+                if of == store:
+                    yield user, seq
 
-    def _is_erased(self, record: Record) -> bool:
-        """A queue that delivers late, or again, must not bring back what a user had erased."""
-        return record.timestamp is not None and record.timestamp < self.latest(record.user)[2] // 1_000_000
+    def _scrub(self) -> bool:
+        """Empty the write-ahead log, which still holds what was erased. A reader of an earlier moment prevents it."""
+        with self._locked(), self._session() as db:
+            db.rows(f"PRAGMA busy_timeout = {SCRUB_MS}")
+            try:
+                return not db.rows("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]
+            finally:
+                db.rows(f"PRAGMA busy_timeout = {int(PATIENCE * 1000)}")
 
-    def erase(self, user: str) -> int:
-        """Remove a user's events from the file and its write-ahead log, and return how many there were."""
-        with self.transaction() as db:
-            # Deleting rows makes SQLite move their neighbors, and leave copies behind that a later erasure would
-            # miss. A row that only shrinks stays where it is, and `secure_delete` zeroes what it held.
-            blanks = ", ".join(f"{column} = NULL" for column in [*ROWS, "id", "request"])
-            count = db.execute(f"UPDATE events SET {blanks} WHERE user = ?", [user]).rowcount
-            db.execute("REPLACE INTO erasures VALUES (?, ?)", [user, self._reserve(1)])
-        try:
-            if db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
-                raise sqlite3.OperationalError("another program is reading it")
-        except sqlite3.Error as error:
-            raise StorageError(f"the user is erased, but traces remain in {self.path.name}: {error}; retry") from error
-        return count
-
-    def put_items(self, rows: Sequence[Mapping[str, Any]]) -> None:
-        """Within a `transaction`, lay each row's columns over those given before."""
-        for seq, row in enumerate(rows, self._reserve(len(rows))):
-            before = self._db.execute("SELECT fields FROM items WHERE item = ?", [row["item"]]).fetchone()
-            fields = (json.loads(before[0]) if before else {}) | dict(row)
-            self._db.execute("REPLACE INTO items VALUES (?, ?, ?)", [seq, row["item"], json.dumps(fields)])
-
-    def items(self, after: int = 0) -> tuple[list[dict[str, Any]], int]:
-        """The catalog rows that changed after a `seq`, and the `seq` of the last change."""
-        found = self._db.execute("SELECT fields, seq FROM items WHERE seq > ? ORDER BY seq", [after]).fetchall()
-        return [json.loads(fields) for fields, _ in found], found[-1][1] if found else after
-
-    def latest(self, user: str | None) -> tuple[int, int, int]:
-        """The `seq` of the last change to items, of the user's last event, and of their erasure; 0 for none."""
-        query = """SELECT ifnull((SELECT max(seq) FROM items), 0),
-                          ifnull((SELECT max(seq) FROM events WHERE user = :user), 0),
-                          ifnull((SELECT seq FROM erasures WHERE user = :user), 0)"""
-        found: tuple[int, int, int] = self._db.execute(query, {"user": user}).fetchone()
-        return found
-
-    def events(self, user: str, after: int, limit: int) -> list[Event]:
-        """The user's latest events among those stored after a `seq`, oldest first."""
-        query = "SELECT item, rating, event FROM events WHERE user = ? AND seq > ? ORDER BY timestamp DESC, seq DESC"
-        return [Event(*row) for row in self._db.execute(f"{query} LIMIT ?", [user, after, limit])][::-1]
+    def _scrub_later(self) -> None:
+        is_done = False
+        while not is_done and self._files is not None:
+            time.sleep(0.25)
+            with suppress(StorageError):
+                is_done = self._scrub()
+        self._scrubber.release()
 
 
-def _hashed_id(record: Record) -> str | None:
-    """With the item, since the lines of one order often share its number."""
-    return None if record.id is None else xxh3_64_hexdigest(json.dumps([record.id, record.item]).encode())
+def _lock(file: IO[bytes]) -> bool:
+    if sys.platform == "win32":  # No server runs there, so commands are the only writers.
+        return True
+    import fcntl
+
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

@@ -34,12 +34,16 @@ def storable(given: Any, what: str) -> str:
 
 
 def item_id(rec: Recommender, name: Any) -> str:
-    """The item with this id or title, or else the id of one to come. A number is never a title, such as "300"."""
-    item = storable(name, "item")
-    found = [] if is_number(item) and rec.data.items.position(item) is None else rec.finder.candidates(item)
-    if len(found) > 1:
+    """The item with this id or title, or else the id of one to come.
+
+    That must not pass for another item, so a title is never guessed, and a number is never a title, such as "300".
+    """
+    item, catalog = storable(name, "item"), rec.data.items
+    if catalog.position(item) is not None or catalog.titles is None or is_number(item):
+        return item
+    if len(found := catalog.title_index.match(item, strict=True)[0]) > 1:
         raise MatineeError(rec.finder.complaint(item, found))
-    return as_id(rec.data.items.labels["item"][found[0]]) if found else item
+    return as_id(catalog.ids[found[0]]) if found else item
 
 
 def checked_record(rec: Recommender, one: Record) -> Record:

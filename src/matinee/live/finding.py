@@ -11,7 +11,7 @@ from matinee.data.dataset import Dataset
 from matinee.data.reading.archives import SQLITE
 from matinee.errors import MatineeError
 from matinee.events import EventStore, Location, is_url, open_store
-from matinee.events.sqlite_file import NotAStoreError
+from matinee.events.sqlite import NotAStoreError
 from matinee.words import listed
 
 NONE = "none"  # As a location: use no store.

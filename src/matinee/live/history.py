@@ -26,17 +26,21 @@ def history_now(data: Dataset, user: str, rows: list[int], events: list[StoredEv
     if gone:
         timelines = [timeline.where(~np.isin(timeline.items, gone)) for timeline in timelines]
     timeline = timelines.pop() if timelines else Histories.empty(1, len(data.items), data.feedback)
+    if guests := [entry for guest in timelines for entry in _entries(guest)]:
+        timeline = extended(timeline, guests, user, data.items)
 
-    entries = [entry for guest in timelines for entry in _entries(guest)]
+    entries = []
     for seq, item, rating, event, timestamp, scale, _ in events:
         position, said = data.items.position(item), convert(rating, event, scale, data.feedback)
         if position is not None and said and seq > retracted.get(item, 0):
             entries.append(data.feedback.entry(position, Event(item, *said, timestamp)))
-    if entries:
-        timeline = extended(timeline, entries, user, data.items)
-        if data.histories.times is None:  # They have set the order, and this model has no other use for them.
-            timeline = replace(timeline, times=None)
-    return net_of_returns(timeline.merged())
+    history = data.history(user, entries, stored=timeline) if entries else net_of_returns(timeline.merged())
+    # Times have set the order. A model that was fitted without any has no other use for them.
+    return _untimed(history) if data.histories.times is None else history
+
+
+def _untimed(history: Histories) -> Histories:
+    return replace(history, times=None, events=None if history.events is None else _untimed(history.events))
 
 
 def _entries(timeline: Histories) -> list[Entry]:
