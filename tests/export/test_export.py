@@ -17,7 +17,7 @@ from support import dataset, program
 import matinee
 from matinee import MatineeError
 from matinee.cli import main
-from matinee.events.sqlite import EventStore
+from matinee.events import open_store
 from matinee.export import export, layout
 from matinee.export.redis_table import RedisTable
 
@@ -144,7 +144,7 @@ def test_a_server_outlives_its_connections_to_redis(redis_url):
 
 def test_what_is_not_a_table_is_never_replaced(redis_url, tmp_path):
     connect(redis_url).hset("matinee", "meta", "1")
-    EventStore(events := tmp_path / "events.sqlite").close()
+    open_store(events := tmp_path / "events.sqlite").close()
     for place in (redis_url, events):
         with pytest.raises(MatineeError, match="other than a lookup table"):
             export(recommender(), place)
