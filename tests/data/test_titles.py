@@ -1,9 +1,14 @@
+import multiprocessing
+import os
+
 import polars as pl
 import pytest
 from support import real
 
+import matinee
 from matinee.data.title_index import Titles
 from matinee.data.titles import spoken
+from matinee.query.items import ItemFinder
 
 NAMES = [
     "Matrix, The (1999)",
@@ -154,3 +159,17 @@ def test_search_among_62000_titles(many, text, expected):
 
 def test_search_finds_nothing_for_nonsense(many):
     assert many.closeness("qzxqzxqzx").max() < 0
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_search_works_in_a_forked_child():
+    items = matinee.read([("a", "1")], pl.DataFrame({"id": [1, 2], "title": ["Heat", "Alien"]})).items
+
+    def search():
+        finder = ItemFinder(items)
+        os._exit(finder.search("alein", 1)[0].tolist() != finder.candidates("Alien") or not finder.candidates(2))
+
+    (child := multiprocessing.get_context("fork").Process(target=search)).start()
+    child.join(60)
+    child.kill()
+    assert child.exitcode == 0

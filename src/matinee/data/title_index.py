@@ -16,6 +16,7 @@ from matinee.data import titles
 from matinee.data.titles import article_first, key_of, loose_key, split_year
 
 MAX_QUERY = 200  # Characters; the rest of a longer search is ignored.
+CHECKED = 20  # How many of a search's best hits are checked for being named by it.
 
 
 class Tier(NamedTuple):
@@ -119,14 +120,16 @@ class Titles:
             closeness[sorted(self._revised)] = self._revised_words.closeness(key)
         if year:
             closeness[[at for at in np.flatnonzero(closeness > 0).tolist() if self.year(at) == year]] += 0.2
-        # A short name is no better a hit than any other title with its words.
-        whole_name, whole_year = split_year(text)
+        popularity = 1 - np.square(np.log1p(np.arange(len(closeness))) / math.log1p(len(closeness)))
+        # A title that the text names goes first. Checking the best hits spares a search the building of the tiers.
+        hits, (name, year) = np.flatnonzero(closeness > 0), split_year(text)
+        hits = hits[np.argsort(-closeness[hits] - 0.25 * popularity[hits], kind="stable")[:CHECKED]]
+        best = [at for at in hits.tolist() if not year or self.year(at) in (None, year)]
         for tier in (WHOLE, OTHER, PART, RESPELLED):
-            named = self._named(tier, article_first(whole_name))
-            if found := [at for at in named if not whole_year or self.year(at) in (None, whole_year)]:
+            key = tier.key(article_first(name))
+            if found := [at for at in best if key in _keys(tier, self.titles[at])]:
                 closeness[found] = 1.25
                 break
-        popularity = 1 - np.square(np.log1p(np.arange(len(closeness))) / math.log1p(len(closeness)))
         ranked: Floats = (closeness + 0.25 * popularity) / 1.5
         return ranked
 

@@ -57,6 +57,8 @@ def key_of(name: str) -> str:
 def loose_key(name: str) -> str:
     """A key that is also without spaces, and has digits for numerals: "Godfather: Part II" is "godfather2"."""
     words = [NUMERALS.get(word, word) for word in words_of(name)]
+    if NUMBERING.isdisjoint(words):
+        return "".join(words)
     pairs = zip(words, [*words[1:], ""], strict=False)
     return "".join(word for word, after in pairs if not (word in NUMBERING and after.isdigit()))
 
@@ -83,7 +85,7 @@ def other_names(name: str) -> Iterator[str]:
 def complete_names(name: str) -> Iterator[str]:
     """The title and its other names, each with and without its article."""
     for one in (main_name(name), *other_names(name)):
-        yield from (one, without_article(one))
+        yield from {one, without_article(one)}
 
 
 def main_parts(name: str) -> Iterator[str]:

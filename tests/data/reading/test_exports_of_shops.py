@@ -131,9 +131,17 @@ def test_one_basket_or_one_user_a_line(read, rows):
     assert rows(lines)[:3] == [("0", "10"), ("1", "10"), ("1", "11")]
 
 
-def test_blocks_of_lines_are_refused_by_name(read):
-    with pytest.raises(MatineeError, match='line 1: "1:" heads a block'):
-        read("1:\n70,5,2026-01-14\n62,3,2026-08-10\n2:\n70,1,2026-01-14\n")
+@pytest.mark.parametrize("heading", ["1:", "1", "Film 1:", "1|2"])
+def test_blocks_of_lines_are_refused_by_name(read, heading):
+    with pytest.raises(MatineeError, match=r"line 1: .* heads a block"):
+        read(f"{heading}\n70,5,2026-01-14\n62,3,2026-08-10\n{heading}\n70,1,2026-01-14\n")
+
+
+def test_without_a_header_events_go_before_a_categorys_id(read):
+    assert strengths(read("1,7,2520377,pv,1511544070\n1,8,2520771,buy,1511561733\n")) == {
+        ("1", "7"): 1,
+        ("1", "8"): 1.9,
+    }
 
 
 @pytest.mark.parametrize(

@@ -31,7 +31,9 @@ def typed(table: Table, values: pl.Series, decimal: str | None) -> tuple[pl.Seri
     name, dtype = names.plain(values.name), values.dtype
     if values.null_count() == len(values) or dtype in (pl.Struct, pl.Object, pl.Binary):
         return None
-    if dtype in (pl.List, pl.Array):
+    if dtype == pl.List(pl.String) and (TEXTS.fullmatch(name) or values.name == "title"):  # A text in paragraphs.
+        values = values.list.join(" ")
+    elif dtype in (pl.List, pl.Array):
         return _from_lists(values)
     if dtype.is_float():
         values = values.fill_nan(None)
@@ -151,7 +153,8 @@ def _from_lists(values: pl.Series) -> tuple[pl.Series, ColumnKind] | None:
         values = values.list.eval(pl.element().struct.field("name"))
     elif inner.is_nested() or not len(lengths):
         return None
-    return tidy_lists(values.cast(pl.List(pl.String))), "list"
+    lists = tidy_lists(values.cast(pl.List(pl.String)))
+    return (lists, "list") if lists.count() else None
 
 
 def tidy_lists(lists: pl.Series) -> pl.Series:

@@ -33,6 +33,10 @@ def read_catalog(sources: list[Unopened], logged: Logged, options: Options) -> t
         if not (matched := logged.has(part.ids).sum()) and len(part):
             examples = f"it has ids such as {shown(part.ids[0])}, and the log such as {shown(logged.ids.min())}"
             progress.warn(f"no {logged.role} of {table.name} is in the log: {examples}")
+        elif "imdbId" in part.kinds and sheet.key.lower() == "id" and matched < 0.6 * min(len(logged.ids), len(part)):
+            # Small numbers of two schemes overlap by chance, and then a film has another's title.
+            some = f"only {matched:,} of the log's {len(logged.ids):,} ids are in {table.name}"
+            progress.warn(f"{some}; if its ids are another site's, add a file of both ids, such as links.csv")
         accounts.append(account | {"matched": matched})
         catalog = _join(catalog, part)
     for titles in logged.titles:

@@ -76,7 +76,7 @@ def find_columns(table: Table, options: Options, *, values: bool = True, keys: S
         finder = _Finder(table, options, found, basket)
         columns = finder.columns(keys, wants_values, "time" not in unwanted, values)
     else:
-        columns = replace(_by_order(table, found, basket), basket=basket)
+        columns = replace(_by_order(table, options, found, basket), basket=basket)
     columns = replace(columns, time=None, clock=None) if "time" in unwanted else columns
     columns = replace(columns, basket=None) if "basket" in unwanted or not values else columns
     return columns if wants_values else replace(columns, value=None, event=None)
@@ -119,9 +119,8 @@ class _Finder:
             basket = names.first(self.rest, {"name"})  # Shopify's word for the order's number.
         if basket is not None:
             found["basket"] = basket
-        # A bare "state" is more often a place.
-        status = [one for one in self.rest if names.STATUS.fullmatch(plain := names.plain(one)) and plain != "state"]
-        status += names.matching(self.rest, names.VOID_FLAGS)
+        status = [one for one in self.rest if names.STATUS.fullmatch(names.plain(one))]
+        status += [one for one in self.rest if names.plain(one) in names.VOID_FLAGS]
         if wants_values:
             self._values(status)
         title = find(table, self.options.title_column) or names.first(self.rest, *names.TITLE[:2])
@@ -182,7 +181,11 @@ class _Finder:
             self.take("rating", *names.VALUE)
         may_be_rated = not event or any(names.plain(one) in RATINGS for one in sample(table, event).unique())
         is_valued = bool(found.keys() & {"rating", "watched"})
-        if may_be_rated and not is_valued and (column := likely_ratings(table, self.rest)):
+        if (
+            may_be_rated
+            and not is_valued
+            and (column := likely_ratings(table, [one for one in self.rest if one not in status]))
+        ):
             fix = "name it with --rating-column, or pass --feedback pairs to leave it out"
             raise MatineeError(f'{table.name}: the column "{column}" may hold ratings; {fix}')
 
@@ -197,15 +200,16 @@ def _event_column(table: Table, columns: list[str], options: Options) -> str | N
     words = {column: sample(table, column).str.to_lowercase() for column in columns}
     if names.first(table.columns, names.STARS):  # Then "Action" with 0 and 1 is a genre.
         words = {column: values for column, values in words.items() if not values.str.contains(r"^\d").any()}
-    by_values = (
-        column
-        for column, values in words.items()
-        if 2 * values.is_in(list(with_usual(options.weights, values.unique()))).sum() > len(values)
-    )
+    by_values = (column for column in words if _holds_events(table, column, options))
     return names.first(list(words), names.EVENT) or next(by_values, None)
 
 
-def _by_order(table: Table, found: dict[str, str], basket: str | None) -> Columns:
+def _holds_events(table: Table, column: str, options: Options) -> bool:
+    words = sample(table, column).str.to_lowercase()
+    return 2 * words.is_in(list(with_usual(options.weights, words.unique()))).sum() > len(words)
+
+
+def _by_order(table: Table, options: Options, found: dict[str, str], basket: str | None) -> Columns:
     """User, item, then a value and a time in either order."""
     rest = [column for column in table.columns if column not in (*found.values(), basket)]
     is_named = bool(found)
@@ -221,7 +225,11 @@ def _by_order(table: Table, found: dict[str, str], basket: str | None) -> Column
     times = [column for column in rest if _looks_like_times(sample(table, column))]
     values = [column for column in rest if column not in times]
     if "rating" not in found and values:
-        found["rating"] = values.pop(0)
+        # Beside a column of events, a large number is more likely a category's id.
+        found["rating"] = next((one for one in values if _holds_events(table, one, options)), values[0])
+        if sample(table, values[0]).cast(pl.Float64, strict=False).abs().le(10).fill_null(False).all():
+            found["rating"] = values[0]
+        values.remove(found["rating"])
     if "time" not in found and (times or values) and (times or rest[-1] == "4" == table.columns[-1]):
         found["time"] = (times or values)[0]
     return Columns(found["user"], found["item"], found.get("rating"), time=found.get("time"))

@@ -16,7 +16,7 @@ _WEIGHTS = {
     3: "cart carts addtocart addcart addedtocart productadded viewcart wishlist addtowishlist watchlist bookmark save "
     "follow download review reviewed commentcreated",
     4: "checkout begincheckout checkoutstarted addshippinginfo addpaymentinfo favorite favourite fav star shared",
-    8: "purchased purchases buy bought order orders ordered ordercompleted transaction booking rent subscribe",
+    8: "purchased purchases buy bought order orders ordered ordercompleted transaction sale booking rent subscribe",
     -1: "skipped",
     -3: "removefromcart removecart productremoved removefromwishlist unfollow",
     -8: "refund refunded return returned cancel cancelled canceled orderrefunded ordercancelled",

@@ -42,9 +42,9 @@ def open_file(file: File, options: Options, names: list[str], *, is_log: bool) -
         text = b"\n" * above + text[start.end(1) :] if above else text
         return replace(open_json(file.name, text, is_array=bool(start[2])), above=above)
     if is_log and not (options.pivot or options.user_column or options.item_column):
-        refuse_blocks(file.name, text)
         if (table := open_lists(file.name, text)) is not None:
             return table
+        refuse_blocks(file.name, text)
     return open_delimited(file.name, text, names, is_pivot=is_log and options.pivot, is_log=is_log)
 
 

@@ -9,6 +9,7 @@ from matinee.data.reading.layout import NUMBER, first_lines, records
 from matinee.data.reading.names import HEADER_WORDS, plain
 from matinee.data.reading.tables import Table
 from matinee.errors import MatineeError
+from matinee.words import shown
 
 WIDEST_LOG = 5  # Shorter lines of numbers may be a log whose last fields are optional.
 
@@ -44,20 +45,31 @@ def _are_lists(lines: list[list[str]]) -> bool:
         return False
     if any(len(HEADER_WORDS.intersection(map(plain, line))) > 1 for line in lines[:10]):
         return False
+    if lines[0][0].endswith(":"):
+        return False
     numbers = [cell for line in lines for cell in line if NUMBER.fullmatch(cell)]
     if numbers and (max(widths) <= WIDEST_LOG or not all(map(str.isdecimal, numbers))):
         return False
     places = Counter(cell for cell, _ in {(cell, at) for line in lines for at, cell in enumerate(line)})
     if len(numbers) == sum(map(len, lines)):
         return len(widths) > 3
+    if not any(re.search(r"\d", cell) for line in lines for cell in line) and max(widths) > 3:
+        return True  # A log has no more than three words to a row: the user, the item and an event.
     return sum(count > 1 for cell, count in places.items() if not NUMBER.fullmatch(cell)) > 0.1 * len(places)
 
 
 def refuse_blocks(name: str, text: bytes) -> None:
     """As in the Netflix Prize's files, where the line "1:" stands above the ratings of film 1."""
-    if found := re.search(rb"(?m)^(\w*\d):[ ,]*\n(?=\d+\W)", sample := first_lines(text)):
-        line = sample.count(b"\n", 0, found.start()) + 1
+    lines = first_lines(text).decode().strip().split("\n")
+    cells = [re.split(r"\s*[,;|\t]\s*|::", line.strip(" ,;\t")) for line in lines]
+    if len(lines) < 2 or len(cells[0]) >= len(cells[1]) or not re.fullmatch(r"\d\S*", cells[1][0]):
+        return
+    heads = [at for at, line in enumerate(cells) if len(line) == len(cells[0]) and re.search(r"\d", lines[at])]
+    size = heads[1] - 1 if len(heads) > 1 else len(lines) - 1
+    is_marked = lines[0].rstrip(" ,").endswith(":") or (len(cells[0]) == 1 and len(heads) > 1)
+    is_counted = len(cells[0]) == 2 and cells[0][1] == str(size) and size > 1  # Its id, and how many lines follow.
+    if heads[:1] == [0] and (is_marked or is_counted):
         raise MatineeError(
-            f'{name}, line {line}: "{found[1].decode()}:" heads a block of lines; '
-            "write that id on each line of its block, under a header such as item,user,rating,date"
+            f"{name}, line 1: {shown(lines[0])} heads a block of lines; "
+            "write its id on each line of its block, under a header such as item,user,rating,date"
         )

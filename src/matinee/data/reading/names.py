@@ -31,13 +31,13 @@ USER: Tiers = (
     _ids(_PEOPLE),
     _words("user " + _PEOPLE, "- name"),
     _words("email customeremail buyeremail billingemail emailaddress"),
-    _words("userpseudoid fullvisitorid anonymousid distinctid usersession"),
+    _ids("household") | _words("userpseudoid fullvisitorid anonymousid distinctid usersession"),
     _ids("session author visit"),
 )
 ITEM: Tiers = (
     _ids("item") | {"iid"},
     {"item"},
-    _ids(_THINGS) | _words("asin sku isbn lineitemsku productsku itemsku variantsku"),
+    _ids(_THINGS) | _words("asin sku isbn lineitemsku trackuri spotifytrackuri productsku itemsku variantsku"),
     _words(_THINGS),
     _ids("artist album imdb tmdb variant") | _words("parentasin tconst const aid"),
     _words("item lineitem " + _THINGS, "name title"),
@@ -90,7 +90,7 @@ OPINION = _words("opinion verdict reaction feeling sentiment")
 # Columns of small numbers that are no ratings.
 NOT_RATINGS = re.compile(
     r".*(price|cost|discount|tax|position|rank|step|dow|weekday|dayofweek|hour|hourofday|month|quarter|season|episode"
-    r"|channel|helpful(votes?)?|verified(purchase)?|reordered|cartorder|gender|sex|occupation)"
+    r"|days.*|channel|helpful(votes?)?|verified(purchase)?|reordered|cartorder|gender|sex|occupation)"
 )
 BASKET: Tiers = (
     _ids("basket order invoice receipt") | _words("basket invoice receipt ordername"),

@@ -1,5 +1,6 @@
 """Watch time as a share of the item: five seconds of a film is a skip, and of a clip perhaps all of it."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +13,7 @@ from matinee.data.reading import names
 from matinee.data.reading.rows import Rows
 
 FULL = 0.9  # Where no length is known, the quantile of an item's viewings that counts as all of it.
+OPEN_ENDED = re.compile("forever|hours|dwell|spent")  # Time in a game or on a page has no end, so the median counts.
 PRIOR_VIEWINGS = 2  # The usual length counts as much as this many viewings by others.
 SHORTEST = 1 / 50  # Of the usual length. An item that everyone leaves at once is not that short, but disliked.
 UNITS = np.array([1 / 3600, 1 / 1000, 1 / 60, 1, 60, 1000, 3600, 60_000])  # Between hours and milliseconds.
@@ -22,8 +24,12 @@ def usual_length(parts: list[Rows]) -> float | None:
     if not (watched := [part.watched for part in parts if part.watched is not None and part.watched.count()]):
         return None
     values = pl.concat(watched)
-    full = values.filter(values > 0).quantile(FULL, "higher") or 1
+    full = values.filter(values > 0).quantile(_full(parts), "higher") or 1
     return (1 if full <= 3 else 100) if _are_shares(parts) and full <= 150 else float(full)
+
+
+def _full(parts: list[Rows]) -> float:
+    return 0.5 if any(OPEN_ENDED.search(names.plain(part.columns.watched or "")) for part in parts) else FULL
 
 
 def _are_shares(parts: list[Rows]) -> bool:
@@ -41,9 +47,11 @@ def with_lengths(feedback: Feedback, parts: list[Rows], items: Catalog) -> Feedb
         rows.group_by("item", "user")
         .agg(pl.col("time").sum())
         .group_by("item")
-        .agg(total=pl.col("time").quantile(FULL))
+        .agg(total=pl.col("time").quantile(_full(parts)))
     )
-    known = rows.group_by("item").agg(pl.col("length").max(), full=pl.col("time").quantile(FULL), others=pl.len() - 1)
+    known = rows.group_by("item").agg(
+        pl.col("length").max(), full=pl.col("time").quantile(_full(parts)), others=pl.len() - 1
+    )
     table = pl.DataFrame({"item": pl.int_range(len(items), dtype=pl.Int32, eager=True), "id": items.ids})
     table = table.join(known.join(totals, on="item"), on="item", how="left", maintain_order="left")
     if (column := names.first(list(items.kinds), *names.LENGTH)) and items.kinds[column] == "number":
