@@ -9,8 +9,7 @@ import polars as pl
 from xxhash import xxh3_64_intdigest
 
 from matinee.arrays import Ints
-from matinee.data.ids import WHOLE, as_ids
-from matinee.data.ids import as_id as as_id
+from matinee.data.ids import WHOLE, as_id, as_ids
 from matinee.data.title_index import Titles
 from matinee.stored import Stored
 

@@ -1,11 +1,9 @@
 """What looks suspicious in a log, in sentences."""
 
 from collections.abc import Iterator
-from datetime import UTC, datetime
 
 import polars as pl
 
-from matinee.arrays import Ints
 from matinee.data.dataset import Dataset
 from matinee.data.reading.account import feedback_in_words, n_unrated
 from matinee.data.reading.scales import Tally
@@ -16,7 +14,8 @@ EARLIEST_CREDIBLE = 315_532_800  # 1980. An earlier time is mostly a zero that s
 
 def oddities(data: Dataset, tally: Tally) -> list[str]:
     """`tally` is that of the ratings, or else of the amounts."""
-    return [*_odd_values(data, tally), *_odd_activity(data), *_odd_times(data.histories.times), *_odd_catalog(data)]
+    noun = "rating" if data.feedback.is_rated else "interaction"
+    return [*_odd_values(data, tally), *_odd_activity(data, noun), *_odd_times(data, noun), *_odd_catalog(data, noun)]
 
 
 def _odd_values(data: Dataset, tally: Tally) -> Iterator[str]:
@@ -35,36 +34,37 @@ def _odd_values(data: Dataset, tally: Tally) -> Iterator[str]:
         yield f"{merged} repeat a pair, which is rare for {feedback_in_words(data.feedback)}; are these counts?"
 
 
-def _odd_activity(data: Dataset) -> Iterator[str]:
+def _odd_activity(data: Dataset, noun: str) -> Iterator[str]:
     lengths, size = data.histories.lengths, len(data.histories.items)
     for role, counts in (("users", lengths[lengths > 0]), ("items", data.counts[data.counts > 0])):
         if (once := (counts == 1).mean()) > 0.5:
-            yield f"{once:.0%} of the {role} have a single rating, which tells little about what goes together."
+            yield f"{once:.0%} of the {role} have a single {noun}, which tells little about what goes together."
     if len(lengths) >= 50 and lengths.max() > 0.1 * size:
         user = data.users.ids[int(lengths.argmax())]
-        yield f'User "{user}" has {lengths.max() / size:.0%} of the ratings; is it a robot, or a stand-in for guests?'
+        yield f'User "{user}" has {lengths.max() / size:.0%} of the {noun}s; is it a robot, or a stand-in for guests?'
 
 
-def _odd_times(times: Ints | None) -> Iterator[str]:
-    if times is None:
+def _odd_times(data: Dataset, noun: str) -> Iterator[str]:
+    if (times := data.histories.times) is None:
         return
     if times.min() == times.max():
-        yield "Every rating has the same time, so their order is unknown."
+        yield f"Every {noun} has the same time, so their order is unknown."
     elif (early := int((times < EARLIEST_CREDIBLE).sum())) > 0:
-        yield f"Times before 1980 on {counted(early, 'rating')}: do they stand for unknown, or need --time-format?"
-    if (late := int((times > datetime.now(UTC).timestamp() + 86_400).sum())) > 0:
-        yield f"Times in the future on {counted(late, 'rating')}."
+        yield f"Times before 1980 on {counted(early, noun)}: do they stand for unknown, or need --time-format?"
+    if late := data.origin.get("future_dated"):
+        yield f"Times in the future on {counted(late, noun)}."
 
 
-def _odd_catalog(data: Dataset) -> Iterator[str]:
+def _odd_catalog(data: Dataset, noun: str) -> Iterator[str]:
     items, is_rated = data.items, data.counts > 0
     if not items.kinds:
         return
     if len(unrated := items.ids.filter(~is_rated)):
-        yield f"No rating matches {counted(len(unrated), 'catalog id')}: {listed(unrated.sort().to_list(), 3)}."
+        yield f"No {noun} matches {counted(len(unrated), 'catalog id')}: {listed(unrated.sort().to_list(), 3)}."
     is_bare = items.table.select(pl.all_horizontal(pl.exclude("id").is_null())).to_series()
     if len(bare := items.ids.filter(is_bare & pl.Series(is_rated))):
-        yield f"The catalog says nothing of {counted(len(bare), 'rated item')}: {listed(bare.to_list(), 3)}."
+        some = counted(len(bare), "rated item" if data.feedback.is_rated else "item")
+        yield f"The catalog says nothing of {some}: {listed(bare.to_list(), 3)}."
     if items.titles is not None:
         titled = items.table.drop_nulls("title").select("title", pl.col("^year$"))
         if len(shared := titled.filter(titled.is_duplicated())["title"].unique().sort()):

@@ -271,9 +271,9 @@ def test_an_event_store_alone_or_empty(tmp_path, records, kind):
         ("as-found/lastfm-plays.dat", "counts", 92_834, "1,892 users"),
         ("as-found/amazon-reviews.jsonl", "stars", 2_302, "2,375 rows"),
         ("as-found/online-retail.csv", "counts", 1_772, "skipped 1,140 rows with no user"),
-        ("ml-latest-small", "stars", 100_836, "9,742 items, as stars from 0.5 to 5"),
+        ("ml-latest-small", "stars", 100_836, "9,724 items, as stars from 0.5 to 5"),
         ("ml-100k", "stars", 100_000, "943 users and 1,682 items"),
-        ("ml-1m", "stars", 1_000_209, "6,040 users and 3,883 items"),
+        ("ml-1m", "stars", 1_000_209, "6,040 users and 3,706 items"),
         ("movietweetings-100k", "stars", 100_000, "from 0 to 10"),
     ],
 )

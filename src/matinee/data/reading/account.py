@@ -37,7 +37,7 @@ def describe(data: Dataset) -> list[str]:
         layouts.setdefault(layout_in_words(source), []).append(source["name"])
     lines = [f"Read {listed(names, 3)}: {layout}." for layout, names in layouts.items()]
 
-    sizes = f"{counted(len(data.users), 'user')} and {counted(len(data.items), 'item')}"
+    sizes = f"{counted(len(data.users), 'user')} and {counted(int(np.count_nonzero(data.counts)), 'item')}"
     pairs = f"{counted(len(data.histories.items), 'pair')} of {sizes}"
     result = f"{counted(origin['rows'], 'row')} became {pairs}" if "rows" in origin else pairs
     lines.append("; ".join([f"{result}, as {feedback_in_words(data.feedback)}", *_losses(data)]) + ".")
