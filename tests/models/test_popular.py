@@ -1,3 +1,5 @@
+import numpy as np
+import polars as pl
 import pytest
 from support import dataset
 
@@ -24,3 +26,11 @@ def test_models_that_only_rank_predict_by_biases():
     rec = matinee.fit(dataset([("a", "x", 4), ("b", "x", 2)]), "popular")
     predicted = [rec.predict_for("x", user)["prediction"].item() for user in "abc"]
     assert predicted == pytest.approx([3 + 1 / 6, 3 - 1 / 6, 3])
+
+
+@pytest.mark.parametrize("half_life", [None, 10])
+def test_later_activity_counts_as_it_would_in_a_refit(half_life):
+    model, data = matinee.Popular(half_life), dataset(ROWS)
+    later = model.fit(data).with_activity(data.items.positions(pl.Series(["old"])), np.array([30 * DAY]))
+    refitted = dataset([*ROWS, ("e", "old", 5, 30 * DAY)])
+    assert later.scores == pytest.approx(model.fit(refitted).scores)
