@@ -24,6 +24,7 @@ from matinee.reports.charts import (
 )
 from matinee.reports.page import Html, card, page
 
+ABREAST = 6  # The most models in one table.
 CAPTIONS = {
     "history": "How many items a user had when the list was made.",
     "popularity": "The head, middle and tail of the catalog each drew a third of the training ratings.",
@@ -142,4 +143,5 @@ def all_metrics(result: Evaluation) -> Html:
     header, rows = wording.all_metrics(result)
     for row, metric in zip(rows, result.estimates, strict=True):
         row[0] += f"\n{result.metrics[metric].meaning}"
-    return card("Every metric", "With 95% intervals.", Grid(header, rows), wide=True)
+    parts = ([[row[0], *row[at : at + ABREAST]] for row in (header, *rows)] for at in range(1, len(header), ABREAST))
+    return card("Every metric", "With 95% intervals.", *(Grid(top, rest) for top, *rest in parts), wide=True)
