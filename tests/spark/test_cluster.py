@@ -16,6 +16,7 @@ import matinee
 from benchmarks.processes import children
 from matinee import progress
 from matinee.cli import main
+from matinee.events import open_store
 from matinee.export import export
 from matinee.export.redis_table import RedisTable
 from matinee.models.base import Model, Scorer
@@ -97,6 +98,7 @@ def test_a_messy_log_is_read_as_on_one_machine(spread):
     assert theirs.data.origin["too_rare"] > 50
     everyone = matinee.spark.fit(spread(log), model, sample=1000, **options).data
     assert_frame_equal(everyone.to_frame(), theirs.data.to_frame())
+    assert np.array_equal(everyone.histories.timeline.names, theirs.data.histories.timeline.names)
     ours = matinee.spark.fit(spread(log), model, **options)
     assert_frame_equal(ours.data.items.table, theirs.data.items.table)
     assert ours.scorer.scores == pytest.approx(theirs.scorer.scores)
@@ -155,9 +157,12 @@ def test_the_commands_fit_the_default_on_a_sample_and_list_everyone(spark, tmp_p
     pl.concat(
         [ratings(), ratings()[0].with_columns(userId=pl.lit(999, pl.Int64), movieId=pl.lit(777, pl.Int64))]
     ).write_parquet(log)
-    assert main(["spark", "export", log, model, out, "-n", "3", *master]) == 0
+    with open_store(tmp_path / "events") as store:
+        store.erase(whole.users.ids[-2])
+    assert main(["spark", "export", log, model, out, "-n", "3", "--events", "events", *master]) == 0
     lists = pl.read_parquet(f"{out}/*.parquet").sort("user", "rank")
-    assert len(lists) == 201 * 3
+    assert len(lists) == 200 * 3
+    assert whole.users.ids[-2] not in lists["user"]
     assert_frame_equal(
         lists.filter(pl.col("user").is_in(list(rec.data.users.ids))), rec.recommend_all(3).sort("user", "rank")
     )

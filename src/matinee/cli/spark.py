@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Annotated, ClassVar
 import typer
 from typer import Argument, Option
 
-import matinee
-from matinee.cli.options import Diversity, IncludeSeen, Json, Length, ModelFile, Novelty, Settings, Where, assignments
+from matinee.cli.events import Events
+from matinee.cli.list_options import ListOptions
+from matinee.cli.options import Json, Length, ModelFile, Settings, assignments, with_option_groups
 from matinee.cli.output import say, show_json
 from matinee.cli.reading_options import (
     ItemColumn,
@@ -39,6 +40,9 @@ class ClusterSource(Source):
     ratings: Annotated[list[str], PARQUET]
     users: ClassVar[None] = None  # type: ignore[misc]  # A class variable is no option.
     pivot: ClassVar[bool] = False  # type: ignore[misc]
+    query: ClassVar[None] = None  # type: ignore[misc]
+    embed: ClassVar[bool] = False  # type: ignore[misc]
+    embed_model: ClassVar[None] = None  # type: ignore[misc]
 
 
 @contextmanager
@@ -85,16 +89,15 @@ def fit(
 
 
 @app.command()
+@with_option_groups
 def export(
     parquet: Annotated[str, PARQUET],
     model: ModelFile,
     destination: Annotated[str, Argument(help="A new folder for Parquet, or a redis:// URL.", show_default=False)],
+    asked: ListOptions,
     master: Master = None,
     n: Length = 10,
-    where: Where = None,
-    include_seen: IncludeSeen = False,
-    diversity: Diversity = 0.0,
-    novelty: Novelty = 0.0,
+    events: Events = None,
     titles: Annotated[bool, Option(help="In Redis, put titles beside the ids.")] = True,
     user_column: UserColumn = None,
     item_column: ItemColumn = None,
@@ -104,13 +107,19 @@ def export(
     conf: Conf = None,
 ) -> None:
     """Write a list for every user of a log, from any model, straight from the executors."""
+    from matinee.events import open_store
+    from matinee.live import applied, find_store
     from matinee.spark import scoring
 
-    rec = matinee.load(model)
+    with applied(model, events) as rec:
+        options, erased = asked.announced(rec), []
+        if (location := find_store(model, rec.data, events, create=False)) is not None:
+            with open_store(location, write=False) as store:
+                erased = store.snapshot().erased
+            say("Histories come from the log alone, so the store's feedback counts only if the log holds it too.")
     with opened([parquet], master, conf) as log:
         place = scoring.export(
-            rec, log, destination, n, where=where, include_seen=include_seen, diversity=diversity, novelty=novelty,
-            titles=titles, user_column=user_column, item_column=item_column, rating_column=rating_column,
-            time_column=time_column, time_format=time_format,
+            rec, log, destination, n, titles=titles, erased=erased, user_column=user_column, item_column=item_column,
+            rating_column=rating_column, time_column=time_column, time_format=time_format, **options,
         )  # fmt: skip
     say(f"Wrote every user's list to {place}.")

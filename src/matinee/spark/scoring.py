@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import chain
 from typing import Any
 
+import numpy as np
 import polars as pl
 import pyarrow as pa
 from pyspark.sql import DataFrame
@@ -14,6 +15,7 @@ from pyspark.sql.pandas.types import from_arrow_schema
 
 from matinee import progress
 from matinee.data.histories import Histories
+from matinee.data.ids import as_id, as_ids
 from matinee.data.reading.options import Options
 from matinee.errors import MatineeError
 from matinee.export.lists import AllLists
@@ -34,11 +36,13 @@ from matinee.words import counted
 COLUMNS = {"user": pa.string(), "rank": pa.int64(), "item": pa.string(), "score": pa.float64()}
 
 
-def recommend_all(rec: Recommender, log: DataFrame, n: int = 10, **options: Any) -> DataFrame:
+def recommend_all(
+    rec: Recommender, log: DataFrame, n: int = 10, *, erased: Iterable[Any] = (), **options: Any
+) -> DataFrame:
     """`user`, `rank`, `item`, `score` and with `why` a `reason`, for every user of `log`, whose rows are the histories.
 
     Items that the model does not know are left out of them. The options are those of `Recommender.recommend_all`,
-    and those of `matinee.read` that name columns.
+    and those of `matinee.read` that name columns. The `erased` users get no list.
     """
     query, reading = _query(rec, n, options)
     schema = pa.schema(COLUMNS | ({"reason": pa.string()} if query.why else {}))
@@ -53,7 +57,9 @@ def recommend_all(rec: Recommender, log: DataFrame, n: int = 10, **options: Any)
             yield from pl.read_ipc(content).to_arrow().cast(schema).to_batches()
 
     with plain_errors():
-        frames = log.sparkSession.createDataFrame(in_tasks(_people(rec, log, reading).rdd, rank), "frame binary")
+        frames = log.sparkSession.createDataFrame(
+            in_tasks(_people(rec, log, erased, reading).rdd, rank), "frame binary"
+        )
         return frames.mapInArrow(unpack, from_arrow_schema(schema))
 
 
@@ -73,6 +79,7 @@ def export(
     n: int = 10,
     *,
     titles: bool = True,
+    erased: Iterable[Any] = (),
     **options: Any,
 ) -> str:
     """Have the executors write every user's list, and return the place without its password.
@@ -84,7 +91,7 @@ def export(
         if place.lower().endswith((".csv", *SUFFIXES)):
             raise MatineeError(f"a cluster cannot write {place}; give a new folder for Parquet, or a redis:// URL")
         with plain_errors():
-            recommend_all(rec, log, n, **options).write.mode("error").parquet(place)
+            recommend_all(rec, log, n, erased=erased, **options).write.mode("error").parquet(place)
         return place
 
     query, reading = _query(rec, n, options)
@@ -98,7 +105,7 @@ def export(
 
     try:
         with plain_errors():
-            count = _people(rec, log, reading).map(write).total(8)
+            count = _people(rec, log, erased, reading).map(write).total(8)
         table.publish(staging, count + sum(table.write(staging, batch) for batch in lists.entries()))
     except BaseException:
         table.discard(staging)
@@ -119,7 +126,7 @@ def _query(rec: Recommender, n: int, options: dict[str, Any]) -> tuple[Query, di
     return rec.answers.query(n=n, **asked), {name: value for name, value in options.items() if name not in asked}
 
 
-def _people(rec: Recommender, log: DataFrame, reading: dict[str, Any]) -> Sharded[People]:
+def _people(rec: Recommender, log: DataFrame, erased: Iterable[Any], reading: dict[str, Any]) -> Sharded[People]:
     """The log's values mean what they meant in training, however this log looks."""
     feedback, trained = rec.data.feedback, rec.data.users
     options = Options(feedback=feedback.kind, scale=feedback.scale, **reading)
@@ -131,6 +138,12 @@ def _people(rec: Recommender, log: DataFrame, reading: dict[str, Any]) -> Sharde
         progress.warn(f"the histories leave out {counted(unknown, 'item')} of the log that the model does not know")
     found = replace(found, meaning=replace(found.meaning, feedback=feedback))
     count = max(shard_count(found.rows), log.sparkSession.sparkContext.defaultParallelism)
-    people = by_user(log, found, items, count, ExitStack())
-    # A model that knows a user by their row can leave them out of their own neighbors.
-    return people.map(lambda some: People(some.ids, replace(some.histories, rows=trained.positions(some.ids))))
+    gone = [as_id(user) for user in erased]
+
+    def listed(some: People) -> People:
+        kept = np.flatnonzero(~as_ids(some.ids).is_in(gone).to_numpy())
+        ids, histories = some.ids.gather(kept), some.histories[kept] if gone else some.histories
+        # A model that knows a user by their row can leave them out of their own neighbors.
+        return People(ids, replace(histories, rows=trained.positions(ids)))
+
+    return by_user(log, found, items, count, ExitStack()).map(listed)

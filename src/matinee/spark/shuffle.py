@@ -97,8 +97,8 @@ def _merged(pieces: list[tuple[Any, list[str], pl.DataFrame]], survey: Survey, i
     ids, rows = pl.Series(written, dtype=pl.String), pl.concat(frames, how="diagonal", rechunk=True)
     if (survey.positions < 0).any():
         rows = rows.filter(pl.col("item") >= 0)
-    if "seen" in rows:
-        rows = rows.with_columns(pl.col("seen").fill_null(True))
+    fillers = {"seen": True, "names": -1, "baskets": -1}  # For the batches that had no such column.
+    rows = rows.with_columns(pl.col(name).fill_null(filler) for name, filler in fillers.items() if name in rows)
     if "times" in rows:  # A row without a time counts as older than all the others.
         earliest = pl.min_horizontal(pl.col("times").min(), pl.lit(survey.earliest, pl.Int64))
         rows = rows.with_columns(pl.col("times").fill_null(earliest.fill_null(0) - 1))

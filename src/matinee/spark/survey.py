@@ -23,7 +23,7 @@ from matinee.data.reading.catalogs import read_catalog
 from matinee.data.reading.columns import Columns, find_columns
 from matinee.data.reading.ids import MISSING, Coded
 from matinee.data.reading.logs import joined_columns
-from matinee.data.reading.meaning import Meaning, entries, find_meaning
+from matinee.data.reading.meaning import Meaning, entries, find_meaning, name_codes
 from matinee.data.reading.options import Options
 from matinee.data.reading.rows import Rows, read_rows
 from matinee.data.reading.sheets import Logged
@@ -104,6 +104,11 @@ class Survey:
         rows = replace(rows, keep=keep)
         columns = joined_columns([rows], [entries(rows, self.meaning, layout.options)], self.meaning.feedback)
         columns["item"] = self.positions[coded.fill_null(0).to_numpy()[keep]]
+        if rows.events is not None:
+            columns["names"] = name_codes(rows, self.meaning.feedback)[keep]
+        if rows.baskets is not None:  # A hash is the same in every batch, and need only differ within a user.
+            baskets = rows.baskets.filter(keep).cast(pl.String)
+            columns["baskets"] = np.where(baskets.is_null(), -1, (baskets.hash().to_numpy() >> 33).astype(np.int32))
         if rows.times is not None:
             columns["times"] = rows.times.filter(keep)
         return rows.kept(rows.user), pl.DataFrame(columns)
