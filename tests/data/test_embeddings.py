@@ -133,9 +133,9 @@ def test_about_goes_by_the_catalogs_words(plain):
 
 
 def test_about_goes_by_meaning_with_embeddings(embedded):
-    assert best(embedded, "heist")[0] == "3"
+    assert best(embedded, "undead")[0] == "4"
     assert best(embedded, "lonely android falls in love")[0] == "2"
-    assert About(embedded).reasons("heist", np.array([2])) == ["fits your description"]
+    assert About(embedded).reasons("undead", np.array([3])) == ["fits your description"]
 
 
 def test_bare_ids_fit_no_words():

@@ -156,3 +156,15 @@ def test_the_next_part_follows_the_furthest_one_seen():
 def test_positions_out_of_range_are_unsound():
     assert SERIES.is_sound()
     assert not replace(SERIES, n_items=69).is_sound()
+
+
+def test_a_saved_model_keeps_its_series_for_one_list_and_for_many(tmp_path):
+    titles = ["Rocky III (1982)", "Heat (1995)", "Rocky II (1979)", "Rocky (1976)", "Alien (1979)"]
+    rows = [(f"u{user}", item, 5.0) for item in range(5) for user in range(6 - item)] + [("sour", 3, 1), ("new", 4, 5)]
+    log = pl.DataFrame(rows, ["user", "item", "rating"], orient="row")
+    data = matinee.read(log, items=pl.DataFrame({"item": range(5), "title": titles}))
+    matinee.fit(data, "popular").save(tmp_path / "m.matinee")
+    rec = matinee.load(tmp_path / "m.matinee")
+    for user, expected in {"new": ["3", "1", "2", "0"], "sour": ["1", "4", "2", "0"]}.items():
+        assert rec.recommend(user)["item"].to_list() == expected
+        assert rec.recommend_all().filter(user=user)["item"].to_list() == expected

@@ -33,7 +33,7 @@ STOP_WORDS = frozenset(
 )
 RECURRENCE = 0.1  # Added to the share of a word's items that repeat it, so that every word counts.
 MEANING = 0.5  # The embedding's share of a match, where there is one.
-FEEDBACK, EXAMPLES = 0.5, 20  # The share that goes by likeness to the best matches, and how many of those.
+FEEDBACK, EXAMPLES = 0.5, 20  # The share that goes by likeness to the best matches, and the most of those.
 POPULAR = 0.5  # The lift of the best-known item over the least: of two that fit, people mean the one they know of.
 UNRELATED = 0.15  # A cosine that most texts with nothing in common stay under.
 
@@ -63,7 +63,7 @@ class About:
             match = _relative((1 - MEANING) * match + MEANING * _relative(np.maximum(cosines - UNRELATED, 0)))
         if not match.any():
             return match
-        best = np.argsort(-match, kind="stable")[:EXAMPLES]
+        best = np.argsort(-match, kind="stable")[: min(EXAMPLES, len(match) // 100 + 1)]
         likeness = _relative(np.maximum(self._likeness(best, match[best]), 0) * (match > 0))
         return _relative(((1 - FEEDBACK) * match + FEEDBACK * likeness) * self._prior)
 
@@ -132,7 +132,8 @@ class About:
     def _prior(self) -> Floats:
         """A dataset's items stand in falling popularity. A short catalog has no obscure ones."""
         size = len(self.catalog)
-        return 1 + POPULAR * (1 - np.square(np.log1p(np.arange(size) / 100) / np.log1p(max(size, 10_000) / 100)))
+        obscurity: Floats = np.log1p(np.arange(size) / 100) / np.log1p(max(size, 10_000) / 100)
+        return 1 + POPULAR * (1 - obscurity * obscurity)
 
     @cached_property
     def _center(self) -> Floats:

@@ -26,7 +26,7 @@ class SentenceModel:
     """A model in a folder. Vectors are int8, scaled to a largest entry of 127, since only their direction counts."""
 
     def __init__(self, folder: Path) -> None:
-        import onnxruntime
+        import onnxruntime  # type: ignore[import-untyped, unused-ignore]
         from tokenizers import Tokenizer
 
         self.weights = folder / (WEIGHTS if (folder / WEIGHTS).exists() else "model.onnx")

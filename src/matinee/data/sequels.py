@@ -51,7 +51,8 @@ def find_links(names: pl.DataFrame, data: Dataset) -> Ints:
         return links
     values = pl.concat_list(pl.col(name).fill_null([]) for name in columns)
     a, b = (data.items.table.select(columns)[side].select(values).to_series() for side in links.T)
-    return links[((a.list.set_intersection(b).list.len() > 0) | (a.list.len() * b.list.len() == 0)).to_numpy()]
+    is_alike = (a.list.set_intersection(b).list.len() > 0) | (a.list.len() * b.list.len() == 0)
+    return np.compress(is_alike.to_numpy(), links, axis=0)
 
 
 def names_in(titles: pl.Series) -> pl.DataFrame:
