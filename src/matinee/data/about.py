@@ -57,7 +57,9 @@ class About:
         if not isinstance(text, str) or not text.strip():
             raise MatineeError(f'about takes some words, such as "a slow-burn heist", not {text!r}')
         text = text[:MAX_CHARACTERS].encode(errors="replace").decode()
-        match = _relative(self._postings[list(self._terms(text))].sum(axis=0))
+        terms = list(self._terms(text))
+        # Where a word is only ever in a title, the best match by words is still a poor one.
+        match = _relative(self._postings[terms].sum(axis=0), least=self._index[2][terms].max(initial=0) / (K1 + 1))
         if self._model is not None:
             cosines = np.einsum("ij,j->i", self._vectors, _embedded(self._model, text))
             match = _relative((1 - MEANING) * match + MEANING * _relative(np.maximum(cosines - UNRELATED, 0)))
@@ -100,8 +102,8 @@ class About:
         return self._index[1]
 
     @cached_property
-    def _index(self) -> tuple[dict[str, int], "csr_array"]:
-        """The row of each stem, and stems by items: what a stem adds to an item's score."""
+    def _index(self) -> tuple[dict[str, int], "csr_array", Floats]:
+        """The row of each stem; stems by items, what a stem adds to an item's score; and each stem's weight."""
         from scipy.sparse import csr_array
 
         size = len(self.catalog)
@@ -110,11 +112,13 @@ class About:
         idf = (1 + (size - holders + 0.5) / (holders + 0.5)).log()
         # A word that names a subject, as "heist" does and "slow" does not, tends to recur within one description.
         idf *= (RECURRENCE + pl.col("repeats").sum().over("stem") / (holders + 5)).sqrt()
-        stems, items, weights = counts.select("stem", "item", weight=idf * pl.col("count") / (K1 + pl.col("count")))
+        stems, items, idfs, saturated = counts.select("stem", "item", idf=idf, tf=1 - K1 / (K1 + pl.col("count")))
         vocabulary = stems.unique().sort()
         entries = stems.cast(pl.Enum(vocabulary)).to_physical().cast(pl.Int32).to_numpy(), items.to_numpy()
-        postings = csr_array((weights.cast(pl.Float32).to_numpy(), entries), (len(vocabulary), size))
-        return dict(zip(vocabulary, range(len(vocabulary)), strict=True)), postings
+        postings = csr_array(((idfs * saturated).cast(pl.Float32).to_numpy(), entries), (len(vocabulary), size))
+        weights = np.zeros(len(vocabulary))
+        weights[entries[0]] = idfs.to_numpy()
+        return dict(zip(vocabulary, range(len(vocabulary)), strict=True)), postings, weights
 
     @cached_property
     def _model(self) -> SentenceModel | None:
@@ -147,8 +151,9 @@ def _embedded(model: SentenceModel, text: str) -> Floats:
     return vector
 
 
-def _relative(scores: Floats) -> Floats:
-    relative: Floats = (scores / max(scores.max(initial=0), 1e-30)).astype(np.float32)
+def _relative(scores: Floats, least: float = 0) -> Floats:
+    """As shares of the best score, or of `least` if that is more."""
+    relative: Floats = (scores / max(scores.max(initial=0), least, 1e-30)).astype(np.float32)
     return relative
 
 
