@@ -186,5 +186,6 @@ def test_encodings(read):
         read(russian.encode("cp1251"))
     for encoding in ("cp1251", "utf-8"):
         assert read(russian.encode(encoding), encoding="windows-1251").items.ids.to_list() == ["Сталкер"]
+    assert "Amélie" in read(content + "b,x\0y\n").items.ids
     with pytest.raises(MatineeError, match="--encoding takes"):
         read(content, encoding="klingon")

@@ -51,12 +51,17 @@ def open_file(file: File, options: Options, names: list[str], *, is_log: bool) -
 def _text(file: File, encoding: str | None) -> bytes:
     """The file as UTF-8, with line feeds for line ends."""
     text = file.read()
-    if not text.isascii() or b"\0" in text[:256]:
+    if not text.isascii() or _is_binary(text):
         text = _decoded(file.name, text, encoding)
-    if text[:256].count(0) > 1:
+    if _is_binary(text):
         raise MatineeError(f"{file.name} is not a table that Matinee reads; save it as CSV in UTF-8, or as Parquet")
     text = text.removeprefix(b"\xef\xbb\xbf")
     return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in text else text
+
+
+def _is_binary(raw: bytes) -> bool:
+    """As is UTF-16, too."""
+    return raw[:256].count(0) > 1
 
 
 def _decoded(name: str, raw: bytes, encoding: str | None) -> bytes:
@@ -65,7 +70,7 @@ def _decoded(name: str, raw: bytes, encoding: str | None) -> bytes:
 
     try:
         raw.decode()
-        if b"\0" not in raw[:256]:
+        if not _is_binary(raw):
             return raw
         line = 1
     except UnicodeDecodeError as error:
@@ -78,7 +83,7 @@ def _decoded(name: str, raw: bytes, encoding: str | None) -> bytes:
         return text.encode()
     # With so little to sample, this takes the first encoding that fits the whole file, and does not guess at languages.
     match = from_bytes(raw, steps=1, chunk_size=1, cp_isolation=["utf_16", "cp1252"], preemptive_behaviour=False).best()
-    if b"\0" in raw[:256]:
+    if _is_binary(raw):
         return raw if match is None else str(match).encode()
     fix = "pass --encoding utf-8 if only some bytes are wrong, or another such as --encoding windows-1251"
     if match is None:

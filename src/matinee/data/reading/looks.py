@@ -12,8 +12,8 @@ DATES = (
     r"^(\w{3},? )?(\d{4}[-/.]\d\d?[-/.]\d|[A-Za-z]{3,9}\.? \d\d?\w*,? \d{4}"
     r"|\d\d?[-/. ](\d\d?|[A-Za-z]{3,9})[-/. ]\d\d(\d\d)?($|[ T,]))"
 )
-TIME_WORD = re.compile(r"(?i:time|date|stamp|epoch|(^|[_ ])(ts|dt|at|on)($|_))|[a-z](At|On|Ts)$")
-TIME_NUMBERS = r"^[1-9]\d{8}(\d(\d{3}){0,3})?(\.\d+)?$|^(19|20)\d{6}(\d{4}|\d{6})?$"
+TIME_WORD = re.compile(r"(?i:time|date|stamp|epoch|placed|created|(^|[_ ])(ts|dt|at|on)($|_))|[a-z](At|On|Ts)$")
+TIME_NUMBERS = r"^[1-9]\d{8}(\d(\d{3}){0,3})?(\.\d+)?$|^(19|20)\d{6}(\d{4}|\d{6})?$|^[34]\d{4}(\.\d+)?$"
 RECENT_EPOCHS = r"^1[2-9]\d{8}(\d{3})?$"  # From 2008 to 2033, for a column whose name says nothing.
 
 

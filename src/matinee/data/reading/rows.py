@@ -167,7 +167,7 @@ def _sift(
 
 def _titles(table: Table, columns: Columns, item: Coded, frame: pl.DataFrame, options: Options) -> pl.DataFrame | None:
     """The titles in a log that names its items by title, or that was joined with its catalog."""
-    is_given = options.title_column is not None and columns.title == find(table, options.title_column) is not None
+    is_given = columns.title is not None and columns.title == find(table, options.title_column)
     is_titled = names.first([columns.item], *names.TITLE, names.DESCRIPTIONS, {"movie", "film"})
     if is_titled and not is_given and 2 * item.ids.str.contains(r"^\S*\d\S*$").sum() < len(item.ids):
         return pl.DataFrame({"id": item.ids, "title": tidy_text(item.ids)}).unique("id")
@@ -181,4 +181,5 @@ def _titles(table: Table, columns: Columns, item: Coded, frame: pl.DataFrame, op
     agreeing, repeats = commonest["len"].sum() - len(commonest), pairs["len"].sum() - len(commonest)
     is_review = names.plain(columns.title) == "title" and names.first(table.columns, names.REVIEW_TEXT)
     are_titles = agreeing >= 0.8 * repeats and (agreeing >= len(commonest) or not is_review)
+    are_titles |= names.plain(columns.title) in names.TITLE[1]  # A "product name" is no headline.
     return commonest.drop("len") if len(commonest) and (is_given or are_titles) else None
