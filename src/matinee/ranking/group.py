@@ -8,17 +8,16 @@ import numpy as np
 from matinee.arrays import Floats, Ints, Mask
 from matinee.data.histories import Histories
 from matinee.errors import MatineeError
-from matinee.models.base import Predictor
 from matinee.ranking import reasons
 from matinee.ranking.lists import PERSONAL, POPULAR, Lists
+from matinee.ranking.predictions import would_dislike
 from matinee.ranking.query import Query
 from matinee.ranking.ranker import Ranker
 from matinee.ranking.scored import Scored, scores_of
 
 DAMPING = 20  # Added to a place, so that first and fifth are about as good.
 MISERY = 0.5  # The share that the least pleased member has in the group's score, beside the mean (Masthoff 2011).
-SUITED = 0.02  # An item suits whoever has it in this share of their own ranking.
-POOR_CHANCE = 0.35  # A chance of a like below this is a likely dislike.
+SUITED = 0.01  # An item suits whoever has it in this share of their own ranking.
 JUDGED = 2000  # How many of the group's best items are checked for likely dislikes, beyond the list's depth.
 
 
@@ -45,7 +44,7 @@ def rank_group(
     if not query.is_reranked:  # Nothing further down can reach the list.
         judged = judged[np.argsort(-scores[judged], kind="stable")[: JUDGED + query.depth]]
     for at in known:
-        judged = judged[~_would_dislike(ranker.predictor, members[at], judged)]
+        judged = judged[~would_dislike(ranker.predictor, members[at], judged)]
     allowed[:] = False
     allowed[judged] = True
 
@@ -72,17 +71,6 @@ def _places(scores: Floats, allowed: Mask) -> Ints:
     places = np.empty(len(scores), np.int32)
     places[np.argsort(np.where(allowed, -scores, np.inf), kind="stable")] = np.arange(len(scores))
     return places
-
-
-def _would_dislike(predictor: Predictor, history: Histories, items: Ints) -> Mask:
-    """Predicted below the middle of the scale, and, as some rate everything low, below their usual rating."""
-    if not len(items) or not (predictor.predicts_chance or history.feedback.is_rated):
-        return np.zeros(len(items), np.bool_)
-    predicted = predictor.predict(history, np.zeros(len(items), np.int32), items, None)["prediction"]
-    if predictor.predicts_chance:
-        return predicted < POOR_CHANCE
-    usual = np.median(history.strength) if len(history.items) > DAMPING else 0
-    return history.feedback.strength(len(items), predicted.astype(np.float32), None, None) < min(usual, 0)
 
 
 def _together(members: Sequence[Histories]) -> Histories:

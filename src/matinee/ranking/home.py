@@ -11,6 +11,7 @@ from matinee.arrays import Floats, Ints, Mask
 from matinee.errors import MatineeError
 from matinee.models.base import Scorer
 from matinee.ranking.lists import PERSONAL, POPULAR, Lists
+from matinee.ranking.predictions import would_dislike
 from matinee.ranking.query import Query, Topic
 from matinee.ranking.ranker import Ranker
 from matinee.ranking.reasons import explain, name_of
@@ -59,7 +60,7 @@ class _Page:
             yield self._take("again", "Again", due, 1)
         yield self._series()
         yield from map(self._taste, islice(tastes(self.history, facts.neighborhoods), TASTES))
-        trend = Topic(facts.trend(activity), lambda items: ["trending"] * len(items))
+        trend = Topic(np.log1p(facts.trend(activity)), lambda items: ["trending"] * len(items))
         yield self._ranked("trending", "Trending", self._plain(self.left, about=trend))
         yield self._ranked("gems", "Hidden gems", self._plain(self.left & facts.gems))
         yield self._ranked("new", "New arrivals", self._plain(self.left & facts.arrivals))
@@ -67,8 +68,10 @@ class _Page:
     def _series(self) -> Row:
         allowed = self.left.copy()
         allowed[self.ranker.skipped(self.query).items] = False
-        items, earlier = (column[: self.query.n] for column in next_parts(self.ranker.series, self.history, allowed))
-        said = [f"follows {name_of(self.ranker.data.items, item)}" for item in earlier.tolist()]
+        items, earlier = next_parts(self.ranker.series, self.history, allowed)
+        wanted = np.flatnonzero(~would_dislike(self.ranker.predictor, self.history, items))
+        best = wanted[np.argsort(-self.scored.scores[items[wanted]], kind="stable")[: self.query.n]]
+        items, said = items[best], [f"follows {name_of(self.ranker.data.items, item)}" for item in earlier[best]]
         scores, sources = self.scored.scores[items], np.full(len(items), PERSONAL)
         return self._take("series", "Next in a series", Lists(items[None], scores[None], sources[None], [said]), 1)
 

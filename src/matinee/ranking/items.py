@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 LATELY = 0.05  # The share of the log that counts as recent. Unlike a number of days, it suits a log of any pace.
 NEW = 0.05  # The share of the catalog that counts as new.
 FEWEST_USERS = 3  # Fewer make neither a trend nor a gem.
-GEM_FAME, GEM_RATING = 0.5, 0.75  # A gem is outside the head that has this share, and above this quantile of ratings.
+GEM_FAME, GEM_RATING = 0.6, 0.75  # A gem is outside the head that has this share, and above this quantile of ratings.
 SHRINK = 5  # A mean rating is shrunk as if this many more users had found the item ordinary.
 
 
@@ -77,7 +77,8 @@ class ItemFacts:
     @cached_property
     def gems(self) -> Mask:
         """Little known, and, where the log has ratings, among the best rated."""
-        is_gem: Mask = (self.share_above > GEM_FAME) & (self.popularity >= FEWEST_USERS)
+        is_gem: Mask = (self.share_above > GEM_FAME) & (self.popularity >= FEWEST_USERS) & ~self.arrivals
+        is_gem &= self.trend(None) == 0  # A hit that came late has had few users too.
         histories = self.data.trusted.histories
         if not (histories.feedback.is_rated and is_gem.any()):
             return is_gem

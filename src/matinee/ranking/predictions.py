@@ -2,10 +2,13 @@
 
 import numpy as np
 
-from matinee.arrays import Floats, Ints
+from matinee.arrays import Floats, Ints, Mask
 from matinee.data.histories import Histories
 from matinee.kernels import parallel
 from matinee.models.base import Predictor
+
+POOR_CHANCE = 0.35  # A chance of a like below this is a likely dislike.
+HABIT = 20  # From so many entries on, a history shows how its owner usually rates.
 
 
 def predict(
@@ -29,3 +32,14 @@ def predict(
     if (scale := histories.feedback).is_rated and not predictor.predicts_chance:
         columns["prediction"] = columns["prediction"].clip(scale.low, scale.high)
     return columns
+
+
+def would_dislike(predictor: Predictor, history: Histories, items: Ints) -> Mask:
+    """Predicted below the middle of the scale, and, as some rate everything low, below their usual rating."""
+    if not len(items) or not (predictor.predicts_chance or history.feedback.is_rated):
+        return np.zeros(len(items), np.bool_)
+    predicted = predictor.predict(history, np.zeros(len(items), np.int32), items, None)["prediction"]
+    if predictor.predicts_chance:
+        return predicted < POOR_CHANCE
+    usual = np.median(history.strength) if len(history.items) >= HABIT else 0
+    return history.feedback.strength(len(items), predicted.astype(np.float32), None, None) < min(usual, 0)

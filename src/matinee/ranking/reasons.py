@@ -24,10 +24,10 @@ def explain(scorer: Scorer, data: Dataset, query: Query, history: Histories, ite
     parts = [because, scorer.remarks(history, items, data), _interests(query, items)]
     if query.about:
         parts.insert(0, [*query.about.reasons(items)])
-    reasons = []
+    reasons, vague = [], "goes with your cart" if query.cart else "fits your taste as a whole"
     for source, *clauses in zip(sources.tolist(), *parts, strict=True):
         said = "few have been shown it yet" if source == EXPLORE else "; ".join(filter(None, clauses))
-        reasons.append(said or ("fits your taste as a whole" if source == PERSONAL else "popular"))
+        reasons.append(said or (vague if source == PERSONAL else "popular"))
     return reasons
 
 

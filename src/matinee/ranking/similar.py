@@ -10,7 +10,7 @@ from matinee.ranking.reasons import name_of
 from matinee.words import all_of
 
 DAMPING = 60  # Large, so that what is fairly like all the items beats what is very like one.
-NAMED = 3  # The most items that one reason names.
+NAMED = 2  # The most items that one reason names.
 
 
 def neighbors(ranker: Ranker, items: Ints, depth: int, allowed: Mask) -> Lists:
@@ -41,10 +41,11 @@ def likenesses(ranker: Ranker, given: Ints, items: Ints) -> list[str]:
 
 
 def explain_similar(ranker: Ranker, given: Ints, items: Ints) -> list[str]:
-    """What each item is like, and what the model would remark on it to someone who liked `given`."""
+    """What each item is like, and what the model would remark on it to someone who liked `given`, and to them alone."""
     if not len(items):
         return []
     data = ranker.data
     liked = data.history(None, [data.feedback.entry(item, Event("")) for item in given.tolist()])
-    parts = zip(likenesses(ranker, given, items), ranker.scorer.remarks(liked, items, data), strict=True)
-    return ["; ".join(filter(None, clauses)) for clauses in parts]
+    remarks, usual = (ranker.scorer.remarks(history, items, data) for history in (liked, data.history(None)))
+    parts = zip(likenesses(ranker, given, items), remarks, usual, strict=True)
+    return [f"{like}; {remark}" if remark and remark != general else like for like, remark, general in parts]

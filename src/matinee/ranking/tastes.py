@@ -10,6 +10,7 @@ from matinee.ranking.reranking import LIKENESS, Neighborhoods
 
 FAVORITES = 100  # How many of the best liked, and among equals the latest, entries are looked at.
 RELATED = 0.2  # From this likeness on, an item belongs to another's taste.
+MEMBERS = 6  # How many entries stand for one taste.
 MINOR = 0.15  # A taste that weighs less than this share of the first is left out.
 
 
@@ -30,7 +31,7 @@ def tastes(history: Histories, neighborhoods: Neighborhoods) -> Iterator[Ints]:
         if gains[center] < MINOR * (first := first or gains[center]):
             return
         members = np.flatnonzero((likeness[center] >= RELATED) & (weights > 0))
-        yield entries[[center, *members[members != center]]]
+        yield entries[members[np.argsort(-likeness[center, members] - (members == center), kind="stable")[:MEMBERS]]]
         weights[members] = 0
 
 
@@ -39,5 +40,5 @@ def match_of(taste: Ints, neighborhoods: Neighborhoods, n_items: int) -> Floats:
     near = neighborhoods.of(taste)
     values = np.where(near >= 0, LIKENESS[: near.shape[1]], 0)
     central, total = (np.bincount(np.maximum(near[:k], 0).ravel(), values[:k].ravel(), n_items) for k in (1, None))
-    match: Floats = np.sqrt(central * total / len(taste))
+    match: Floats = central * np.sqrt(total / len(taste))
     return match
