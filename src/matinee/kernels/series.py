@@ -32,8 +32,8 @@ def arrange(
                         series[slot], is_liked = -1, True
                         break
                     if series_of[seen[at]] == series[slot]:
-                        is_liked |= strength[at] >= 1
-                        is_disliked |= strength[at] <= -1
+                        is_liked |= bool(strength[at] >= 1)
+                        is_disliked |= bool(strength[at] <= -1)
             keys[slot] = 2 if item < 0 else 1 if is_disliked and not is_liked else 0
             kept[row] += keys[slot] == 0
         filled, order = 0, sources[row]
