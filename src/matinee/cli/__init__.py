@@ -12,6 +12,7 @@ import typer
 from matinee import progress
 from matinee.cli import ask, demo, evaluate, events, export, fit, inspect, serve, spark, split, stats
 from matinee.cli.output import Terminal, say
+from matinee.cli.reading_options import with_embed_model
 from matinee.errors import MatineeError
 
 app = typer.Typer(
@@ -36,7 +37,7 @@ app.add_typer(spark.app, name="spark", rich_help_panel="Ship")
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command. Any failure that is the user's to fix is one line on standard error, and status 2."""
-    arguments = sys.argv[1:] if arguments is None else arguments
+    arguments = with_embed_model(sys.argv[1:] if arguments is None else arguments)
     atexit.register(gc.freeze)  # Tearing down Numba's objects would take a fifth of a short command's time.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # Not every console can show every title.

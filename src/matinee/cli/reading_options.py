@@ -2,7 +2,8 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -49,7 +50,7 @@ class Source:
     pivot: Annotated[bool, reading("The file has one row a user and one column an item.")] = False
     encoding: Annotated[str | None, reading("That of files that are not UTF-8, such as windows-1251.", "NAME")] = None
     query: Annotated[str | None, reading("The SELECT that gives the log, from a postgresql:// URL.", "SQL")] = None
-    embed: Annotated[bool, reading("Embed the items' descriptions; downloads a sentence model once.")] = False
+    embed: Annotated[bool, reading("Embed the items' descriptions with a sentence model, downloaded once.")] = False
     embed_model: Annotated[str | None, reading("Embed with this Hugging Face model or folder.", "NAME")] = None
 
     def read(self, **more: Any) -> "Dataset":
@@ -82,3 +83,15 @@ def with_source(command: Callable[..., None]) -> Callable[..., None]:
     run.__signature__ = inspect.Signature([one.replace(kind=one.KEYWORD_ONLY) for one in parameters])  # type: ignore[attr-defined]
     run.__annotations__ = {one.name: one.annotation for one in parameters}
     return run
+
+
+def with_embed_model(arguments: Sequence[str]) -> list[str]:
+    """`--embed NAME` as `--embed-model NAME`, since Typer has no option whose value may be left out."""
+    words = list(arguments)
+    for at, (word, after) in enumerate(zip(arguments, [*arguments[1:], ""], strict=False)):
+        is_on_hub = re.fullmatch(r"\w[\w.-]*/[\w.-]+", after) and not Path(after).parent.exists()
+        if word.startswith("--embed=") or (
+            word == "--embed" and (is_on_hub or Path(after or "-", "tokenizer.json").exists())
+        ):
+            words[at] = word.replace("--embed", "--embed-model", 1)
+    return words

@@ -84,7 +84,7 @@ class Titles:
         name, bracketed_year = split_year(text)
         name, year = article_first(name), bracketed_year or year
         # The name, the tiers to look in, and by how many years sources may differ on what counts as a release.
-        attempts = [(name, (WHOLE, OTHER), 0)]
+        attempts: list[tuple[str, tuple[Tier, ...], int]] = [(name, (WHOLE, OTHER), 0)]
         if not strict and year is None:
             attempts += [(name, (PART, RESPELLED, SHORT), 0)]
         elif not strict:  # Without its year, "The Batman" must not find "Batman".

@@ -29,7 +29,7 @@ class ExportRow:
     kind: Literal["rating", "event", "watched", "watchlist"]
     rating: float | None  # On the model's scale.
     event: str | None
-    position: int | None
+    position: int | None = None
     is_guess: bool = False  # Matched by a part of its title, another spelling or a year that is one off.
     is_ambiguous: bool = False
     near: tuple[int, ...] = ()  # Where there is no position, the items that may be meant.
@@ -46,16 +46,12 @@ def match_export(
 
     rows, searches = [], 0
     for row in read_history(source, feedback, name, partial(_ids_are_ours, finder)).iter_rows(named=True):
-        title, year, (found, is_guess) = row["title"], row["year"], _match(finder, row)
-        label = f"{title} ({year})" if title and year and f"({year})" not in title else title
-        kind: Any = "rating" if row["rating"] is not None else "event" if row["event"] else "watched"
-        said = (row["time"], "watchlist" if row["unseen"] else kind, row["rating"], row["event"])
-        one = ExportRow(label or row["item"] or f"tt{row['imdb']:0>7}", title, year, *said, None)
+        one, (found, is_guess) = _unmatched(row), _match(finder, row)
         if len(found) == 1:
             one = replace(one, position=found[0], is_guess=is_guess)
         elif found:
             one = replace(one, is_ambiguous=True, near=tuple(found[:8]))
-        elif near and title and (searches := searches + 1) <= MOST_SEARCHES:
+        elif near and one.title and (searches := searches + 1) <= MOST_SEARCHES:
             one = replace(one, near=tuple(finder.search(one.label, near)[0].tolist()))
         rows.append(one)
     return _without_superseded(rows)
@@ -75,6 +71,13 @@ def entries_of_table(source: Any, finder: ItemFinder, feedback: Feedback) -> lis
     if len(every) > len(rows):
         progress.note(f"Left out {counted(len(every) - len(rows), 'row')} of the watchlist, as not seen.")
     return [_entry(row.position, row, feedback) for row in rows if row.position is not None]
+
+
+def _unmatched(row: Row) -> ExportRow:
+    title, year, rating, event = row["title"], row["year"], row["rating"], row["event"]
+    label = f"{title} ({year})" if title and year and f"({year})" not in title else title
+    kind: Any = "watchlist" if row["unseen"] else "rating" if rating is not None else "event" if event else "watched"
+    return ExportRow(label or row["item"] or f"tt{row['imdb']:0>7}", title, year, row["time"], kind, rating, event)
 
 
 def _entry(position: int, row: ExportRow, feedback: Feedback) -> Entry:

@@ -48,11 +48,8 @@ def typed(table: Table, values: pl.Series, decimal: str | None) -> tuple[pl.Seri
 
     if LINKS.fullmatch(name) or dtype.is_temporal() or _mostly(some, r"^https?://|^\d{4}-\d\d-\d\d|^\d\d-\w{3}-\d{4}$"):
         return _as_codes(text), "key"
-    if (
-        CODES.fullmatch(name)
-        or CODE_ENDING.search(values.name.removesuffix(":token"))
-        or some.str.contains(r"^0\d+$").mean() > 0.05
-    ):  # type: ignore[operator]
+    is_padded = 20 * some.str.contains(r"^0\d+$").sum() > len(some)
+    if CODES.fullmatch(name) or CODE_ENDING.search(values.name.removesuffix(":token")) or is_padded:
         is_unique = known.n_unique() > 0.9 * len(known) > 5 and "zip" not in name
         return _as_codes(text), "key" if is_unique else "category"
     numbers = (

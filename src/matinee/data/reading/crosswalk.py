@@ -20,7 +20,7 @@ def bridged(sheets: list[Sheet], logged: Logged) -> list[Sheet]:
         is_named_alike = names.plain(sheet.key) == names.plain(logged.column)
         return (
             is_named_alike,
-            logged.ids.is_in(sheet.ids.implode()).sum(),
+            int(logged.ids.is_in(sheet.ids.implode()).sum()),
             names.plain(sheet.key) != "id",
             len(keys[at]),
         )
@@ -67,6 +67,6 @@ def _through(
     if names.plain(sheet.key) == "id":  # It may be the very column that the bridge calls tmdbId.
         direct = (sheet.ids.is_in(bridge.ids.implode()) | logged.has(sheet.ids)).sum()
         for scheme in foreign:
-            if (ids := translated(sheet.ids, scheme)).count() > 1.1 * direct:
+            if (ids := translated(sheet.ids, scheme)).count() > 1.1 * int(direct):
                 return replace(sheet, ids=ids, through=f"{theirs[scheme].name} of {bridge.table.short_name}")
     return None

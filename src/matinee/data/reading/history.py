@@ -62,7 +62,7 @@ def _unnamed_columns(table: Table) -> dict[str, str | None]:
     rest = [name for name in later if name not in years]
     is_ids = not years and sample(table, "1").str.contains(r"^\S*\d\S*$").all()
     first = "imdb" if sample(table, "1").str.contains(r"^tt\d+$").all() else "item" if is_ids else "title"
-    return {first: "1"} | dict(zip(["year"], years, strict=False)) | dict(zip(["rating", "time"], rest, strict=False))
+    return dict([(first, "1"), *zip(["year"], years, strict=False), *zip(["rating", "time"], rest, strict=False)])
 
 
 def _named_columns(table: Table) -> dict[str, str | None]:

@@ -50,7 +50,8 @@ def read_log(bundle: Bundle, options: Options) -> tuple[Log, dict[str, Any]]:
     logged = Logged("user", parts[0].columns.user, _ids([part.users for part in parts]), stores.erased)
     users, user_files = read_catalog(bundle.users, logged, options)
     meant = [entries(part, meaning, options) for part in given] + [live_entries(part, feedback) for part in live]
-    columns = joined_columns(parts, meant, feedback) | {"baskets": _baskets(parts)}
+    columns = joined_columns(parts, meant, feedback)
+    columns["baskets"] = _baskets(parts)
     if any(part.events is not None for part in parts):
         columns["names"] = _joined(parts, [name_codes(part, feedback) for part in parts])
     times, undated = _times(parts)

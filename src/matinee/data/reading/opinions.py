@@ -21,7 +21,9 @@ PHRASES = {
 def verdicts(text: pl.Series, *, strict: bool = False) -> pl.Series:
     """ "like", "dislike" or "" for each opinion in words, or null. A bare yes is one too, unless `strict`."""
     words = text.str.to_lowercase().str.replace_all("’", "'").str.strip_chars(" .!")
-    said = [pl.when(words.str.contains(PHRASE.format(some))).then(pl.lit(verdict)) for verdict, some in PHRASES.items()]
+    said: list[pl.Expr] = [
+        pl.when(words.str.contains(PHRASE.format(some))).then(pl.lit(verdict)) for verdict, some in PHRASES.items()
+    ]
     if not strict:
         said.append(pl.lit(_verdicts(thumbs(text) == 1, thumbs(text) == 0)))
     return pl.select(pl.coalesce(said)).to_series()

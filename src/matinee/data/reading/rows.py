@@ -122,7 +122,17 @@ def read_rows(table: Table, options: Options, *, values: bool = True, keys: Sequ
             times = day + (" " + trimmed(frame[columns.clock])).fill_null("")
         times = parse_times(table, times, options)
         parsed["times"] = times.rechunk() if times.count() else None
-    return Rows(table, columns, user, item, keep, skipped, titles=titles, baskets=baskets and baskets.text(), **parsed)
+    return Rows(
+        table,
+        columns,
+        user,
+        item,
+        keep,
+        skipped,
+        titles=titles,
+        baskets=None if baskets is None else baskets.text(),
+        **parsed,
+    )
 
 
 def _baskets(table: Table, column: pl.Series, options: Options) -> Coded | None:
@@ -180,6 +190,6 @@ def _titles(table: Table, columns: Columns, item: Coded, frame: pl.DataFrame, op
     # Where the rows of one item seldom agree, these are the headlines of reviews.
     agreeing, repeats = commonest["len"].sum() - len(commonest), pairs["len"].sum() - len(commonest)
     is_review = names.plain(columns.title) == "title" and names.first(table.columns, names.REVIEW_TEXT)
-    are_titles = agreeing >= 0.8 * repeats and (agreeing >= len(commonest) or not is_review)
+    are_titles = 5 * agreeing >= 4 * repeats and (agreeing >= len(commonest) or not is_review)
     are_titles |= names.plain(columns.title) in names.TITLE[1]  # A "product name" is no headline.
     return commonest.drop("len") if len(commonest) and (is_given or are_titles) else None

@@ -4,12 +4,11 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from matinee.data.reading.archives import File, files_in
+from matinee.data.reading.archives import File, PathLike, files_in
 from matinee.data.reading.database import queried
 from matinee.data.reading.formats import PARQUET, open_file, open_frame
 from matinee.data.reading.options import Options
@@ -34,7 +33,7 @@ class Bundle:
     main: list[Unopened] = field(default_factory=list)
     items: list[Unopened] = field(default_factory=list)
     users: list[Unopened] = field(default_factory=list)
-    stores: list[str | Path] = field(default_factory=list)
+    stores: list[PathLike] = field(default_factory=list)
 
 
 def opened(one: Unopened, options: Options, names: Sequence[str] = (), *, is_log: bool = True) -> Table:
