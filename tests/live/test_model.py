@@ -25,6 +25,7 @@ LOG = pl.DataFrame(
     orient="row",
 ).with_columns(pl.col("timestamp") + 10**9)
 NUMBERS = count()
+pytestmark = pytest.mark.filterwarnings("ignore:Trained on")  # Live events come years after these logs.
 
 
 @pytest.fixture

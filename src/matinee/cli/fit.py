@@ -70,7 +70,7 @@ def fit_and_save(
     say(f"Fitted {model.name} in {seconds:.1f} s and saved {output} ({output.stat().st_size / 1e6:,.1f} MB).")
     if if_better and old is not None:
         say(f"To go back to the one before: matinee rollback {output}")
-    if store is not None and fitted.data.origin.get("replaced") is not None:
+    if store is not None:
         _retire_outdated(fitted.data, store)
     return fitted
 
@@ -85,7 +85,7 @@ def _read_with_store(
     is_named = any(is_store(one) for one in source.ratings if not (is_url(one) and source.query))
     if is_named and events is None:
         return source.read(), None
-    store = find_store(output, old and old.data, events, create=False)
+    store = find_store(output, None if old is None else old.data, events, create=False)
     if store is None and old is None:  # Only the data can tell whether another model's store is about its users.
         data = source.read()
         if (store := find_store(output, data, events, create=False)) is None:

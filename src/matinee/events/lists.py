@@ -84,6 +84,6 @@ def _folded(db: Session, lists: list[LoggedList], fold: Fold) -> dict[int, str |
         if one.user is not None:
             places[one.user].append(at)
     holders = 'WHERE "user" IN ? AND shown IS NOT NULL'
-    before = dict(db.rows(f'SELECT "user", shown FROM lists {holders}', list(places)))
+    before: dict[str, str] = dict(db.rows(f'SELECT "user", shown FROM lists {holders}', list(places)))
     db.run(f"UPDATE lists SET shown = NULL {holders}", list(before))
     return {own[-1]: fold(before.get(user), [lists[at] for at in own]) for user, own in places.items()}

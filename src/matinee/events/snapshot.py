@@ -20,7 +20,7 @@ EVENTS = {
     "basket": pl.String,
     "list_id": pl.String,
 }
-AHEAD = 2 * 86_400  # Seconds. A row that is dated further ahead has a wrong date, and may be from any time.
+AHEAD = 86_400  # Seconds. A row that is dated further ahead has a wrong date, and may be from any time.
 
 
 @dataclass(frozen=True)

@@ -63,7 +63,8 @@ class LiveUsers:
     def histories(self, ids: pl.Series | Sequence[str]) -> Histories:
         given = pl.Series(ids, dtype=pl.String)
         fitted, names = self._data.histories.of_users(self._data.users.positions(given)), as_ids(given).to_list()
-        changed = vars(self).get("_everyone_changed") or self._changed(self._live.store.versions(names).users)
+        if (changed := vars(self).get("_everyone_changed")) is None:  # A question about a few need not read all.
+            changed = self._changed(self._live.store.versions(names).users)
         if not (places := [at for at, name in enumerate(names) if name in changed]):
             return fitted
         which = np.arange(len(names))

@@ -8,8 +8,8 @@ import numpy as np
 
 from matinee.data.dataset import Dataset
 from matinee.data.histories import Histories
-from matinee.data.reading.changes import as_rows, reviewed, with_rows
 from matinee.events import EventStore
+from matinee.events.changes import as_rows, reviewed, with_rows
 from matinee.events.records import PRESENCE, ItemChange
 from matinee.recommender import Recommender
 

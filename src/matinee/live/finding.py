@@ -8,7 +8,6 @@ import polars as pl
 from xxhash import xxh3_64_hexdigest
 
 from matinee.data.dataset import Dataset
-from matinee.data.reading.archives import SQLITE
 from matinee.errors import MatineeError
 from matinee.events import EventStore, Location, is_url, open_store
 from matinee.events.sqlite import NotAStoreError
@@ -60,6 +59,8 @@ def find_store(model: Location, data: Dataset | None, given: Location | None = N
 
 def is_store(source: str) -> bool:
     """Whether the source of a fit is taken for an event store, as a URL and every SQLite file are."""
+    from matinee.data.reading.archives import SQLITE
+
     if is_url(source) or not (path := Path(source).expanduser()).is_file():
         return is_url(source)
     with path.open("rb") as file:

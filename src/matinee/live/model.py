@@ -7,10 +7,9 @@ from typing import Any, Literal, NamedTuple, overload
 
 from matinee import progress
 from matinee.data.histories import Histories
-from matinee.data.reading.changes import file_digests
-from matinee.data.reading.updates import respelled, update_catalog
 from matinee.errors import MatineeError, NotFoundError, StorageError
 from matinee.events import EventStore
+from matinee.events.changes import file_digests
 from matinee.events.records import PRESENCE, ItemChange, Record
 from matinee.events.scales import convert, scale_of
 from matinee.live.checks import check_text, checked_record, item_id, storable, user_key
@@ -189,6 +188,8 @@ class LiveModel:
 
     def put_items(self, rows: Sequence[dict[str, Any]]) -> list[str]:
         """Add items or change some of their columns, all or none. Returns the ids that still name no item."""
+        from matinee.data.reading.updates import respelled, update_catalog
+
         while True:
             edition = self._latest_edition()
             catalog, changes = edition.whole.data.items, []

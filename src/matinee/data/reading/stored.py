@@ -12,7 +12,6 @@ from matinee.data.catalog import Catalog
 from matinee.data.feedback import Feedback, Kind
 from matinee.data.ids import as_ids
 from matinee.data.reading.archives import SQLITE, File
-from matinee.data.reading.changes import with_changes
 from matinee.data.reading.columns import Columns
 from matinee.data.reading.ids import Coded, verbatim
 from matinee.data.reading.rows import Rows
@@ -20,6 +19,7 @@ from matinee.data.reading.sources import Bundle
 from matinee.data.reading.tables import Table, blanked
 from matinee.errors import MatineeError
 from matinee.events import Location, open_store
+from matinee.events.changes import with_changes
 from matinee.events.scales import NO_RATING, converted, feedback_of
 from matinee.events.snapshot import Snapshot
 from matinee.words import counted, listed

@@ -12,7 +12,6 @@ from xxhash import xxh3_64_hexdigest
 
 from matinee import progress
 from matinee.data.catalog import Catalog
-from matinee.data.reading.updates import update_catalog
 from matinee.errors import MatineeError
 from matinee.events.records import PRESENCE, ItemChange
 from matinee.words import shown
@@ -25,7 +24,8 @@ EMPTY = ""  # The digest of no value.
 def file_digests(changes: Sequence[ItemChange], catalog: Catalog, replaced: Replaced) -> list[str]:
     """For each change, a digest of the value that the catalog's file has in its place."""
     spelling = {name.lower(): name for name in catalog.kinds} | {name: name for name in catalog.kinds}
-    digests, places = [EMPTY] * len(changes), defaultdict(dict[int, int])
+    digests = [EMPTY] * len(changes)
+    places: dict[str, dict[int, int]] = defaultdict(dict)
     for at, (item, column, *_) in enumerate(changes):
         name = spelling.get(column) or spelling.get(column.lower())
         if item in replaced.get(column, ()):
@@ -61,8 +61,12 @@ def as_rows(changes: Iterable[ItemChange]) -> Rows:
 
 def with_rows(catalog: Catalog, rows: Rows) -> Catalog:
     """`update_catalog`, but a row that does not suit the catalog of a later model is left out, with a warning."""
+    if not rows:
+        return catalog
+    from matinee.data.reading.updates import update_catalog  # The readers would slow the start of every command.
+
     try:
-        return update_catalog(catalog, rows) if rows else catalog
+        return update_catalog(catalog, rows)
     except MatineeError as error:
         if len(rows) == 1:
             progress.warn(f"left out a stored change to item {shown(rows[0]['item'])}: {error}")
