@@ -127,15 +127,10 @@ class Histories(Stored, tag="histories"):
         if not merging.has_repeats(self.indptr, self.items, self.n_items):
             return self
         folded: dict[str, Any] = {name: column.copy() for name, column in self.columns().items() if name in FOLDED}
-        pairs = replace(self, names=None, baskets=None, **folded)
-        return pairs._where(pairs.fold(), events=self)
-
-    def fold(self) -> Mask:
-        """Fold each pair's events into one of them, in place, and mark those."""
-        columns = self.columns()
-        ratings, amounts, seen = (columns.get(name, np.zeros(0, COLUMNS[name])) for name in FOLDED)
+        ratings, amounts, seen = (folded.get(name, np.zeros(0, COLUMNS[name])) for name in FOLDED)
         are_verdicts = not self.feedback.is_rated
-        return merging.merge_repeats(self.indptr, self.items, ratings, amounts, seen, self.n_items, are_verdicts)
+        keep = merging.merge_repeats(self.indptr, self.items, ratings, amounts, seen, self.n_items, are_verdicts)
+        return replace(self, names=None, baskets=None, **folded)._where(keep, events=self)
 
     @cached_property
     def strength(self) -> Floats:

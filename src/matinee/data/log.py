@@ -94,6 +94,3 @@ def _joined(merge: Callable[[slice], Histories], chunks: list[slice], events: Hi
         size += len(part.items)
     columns: dict[str, Any] = {name: column[:size] for name, column in pairs.items()}
     return replace(events, indptr=indptr, **columns)
-
-
-merge_in_place = Histories.fold

@@ -1,7 +1,7 @@
 """Three questions about what people come back for: what comes next, what is due, and what goes with a cart."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -28,11 +28,13 @@ FEWEST_QUERIES = 100
 class Repeats(Stored, tag="repeats"):
     """Hands out a scorer for each question. `Repeats()` has learned nothing, and leans on the model's own scorer.
 
-    Only the default model learns these questions, so that the lists of any other stay that model's own.
+    Only the default model learns these questions, so that the lists of any other stay that model's own. With another,
+    a cart goes by plain co-occurrence in baskets.
     """
 
     rate: float | None = None  # The share of choices that were repeats, if the log can tell.
     are_orders: bool = False  # Whether choices come in baskets, and so are spoken of as purchases.
+    has_baskets: bool = False  # Orders, or named visits.
     tables: Tables | None = None
     next_network: Network | None = None
     cart_network: Network | None = None
@@ -46,18 +48,19 @@ class Repeats(Stored, tag="repeats"):
                 f"{rate:.0%} of the events are repeats. Lists leave out what a person has had; ask with include_seen"
                 " for what comes next, repeats included, or with only_seen for what is due."
             )
-        if model.name != DEFAULT:
-            return cls()
         # Ratings that share a second were given in one sitting, which is no basket.
         are_orders = not feedback.is_rated and shares_steps(histories.timeline)
-        nexts, carts = rate >= RARE, are_orders or histories.timeline.baskets is not None
-        known = None if feedback.kind == "counts" and not nexts else rate  # A count may sum up many plays.
-        if not (nexts or carts) or len((events := _latest(choices(histories))).items) < FEWEST_QUERIES:
-            return cls(known, are_orders)
+        has_baskets, learns = are_orders or histories.timeline.baskets is not None, model.name == DEFAULT
+        nexts, carts = learns and rate >= RARE, learns and has_baskets
+        can_tell = nexts or (learns and feedback.kind != "counts")  # One count may sum up many plays.
+        found = cls(rate if can_tell else None, are_orders, has_baskets)
+        if not (nexts or has_baskets) or not len((events := _latest(choices(histories))).items):
+            return found
         is_timed = events.times is not None
         events = events if is_timed else shuffled(events)
-        networks = [_network(some) for some in training.examples(events, is_timed=is_timed, nexts=nexts, carts=carts)]
-        return cls(known, are_orders, Tables.fit(events) if any(networks) else None, *networks)
+        next_network, cart_network = map(_network, training.examples(events, is_timed, nexts=nexts, carts=carts))
+        tables = Tables.fit(events) if next_network or has_baskets else None
+        return replace(found, tables=tables, next_network=next_network, cart_network=cart_network)
 
     def next(self, scorer: Scorer, data: Dataset) -> Scorer:
         """What comes next, repeats included."""
@@ -79,7 +82,7 @@ class Repeats(Stored, tag="repeats"):
             return self.next(scorer, data)
         items = np.array(cart, np.int32)
         fallback = CartAsHistory(scorer, data, items)
-        if self.tables and self.cart_network:
+        if self.tables and self.has_baskets:
             return Learned(fallback, self.are_orders, False, self.tables, self.cart_network, items)
         return fallback
 

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from matinee.arrays import Floats, Ints, Mask
-from matinee.kernels import sequences as columns
-from matinee.kernels.sequences import Queries, Steps, gather_evidence
+from matinee.kernels import evidence as columns
+from matinee.kernels.evidence import Queries, gather_evidence
+from matinee.kernels.sequences import WITH, Steps
 from matinee.models.repeats.tables import STATS, Tables
 
 MOST_OWN, MOST_NEW = 200, 120
@@ -28,6 +29,16 @@ class Shortlists(NamedTuple):
     @property
     def row_indices(self) -> Ints:
         return np.repeat(np.arange(len(self.indptr) - 1), np.diff(self.indptr))
+
+    @property
+    def together(self) -> Floats:
+        """The logarithm of how often each candidate shares a basket with the items of the last step, or the cart."""
+        return self.features[:, columns.FROM_LAST + WITH]
+
+    @property
+    def lift(self) -> Floats:
+        """The logarithm of how many times more often that is than chance."""
+        return self.together - self.features[:, columns.SHARED + columns.OWN + STATS.index("in_baskets")]
 
 
 def shortlists(

@@ -10,8 +10,8 @@ import numpy as np
 from matinee.arrays import Floats, Ints
 from matinee.stored import Stored
 
-HIDDEN = (48, 24)
-EPOCHS, FEWEST_STEPS = 5, 200
+HIDDEN = (32, 16)
+EPOCHS, FEWEST_STEPS = 3, 200
 RATE, DECAY = 0.01, 0.05  # Adam's highest step size, and its weight decay (Loshchilov and Hutter 2019).
 
 

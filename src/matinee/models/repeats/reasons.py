@@ -7,7 +7,8 @@ from matinee.data.catalog import Catalog
 from matinee.data.histories import Histories
 from matinee.data.timelines import choices, steps_of
 from matinee.data.titles import spoken
-from matinee.kernels.sequences import SOURCES, WITH
+from matinee.kernels.evidence import SOURCES
+from matinee.kernels.sequences import WITH
 from matinee.models.repeats.tables import STATS, Tables
 
 DAY = 86_400

@@ -12,7 +12,7 @@ from matinee.data.feedback import Event
 from matinee.data.histories import Histories
 from matinee.data.timelines import choices, steps_of
 from matinee.kernels import parallel
-from matinee.kernels.sequences import Queries
+from matinee.kernels.evidence import Queries
 from matinee.kernels.shortlists import fill_up, top_of_runs
 from matinee.kernels.sparse import Sparse
 from matinee.kernels.top import Top
@@ -23,6 +23,9 @@ from matinee.models.repeats.network import Network, softmax
 from matinee.models.repeats.tables import Tables
 
 LEAST = np.float32(1e-9)  # The lowest score on a shortlist. What is not on it scores less.
+# A cart's scores are multiplied by the lift, from 1 up to this, so that companions overtake what sells anyway.
+# On validation baskets of Ta-Feng, that keeps them more accurate than co-occurrence with a third of its best sellers.
+MOST_LIFT = 4
 BLOCK = 64  # Histories whose features are held at once.
 
 
@@ -94,7 +97,7 @@ class Learned(Shortlisted, tag="learned-shortlist"):
     """A score is the item's share of what the person is expected to choose from the shortlist."""
 
     tables: Tables
-    network: Network
+    network: Network | None  # A cart can do without, by plain co-occurrence.
     cart: Ints = field(default_factory=lambda: np.zeros(0, np.int32))
 
     def shortlists(self, histories: Histories) -> Sparse:
@@ -104,7 +107,10 @@ class Learned(Shortlisted, tag="learned-shortlist"):
         queries = Queries(starts, stops, rows, np.zeros(count, np.int64), np.full(count, len(self.cart)), self.cart)
         is_timed = np.full(count, events.times is not None)
         lists = shortlists(self.tables, log, queries, is_timed, histories.n_items, only_own=self.only_own)
-        return Sparse(lists.indptr, lists.items, softmax(lists.indptr, self.network(lists.features)) + LEAST)
+        logits = self.network(lists.features) if self.network else lists.together
+        if len(self.cart):
+            logits = logits + np.clip(lists.lift, 0, np.log(np.float32(MOST_LIFT)))
+        return Sparse(lists.indptr, lists.items, softmax(lists.indptr, logits) + LEAST)
 
     def causes(self, history: Histories, items: Ints) -> Floats:
         if len(self.cart):

@@ -10,12 +10,14 @@ from matinee.arrays import Floats, Ints, Mask
 from matinee.data.histories import Histories
 from matinee.data.timelines import baskets_of, steps_of
 from matinee.kernels import merging, parallel
-from matinee.kernels.sequences import CHANNELS, Index, Steps, count_links
+from matinee.kernels.evidence import Index
+from matinee.kernels.sequences import CHANNELS, Steps, count_links
 from matinee.stored import Stored
 
 LINKS = 128  # Kept for each item.
 COUNTED, POSTINGS = 3000, 250  # An item's latest events that its links are counted from, and its latest users.
 TRENDING = 32
+RARITY = 0.3  # Links are kept by count / users^RARITY, as by count alone only the best sellers would be.
 HALF_LIVES = (0.01, 0.05, 0.25)  # Of popularity, in shares of the log's events, so that they suit any pace.
 STATS = (
     "users",
@@ -72,8 +74,7 @@ class Tables(Stored, tag="repeat-tables"):
 
         starts = item_indptr[:-1]
         stops = np.minimum(item_indptr[1:], starts + COUNTED)
-        # Ranking links by count alone would keep only the best sellers.
-        weights = as_source, as_target, np.exp2(-ages / np.float32(0.1)), (users + 10) ** np.float32(-0.3)
+        weights = as_source, as_target, np.exp2(-ages / np.float32(0.1)), (users + 10) ** np.float32(-RARITY)
 
         def count(run: slice) -> tuple[Ints, Ints, Floats]:
             return count_links(sources[run], starts[run], stops[run], by_item, owners, log, baskets, *weights, LINKS)

@@ -10,13 +10,15 @@ from matinee.data.histories import Histories
 from matinee.data.splits.replay import cut_time
 from matinee.data.timelines import baskets_of, run_starts, steps_of
 from matinee.kernels import merging, parallel
-from matinee.kernels.sequences import Queries, Steps
+from matinee.kernels.evidence import Queries
+from matinee.kernels.sequences import Steps
 from matinee.models.repeats.features import shortlists
 from matinee.models.repeats.network import Batch
 from matinee.models.repeats.tables import Tables
 
-LATER, ROUNDS = 0.1, 3  # The share of the events that a round replays, and how many rounds go back in turn.
-MOST_QUERIES, MOST_CARTS = 60_000, 15_000
+LATER = 0.1  # The share of the events that a round replays. Rounds go back in turn, until there are enough queries.
+MOST_ROUNDS, MOST_REFITTED = 8, 1_000_000  # Or until the tables have been fitted on this many events in all.
+MOST_QUERIES, MOST_CARTS = 40_000, 10_000
 MOST_STOPS = 16  # For one user in one round, so that no account decides much.
 BLOCK = 128  # Queries in a batch.
 UNTIMED = 0.4  # The share of queries whose times are hidden, as those of a given history may be.
@@ -34,12 +36,14 @@ class Asked(NamedTuple):
     wanted: Ints
 
 
-def examples(events: Histories, *, is_timed: bool, nexts: bool, carts: bool) -> tuple[list[Batch], list[Batch]]:
+def examples(events: Histories, is_timed: bool, *, nexts: bool, carts: bool) -> tuple[list[Batch], list[Batch]]:
     """Batches for what comes next and for what completes a cart, each if asked for. `events` must have times."""
     log, rng = steps_of(events), np.random.default_rng(0)
     found: tuple[list[Batch], list[Batch]] = [], []
     budgets = [MOST_QUERIES * nexts, MOST_CARTS * carts]
     for cut, later in _rounds(log.times):
+        if max(budgets) <= 0:
+            break
         tables = Tables.fit(events.where(log.times < cut))
         for kind, ask in enumerate((_next_steps, _rests_of_baskets)):
             if budgets[kind] > 0:
@@ -47,15 +51,13 @@ def examples(events: Histories, *, is_timed: bool, nexts: bool, carts: bool) -> 
                 budgets[kind] -= len(asked.starts)
                 has_times = (rng.random(len(asked.starts)) >= UNTIMED) & is_timed
                 found[kind].extend(_batches(tables, log, asked, has_times, events.n_items))
-        if max(budgets) <= 0:
-            break
     return found
 
 
 def _rounds(times: Ints) -> Iterator[tuple[int, Mask]]:
     """Moments to cut the log at, the latest first, each with the events from there to the cut before."""
     left = np.ones(len(times), np.bool_)
-    for _ in range(ROUNDS):
+    for _ in range(min(MOST_ROUNDS, 1 + MOST_REFITTED // len(times))):
         cut = cut_time(times[left], 1 - LATER) if left.sum() > 1 else times.min()
         if cut == times.min():
             return
