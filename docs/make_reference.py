@@ -8,7 +8,7 @@ from typing import Any, get_args
 from typer.main import get_command
 
 import matinee
-from matinee.cli import app
+from matinee.cli import application
 from matinee.models.registry import MODELS, model_class
 from matinee.models.settings import Range, settings_of
 from matinee.query.options import OPTIONS, Options
@@ -103,7 +103,7 @@ def page() -> Iterator[str]:
     for name in MODELS:
         yield from model(name)
     yield "## Commands"
-    commands = get_command(app)
+    commands = get_command(application())
     yield from command("matinee", commands)
     yield "### Reading options"
     yield table(("Option", "Meaning"), *(option(one) for one in commands.commands["fit"].params if is_reading(one)))

@@ -5,45 +5,55 @@ import gc
 import io
 import sys
 from collections.abc import Sequence
-from typing import Any
+from importlib import import_module
 
 import typer
 
 from matinee import progress
-from matinee.cli import ask, demo, evaluate, events, export, fit, inspect, serve, spark, split, stats
 from matinee.cli.output import Terminal, say
 from matinee.cli.reading_options import with_embed_model
 from matinee.errors import MatineeError
 
-app = typer.Typer(
-    name="matinee",
-    help="From a ratings file to a measured, explained and served recommender.",
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-PANELS: dict[str, list[Any]] = {
-    "Start": [demo.demo, inspect.inspect, fit.fit],
-    "Ask": [ask.recommend, ask.home, ask.recommend_group, ask.similar, ask.predict, ask.search, ask.info],
-    "Measure": [evaluate.evaluate, evaluate.tune, split.split],
-    "Ship": [serve.serve, fit.rollback, stats.stats, export.export],
+# For each panel of the help: its commands, and the module that has each as a function, or as a group called `app`.
+PANELS = {
+    "Start": {"demo": "demo", "inspect": "inspect", "fit": "fit"},
+    "Ask": dict.fromkeys(["recommend", "home", "recommend-group", "similar", "predict", "search", "info"], "ask"),
+    "Measure": {"evaluate": "evaluate", "tune": "evaluate", "split": "split"},
+    "Ship": {"serve": "serve", "rollback": "fit", "stats": "stats", "export": "export"}
+    | {"events": "events", "spark": "spark"},
 }
-for panel, commands in PANELS.items():
-    for command in commands:
-        app.command(rich_help_panel=panel)(command)
-app.add_typer(events.app, name="events", rich_help_panel="Ship")
-app.add_typer(spark.app, name="spark", rich_help_panel="Ship")
+
+
+def application(wanted: str | None = None) -> typer.Typer:
+    """With only the `wanted` command if there is one, since declaring the others takes time."""
+    app = typer.Typer(
+        name="matinee",
+        help="From a ratings file to a measured, explained and served recommender.",
+        callback=lambda: None,  # Keeps a lone command a subcommand.
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    commands = [(panel, name, home) for panel, homes in PANELS.items() for name, home in homes.items()]
+    for panel, name, home in [command for command in commands if command[1] == wanted] or commands:
+        module = import_module(f"matinee.cli.{home}")
+        if command := getattr(module, name.replace("-", "_"), None):
+            app.command(name, rich_help_panel=panel)(command)
+        else:
+            app.add_typer(module.app, name=name, rich_help_panel=panel)
+    return app
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command. Any failure that is the user's to fix is one line on standard error, and status 2."""
-    arguments = with_embed_model(sys.argv[1:] if arguments is None else arguments)
+    arguments = with_embed_model(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    gc.set_threshold(100_000)  # Imports make many objects and no garbage.
     atexit.register(gc.freeze)  # Tearing down Numba's objects would take a fifth of a short command's time.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # Not every console can show every title.
     try:
         with progress.listening(Terminal()):
-            return app(arguments or ["--help"], prog_name="matinee", standalone_mode=False) or 0
+            return application(arguments[0])(arguments, prog_name="matinee", standalone_mode=False) or 0
     except MatineeError as error:
         say(f"matinee: {error}")
     except typer.TyperException as error:

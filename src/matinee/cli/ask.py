@@ -12,6 +12,7 @@ from matinee.cli.list_options import Exclude, ListOptions, Offset, Person, Rate,
 from matinee.cli.options import Json, Length, ModelFile, Where, check_output, with_option_groups
 from matinee.cli.output import printable, say, show, show_json
 from matinee.cli.reading_options import ItemColumn, TimeColumn, TimeFormat, UserColumn
+from matinee.cli.starting import put_off_numpy_tools
 from matinee.errors import MatineeError
 
 if TYPE_CHECKING:
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 def opened(model: Path, events: str | None) -> "AbstractContextManager[Recommender]":
     """The model with its event store applied."""
+    put_off_numpy_tools()
     from matinee.live import applied
 
     return applied(model, events)

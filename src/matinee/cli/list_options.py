@@ -65,9 +65,10 @@ class Person:
         rated = [_rating(finder, text) for text in self.rate or []]
         announce(finder, [name for name, _ in rated])
         if not feedback.is_rated and any(value and value[0].isdigit() for _, value in rated):
-            progress.note(
-                "This model has no ratings, so a number is a count, and 1 is a like. Write ITEM=dislike for a dislike."
-            )
+            meaning = "a count, and 1 is a like"
+            if feedback.watch_length:
+                meaning = "how much was watched, in the log's unit, and an early stop is a skip"
+            progress.note(f"This model has no ratings, so a number is {meaning}. Write ITEM=dislike for a dislike.")
         if self.user is not None and self.user not in rec.answers.users:
             progress.note(f'There is no user "{self.user}" in the model, so it knows nothing of them.')
         return rec.answers.history(self.user, [*entries_of(self.history, finder, feedback), *rated], self.ordered)

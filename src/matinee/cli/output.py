@@ -41,14 +41,14 @@ def cell(value: Any) -> str:
 def show(frame: "pl.DataFrame", as_json: bool = False, title: str | None = None) -> None:
     if as_json:
         return show_json(frame.to_dicts())
-    if len(frame) > LONGEST_TABLE:
-        return _show_plainly(frame)
+    if len(frame) > LONGEST_TABLE or not sys.stdout.isatty():
+        return _show_plainly(frame, title)
     from rich import box
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
 
-    console = Console(width=None if sys.stdout.isatty() else 10_000)  # A pipe gets each row on one line.
+    console = Console()
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for name, dtype in frame.schema.items():
         style = "bold" if name == "title" else "dim" if name in ("item", "source") else None
@@ -68,13 +68,16 @@ def show(frame: "pl.DataFrame", as_json: bool = False, title: str | None = None)
     return None
 
 
-def _show_plainly(frame: "pl.DataFrame") -> None:
+def _show_plainly(frame: "pl.DataFrame", title: str | None) -> None:
+    """Each row on one line, as a pipe wants it."""
+    if title:
+        print(printable(title))
     columns = []
     for column in frame:
         cells = [printable(column.name), *map(cell, column.to_list())]
         width, pad = max(map(len, cells)), str.rjust if column.dtype.is_numeric() else str.ljust
         columns.append([pad(text, width) for text in cells])
-    sys.stdout.writelines("   ".join(row) + "\n" for row in zip(*columns, strict=True))
+    sys.stdout.writelines("   ".join(row).rstrip() + "\n" for row in zip(*columns, strict=True))
 
 
 class Terminal(Listener):

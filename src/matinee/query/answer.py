@@ -39,9 +39,8 @@ class Answer(NamedTuple):
         return [dict(zip(table, values, strict=True)) for values in zip(*table.values(), strict=True)]
 
     def frame(self) -> pl.DataFrame:
-        return pl.DataFrame(
-            [pl.Series(name, values, TYPES.get(name, pl.Float64)) for name, values in self.table().items()]
-        )
+        first, *others = (pl.Series(name, values, TYPES.get(name, pl.Float64)) for name, values in self.table().items())
+        return first.to_frame().hstack(others, in_place=True)  # A quarter of the cost of the constructor.
 
 
 def long_frame(owners: pl.Series, lists: Any, items: Catalog, offset: int = 0) -> pl.DataFrame:

@@ -144,7 +144,7 @@ class Ranker:
     def _best(self, scorer: Scorer, query: Query, depth: int, allowed: Mask, skip: Histories) -> Lists:
         """By score alone. Popularity answers for the cold-start users of a model that cannot."""
         histories = query.histories
-        is_known = self.knows(scorer, histories) | bool(query.cart or query.only_seen)
+        is_known = np.ones(len(histories), np.bool_) if query.cart or query.only_seen else self.knows(scorer, histories)
         if scorer.starts_cold or is_known.all():
             items, scores = scorer.top(histories, depth, allowed, skip)
         else:
@@ -152,8 +152,9 @@ class Ranker:
             for one, rows in ((scorer, np.flatnonzero(is_known)), (self.popularity, np.flatnonzero(~is_known))):
                 if len(rows):
                     items[rows], scores[rows] = one.top(histories[rows], depth, allowed, skip[rows])
-        is_personal = (scores != 0) & (is_known & scorer.is_personal)[:, None]
-        return Lists(items, scores, (~is_personal).view(np.int8))
+        is_popular = scores == 0  # No evidence. True and false are the codes of the two sources.
+        is_popular[~is_known if scorer.is_personal else slice(None)] = True
+        return Lists(items, scores, is_popular.view(np.int8))
 
     def _page(self, scorer: Scorer, query: Query, lists: Lists) -> Lists:
         if query.adjust:
