@@ -67,6 +67,7 @@ def test_every_command_applies_the_store(run):
 @pytest.mark.parametrize("words", ["movies.matinee", "other.matinee", "movies.matinee movies.events.sqlite"])
 def test_a_fit_applies_the_store_once(run, words):
     serve_and_change()
+    assert "also an input" in run(f"{FIT} movies.events.sqlite --events movies.events.sqlite", 2).err
     assert "movies.events.sqlite" in run(f"{FIT} {words}").err
     data = matinee.load(words.split()[0]).data
     assert data.users.index.keys() & {"5", "6", "ada", "account"} == {"ada", "account"}
@@ -103,6 +104,11 @@ def test_a_store_moves_to_postgresql_where_fits_read_it(run, postgres):  # noqa:
     url = postgres.url()
     said = [run(f"events move movies.events.sqlite {url}"), run("recommend movies.matinee --user 5", 2)]
     said += [run(f"{FIT} movies.matinee --events {url}"), run(f"recommend movies.matinee --user 5 --events {url}")]
+    with open_store(url) as store, store.database.writing() as db:
+        db.run("CREATE TABLE public.orders AS SELECT n / 3 AS user_id, n / 2 AS item_id FROM generate_series(0, 30) n")
+    query = ["--query", "SELECT * FROM orders", "--events", url, "--model", "popular"]
+    assert main(["fit", url, *query, "-o", "shop.matinee"]) == 0
+    assert matinee.load("shop.matinee").data.users.index.keys() & {"4", "5", "ada"} == {"4", "ada"}
     assert "was moved to postgresql://127.0.0.1" in said[1].err
     assert matinee.load("movies.matinee").data.users.index.keys() & {"5", "ada"} == {"ada"}
     assert PASSWORD not in str(said)
@@ -127,7 +133,7 @@ def test_a_bad_export_leaves_the_old_model(run, reason):
 
 @pytest.mark.parametrize("dropped", [[], ["timestamp"]], ids=["timed", "untimed"])
 def test_only_a_model_that_is_as_good_replaces_the_old_one_which_can_come_back(run, dropped):
-    ratings(1000).drop(dropped).write_csv("ratings.csv")
+    ratings(400).drop(dropped).write_csv("ratings.csv")
     run(f"{FIT} movies.matinee")
     before = Path("movies.matinee").read_bytes()
     assert "NDCG@10 changes by -" in run(f"{FIT} movies.matinee --if-better --model popular", 3).err

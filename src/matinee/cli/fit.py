@@ -10,7 +10,7 @@ from typer import Exit, Option
 
 import matinee
 from matinee.cli.events import Events
-from matinee.cli.options import Json, ModelFile, ModelName, Settings, chosen_model
+from matinee.cli.options import Json, ModelFile, ModelName, Settings, check_output, chosen_model
 from matinee.cli.output import say, show_json
 from matinee.cli.reading_options import Source, with_source
 from matinee.errors import MatineeError
@@ -93,6 +93,7 @@ def _read_with_store(
         if "-" in source.ratings:
             raise MatineeError(f"{store} has served a model of this data; pass --events with it, or --events none")
     if store is not None:
+        check_output(output, store)
         say(f"Applying the feedback, erasures and item changes in {shown_url(store) if is_url(store) else store}.")
     return source.read(events=store), store
 

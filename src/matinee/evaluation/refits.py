@@ -1,20 +1,23 @@
 """Whether a refit may replace the model in service."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 
 from matinee import progress
+from matinee.arrays import Mask
 from matinee.data.dataset import Dataset
+from matinee.data.log import Log
 from matinee.data.reading.account import feedback_in_words
 from matinee.errors import MatineeError
 from matinee.evaluation.comparison import evaluate
-from matinee.evaluation.holdout import split
 from matinee.models.base import Model
 from matinee.recommender import Recommender, fit
 
 MOST_LOST = 0.25  # A window of 30 days that is refitted weekly turns over a little less.
 HOLDOUT = 0.1
-SAMPLED_USERS = 20_000
+SAMPLED_USERS = 20_000  # Users are in the order of their ids' hashes, so the first are a fair sample.
 
 
 def objection(old: Recommender, data: Dataset, model: Model) -> str | None:
@@ -58,27 +61,33 @@ def _share_changed(old: Dataset, new: Dataset) -> float:
 
 
 def _trial(old: Recommender, data: Dataset, model: Model) -> str | None:
-    """Judge both sides on the latest events, each with its own settings and its own data from before those."""
-    train, test = split(data, holdout=HOLDOUT)
-    log = old.data.log
-    if not len(log):
-        raise MatineeError("the model in service holds no histories")
-    if log.times is not None and (times := test.histories.timeline.times) is not None:
-        is_judged = log.times >= times.min()
-    else:
-        users = test.users.positions(log.users.ids).astype(np.int64)[log.user]
-        items, width = test.items.positions(log.items.ids)[log.item], len(test.items)
-        judged = test.histories.row_indices.astype(np.int64) * width + test.histories.items
-        is_judged = (items >= 0) & np.isin(users * width + items, judged)
+    """Judge both sides on each user's latest choices, each with its own settings and its own data without those.
+
+    One cut in time would leave few users with a history on both sides of it, and so find few differences clear.
+    """
+    pairs = data.histories[:SAMPLED_USERS]
+    lengths = pairs.lengths[pairs.row_indices]
+    from_end = pairs.indptr[1:][pairs.row_indices] - np.arange(len(pairs.items))
+    latest = pairs.where((from_end <= np.ceil(HOLDOUT * lengths)) & (lengths > 1))
+    judged = latest.row_indices.astype(np.int64) * len(data.items) + latest.items
+
+    def is_judged(log: Log) -> Mask:
+        users, items = data.users.positions(log.users.ids)[log.user], data.items.positions(log.items.ids)[log.item]
+        return (items >= 0) & np.isin(users.astype(np.int64) * len(data.items) + items, judged)
+
+    logs = {"old": old.data.log, "new": replace(data, unmerged=None).log}
+    if not len(judged) or not len(logs["old"]):
+        raise MatineeError("a side has no history of two items or more")
+    held, settings = {side: is_judged(log) for side, log in logs.items()}, {"old": old.model, "new": model}
     with progress.listening(progress.Collector()):  # The trial fits would only repeat what the real one says.
-        if is_judged.any():
-            old = fit(Dataset.from_log(log.select(~is_judged)), old.model)
-        result = evaluate({"old": old, "new": fit(train, model)}, test=test, metric="ndcg")
+        sides = {side: fit(Dataset.from_log(log.select(~held[side])), settings[side]) for side, log in logs.items()}
+        test = Dataset.from_log(logs["new"].select(held["new"]), keep_unrated=False)
+        result = evaluate(sides, test=test, metric="ndcg")
     if (difference := result.difference("new", "old")) is None:
         return "one of the two failed in the trial"
-    events = f"{len(test.histories.timeline.items):,} {'random' if test.histories.times is None else 'latest'} events"
     change = f"{result.title(result.metric)} changes by {difference.text(3, '+')}"
-    found = f"{change} on {events} that neither side was fitted on"
+    which = "random" if pairs.times is None else "the latest"
+    found = f"{change} on {which} choices of {difference.users:,} users, which neither side was fitted on"
     if difference.is_clear and difference.value < 0:
         return found
     progress.note(f"{found}.")

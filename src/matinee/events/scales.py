@@ -1,5 +1,8 @@
 """A stored rating keeps its scale, so that it means the same to a model with another."""
 
+from collections.abc import Callable
+from functools import cache, partial
+
 import polars as pl
 
 from matinee.data.feedback import UNRATED, Feedback
@@ -51,6 +54,11 @@ def convert(rating: float | None, event: str | None, scale: str | None, feedback
     if abs(round(5 * share - 3, 6)) >= 1:  # As `Feedback.strength` has it: 4 of 5 is a like, and 2 of 5 a dislike.
         return None, "like" if share > 0.6 else "dislike"
     return UNRATED * (feedback.watch_length or 1), None  # Half a thumb, half a play, or half the usual length.
+
+
+def converter(feedback: Feedback) -> Callable[[float | None, str | None, str | None], Said | None]:
+    """`convert` for many events, of which few differ."""
+    return cache(partial(convert, feedback=feedback))
 
 
 def converted(rows: pl.DataFrame, feedback: Feedback) -> pl.DataFrame:

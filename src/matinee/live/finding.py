@@ -3,16 +3,19 @@
 import os
 from contextlib import ExitStack
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import polars as pl
 from xxhash import xxh3_64_hexdigest
 
 from matinee.data.dataset import Dataset
 from matinee.errors import MatineeError
-from matinee.events import EventStore, Location, is_url, open_store
-from matinee.events.sqlite import NotAStoreError
 from matinee.words import listed
 
+if TYPE_CHECKING:
+    from matinee.events import EventStore
+
+Location = str | os.PathLike[str]
 NONE = "none"  # As a location: use no store.
 ENDING = ".events.sqlite"
 SUFFIXES = (".sqlite", ".sqlite3", ".db")
@@ -60,6 +63,7 @@ def find_store(model: Location, data: Dataset | None, given: Location | None = N
 def is_store(source: str) -> bool:
     """Whether the source of a fit is taken for an event store, as a URL and every SQLite file are."""
     from matinee.data.reading.archives import SQLITE
+    from matinee.events import is_url
 
     if is_url(source) or not (path := Path(source).expanduser()).is_file():
         return is_url(source)
@@ -74,8 +78,11 @@ def _beside(model: Path) -> list[Path]:
     return [path for path in found if path.is_file() and path.stat().st_size]
 
 
-def _opened(path: Path, own: Path) -> EventStore | None:
+def _opened(path: Path, own: Path) -> "EventStore | None":
     """None for another program's database."""
+    from matinee.events import open_store
+    from matinee.events.sqlite import NotAStoreError
+
     try:
         return open_store(path, write=False)
     except MatineeError as error:
@@ -84,6 +91,6 @@ def _opened(path: Path, own: Path) -> EventStore | None:
         return None
 
 
-def _concerns(store: EventStore, data: Dataset) -> bool:
+def _concerns(store: "EventStore", data: Dataset) -> bool:
     named = ((data.users, list(store.users())), (data.items, [change.item for change in store.items()]))
     return any((catalog.positions(pl.Series(ids, dtype=pl.String)) >= 0).any() for catalog, ids in named)

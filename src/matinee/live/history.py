@@ -9,7 +9,7 @@ from matinee.data.extending import extended
 from matinee.data.feedback import Entry, Event
 from matinee.data.histories import Histories
 from matinee.events.records import Span, StoredEvent
-from matinee.events.scales import convert
+from matinee.events.scales import converter
 
 
 def fitted_rows(data: Dataset, spans: list[Span], mark: int) -> list[int]:
@@ -29,9 +29,9 @@ def history_now(data: Dataset, user: str, rows: list[int], events: list[StoredEv
     if guests := [entry for guest in timelines for entry in _entries(guest)]:
         timeline = extended(timeline, guests, user, data.items)
 
-    entries = []
+    entries, convert = [], converter(data.feedback)
     for seq, item, rating, event, timestamp, scale, _ in events:
-        position, said = data.items.position(item), convert(rating, event, scale, data.feedback)
+        position, said = data.items.position(item), convert(rating, event, scale)
         if position is not None and said and seq > retracted.get(item, 0):
             entries.append(data.feedback.entry(position, Event(item, *said, timestamp)))
     history = data.history(user, entries, stored=timeline) if entries else net_of_returns(timeline.merged())

@@ -11,7 +11,7 @@ from matinee.errors import MatineeError, NotFoundError, StorageError
 from matinee.events import EventStore
 from matinee.events.changes import file_digests
 from matinee.events.records import PRESENCE, ItemChange, Record
-from matinee.events.scales import convert, scale_of
+from matinee.events.scales import converter, scale_of
 from matinee.live.checks import check_text, checked_record, item_id, storable, user_key
 from matinee.live.edition import Edition, mark_of, outdated_by
 from matinee.live.finding import fingerprint
@@ -138,11 +138,8 @@ class LiveModel:
     def _warn_of_unused_events(self) -> None:
         data, events = self.rec.data, self.store.recent(self.mark, MAX_EVENTS)
         unknown = [item for item, *_ in events if data.items.position(item) is None]
-        unsaid = [
-            event or f"{rating:g}"
-            for _, rating, event, scale in events
-            if not convert(rating, event, scale, data.feedback)
-        ]
+        convert = converter(data.feedback)
+        unsaid = [event or f"{rating:g}" for _, rating, event, scale in events if not convert(rating, event, scale)]
         for found, why in ((unknown, "name items that the model lacks"), (unsaid, "mean nothing on its scale")):
             if found:
                 some = listed(list(dict.fromkeys(found)), 5)
