@@ -103,6 +103,10 @@ def test_a_refund_on_a_row_of_its_own_undoes_the_purchase(rows):
     assert rows("user,item,rating,status\na,y,2,refunded\n") == [("a", "y", 2)]
 
 
+def test_a_cancelled_show_is_no_cancelled_order(rows):
+    assert rows("user,item,status\na,x,Canceled\na,y,Ended\n") == [("a", "x"), ("a", "y")]
+
+
 def test_analytics_events_have_their_usual_weights(read):
     data = read(
         "event_timestamp,event_name,user_id,user_pseudo_id,item_id\n"

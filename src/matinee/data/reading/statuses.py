@@ -16,6 +16,7 @@ VOID = (
     r"^(wc|order|payment|fully)?[ _-]?(refund(ed)?|cancel|cancell?(ed|ation)|void(ed)?|returned|failed|declined"
     r"|charge_?back|reversed)([ _-]by[ _-].*)?$"
 )
+OF_SHOWS = ["ended", "returning series", "released", "running"]  # Beside these, it is the show that was cancelled.
 
 
 def void_rows(columns: Columns, frame: pl.DataFrame, item: Coded, basket: Coded | None) -> Mask | None:
@@ -44,6 +45,8 @@ def _marks(column: pl.Series) -> pl.Series:
     words = written.str.to_lowercase()
     if names.plain(column.name) in names.VOID_FLAGS:
         return text.is_in(written.filter(~words.is_in([*DOWN, "0.0", "nan", "none"])).implode())
+    if words.is_in(OF_SHOWS).any():
+        return text.is_in([])
     if 2 * text.is_in(written.filter(words == "returned").implode()).sum() > len(text):
         words = words.replace("returned", "")  # As in a library, where that is what becomes of every loan.
     return text.is_in(written.filter(words.str.contains(VOID)).implode())
