@@ -7,7 +7,7 @@ def _own_surroundings(tmp_path, monkeypatch):
     monkeypatch.delenv("MATINEE_TOKEN", raising=False)
     monkeypatch.delenv("MATINEE_EVENTS", raising=False)
     monkeypatch.setattr("matinee.server.served.TRENDS_SECONDS", 3600)  # Or lists would change in the middle of a test.
-    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    monkeypatch.setattr("matinee.server.following.gettempdir", lambda: tmp_path)
 
 
 @pytest.fixture

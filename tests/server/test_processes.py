@@ -129,7 +129,7 @@ def test_a_full_disk_a_crash_and_ctrl_c(model, events, rec):
         ("movies.matinee movies.matinee --split most", "a number for each"),
         ("movies.matinee --events none", "needs an event store"),
         ("missing.matinee", "cannot read missing.matinee"),
-        ("movies.matinee --events movies.matinee", "cannot open the event store"),
+        ("movies.matinee --events movies.matinee", "not an event store"),
         ("movies.matinee --events nowhere/events.sqlite", "cannot open the event store"),
     ],
 )

@@ -76,7 +76,7 @@ def test_a_group_is_the_librarys_and_counts_live_events(client, rec):
     asked = {"members": [5, {"name": "Sam", "history": {"1": 5}}], "n": 5}
     found = client.post("/v1/group", json=asked).json()["items"]
     assert [row["item"] for row in found] == rec.recommend_group([5, {"1": 5}], n=5)["item"].to_list()
-    assert {name for row in found for name in row["suits"]} == {"user 5", "Sam"}
+    assert {name for row in found for name in row["suits"]} == {"5", "Sam"}
     tell(client, 5, top := found[0]["item"])
     assert top not in [row["item"] for row in client.post("/v1/group", json=asked).json()["items"]]
 

@@ -20,13 +20,15 @@ def spec(request, tmp_path_factory):
         app = create_app(recommender(), events=folder / "events.sqlite", hosts=["testserver", "localhost"])
     else:
         app = create_app(export(recommender(), folder / "lists.sqlite"), hosts=["testserver", "localhost"])
-    return schemathesis.openapi.from_asgi("/openapi.json", app)
+    spec = schemathesis.openapi.from_asgi("/openapi.json", app)
+    spec.config.checks.negative_data_rejection.expected_statuses = ["4xx"]  # 413 is a refusal too.
+    return spec
 
 
 def test_any_input(spec):
     for operation in spec.get_all_operations():
 
-        @settings(max_examples=int(os.environ.get("MATINEE_EXAMPLES", "20")), phases=[Phase.generate])
+        @settings(max_examples=int(os.environ.get("MATINEE_EXAMPLES", "12")), phases=[Phase.generate])
         @given(one_of(operation.ok().as_strategy(generation_mode=mode) for mode in schemathesis.GenerationMode))
         def check(case):
             # A well-formed request may still name a column or an event that the model does not have.

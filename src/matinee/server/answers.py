@@ -41,13 +41,12 @@ def group(site: Deployment, ask: schemas.AskGroup) -> Json:
     rec, people = (model := site.model_for(users[0])).read(users)
     if model.live.is_degraded and any(users):
         progress.warn(STORE_DOWN)
-    names, queries = [], []
-    for at, (one, person) in enumerate(zip(members, people, strict=True)):
-        history = history_of(rec, person, one)
-        names.append(one.name or (f"user {one.user}" if one.user else f"person {at + 1}"))
-        queries.append(rec.answers.query(None, ask.n, history=history, **options_of(one), **options_of(ask)))
-        if not len(history.items):
-            progress.warn(f"nothing is known of {names[-1]}")
+    names = [one.name or one.user or f"person {at + 1}" for at, one in enumerate(members)]
+    query = rec.answers.query(n=ask.n, **options_of(ask))
+    queries = [query.of(history_of(rec, person, one)) for one, person in zip(members, people, strict=True)]
+    for name, one in zip(names, queries, strict=True):
+        if not len(one.histories.items):
+            progress.warn(f'nothing is known of "{name}", so the list takes no account of them')
     return {"items": rows_of(rec.answers.group(queries, names), ask.columns)}
 
 
@@ -99,7 +98,7 @@ def details(site: Deployment, ask: schemas.AskItem | schemas.AskItemWithHistory)
     if len((others := history.where(history.items != position)).items):  # As if they had yet to see it.
         if rec.data.feedback.is_rated and not rec.predictor.predicts_chance:
             found["prediction"] = _with_range(rec.answers.predictions(item, others).rows()[0], rec.data.feedback)
-        query = rec.answers.query(None, 1, history=others, among=item, why=True, **options_of(ask))
+        query = rec.answers.query(None, 1, history=others, among=item, why=True)
         found["reason"] = next(iter(rec.answers.list_for(query).columns["reason"]), None)
     return found
 

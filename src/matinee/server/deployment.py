@@ -16,7 +16,7 @@ from matinee.online.list_log import ListLog
 from matinee.online.split import Split
 from matinee.ranking.query import check_share
 from matinee.recommender import Recommender, load
-from matinee.server.following import DeclinedError, Followed
+from matinee.server.following import DeclinedError, Followed, is_private_copy
 from matinee.server.metrics import Metrics
 from matinee.server.served import ItemCounts, ServedModel
 from matinee.server.work import repeat
@@ -101,7 +101,7 @@ def _served(name: str, store: EventStore, rules: Rules, rec: Recommender) -> Ser
 
 
 def _opened(name: str, store: EventStore, rules: Rules, path: Path, in_service: ServedModel | None) -> ServedModel:
-    rec = load(path)
+    rec = load(path, mapped=is_private_copy(path))
     if in_service and 2 * (users := rec.info()["users"]) < in_service.fitted_users:
         raise DeclinedError(
             f"declined the new one, which has {users:,} users in place of {in_service.fitted_users:,}; "

@@ -10,11 +10,11 @@ import logging
 import os
 import shutil
 import stat
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from tempfile import gettempdir
 from typing import Generic, TypeVar
 
 from xxhash import xxh3_64_hexdigest
@@ -28,11 +28,18 @@ POLL_SECONDS, RETRY_SECONDS = 0.2, 5
 log = logging.getLogger("matinee.server")
 
 
+def _folder() -> Path:
+    return Path(gettempdir(), f"matinee-{os.getuid()}")
+
+
+def is_private_copy(path: Path) -> bool:
+    return path.parent == _folder()
+
+
 @contextmanager
 def _copies() -> Iterator[Path]:
     """This account's folder of copies, which only one process at a time may change."""
-    folder = Path(tempfile.gettempdir(), f"matinee-{os.getuid()}")
-    folder.mkdir(0o700, exist_ok=True)
+    (folder := _folder()).mkdir(0o700, exist_ok=True)
     with ExitStack() as stack:
         stack.callback(os.close, handle := os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW))
         if (found := os.fstat(handle)).st_uid != os.getuid() or stat.S_IMODE(found.st_mode) != 0o700:
@@ -99,7 +106,7 @@ class Followed(Generic[T]):
                     shutil.copyfile(self.path, folder / "draft").replace(copy)
                 fcntl.flock(hold.enter_context(copy.open("rb")), fcntl.LOCK_SH)
         except OSError as error:
-            log.warning("Cannot copy %s to TMPDIR (%s), so replace it only by renaming.", self.path, error.strerror)
+            log.warning("Cannot copy %s to TMPDIR (%s), so each worker opens the file itself.", self.path, error.strerror)
             return self.path
         return copy
 

@@ -133,6 +133,7 @@ class AskHomeWithHistory(WithHistory, AskHome):
 
 class Member(WithHistory):
     name: Name | None = Field(None, description="What to call them in the answer.")
+    ordered: bool | None = Field(False, description="Whether the history's order is that in which things happened.")
 
 
 class AskGroup(Filtered):
