@@ -84,7 +84,7 @@ def test_two_workers_share_a_mapping_and_swaps_under_load_fail_no_request(model,
             done.set()
         print(f"{TRIALS} swaps, {sum(asker.result() for asker in askers)} requests")
         assert server.workers() == workers
-        wait_for(lambda: len(set.union(*map(mapped_models, workers))) == 1 and all(map(mapped_models, workers)))
+        wait_for(lambda: len(set.union(*map(mapped_models, workers))) == 1 and all(map(mapped_models, workers)), 30)
 
         for user in range(20, 40):
             top = ids(client, user=user)[0]

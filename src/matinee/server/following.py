@@ -6,6 +6,7 @@ so that all processes share one. Each holds a lock on the copy it uses, and a co
 
 import atexit
 import fcntl
+import gc
 import logging
 import os
 import shutil
@@ -147,3 +148,5 @@ class Followed(Generic[T]):
         else:
             log.info("Now serving the new %s.", self.path.name)
             self._metrics.reloads.inc()
+            time.sleep(POLL_SECONDS)  # For the requests that began on the old one.
+            gc.collect()  # Its caches refer to each other, and a quiet server would keep its memory for good.

@@ -76,6 +76,7 @@ def _warm(rec: Recommender) -> dict[bool, bool]:
     answers.predictions(item, query.histories)
     answers.similar(item)
     answers.search("the movie")
+    rec.finder.candidates("\N{SYMBOL FOR NULL}", quiet=True)  # A name that matches nothing tries every index of titles.
 
     def seconds(user: str | None, why: bool) -> float:
         start = time.thread_time()
