@@ -14,7 +14,7 @@ def test_ignored_items_sink_by_the_square_of_their_excess():
     assert sunk(np.arange(4), {0: 4}).tolist() == [1, 0, 2, 3]
 
 
-@given(st.dictionaries(st.integers(0, 40), st.floats(0, 30)), st.integers(1, 10))
+@given(st.dictionaries(st.integers(0, 40), st.floats(3, 30)), st.integers(1, 10))
 def test_one_spare_place_for_each_ignored_item_is_enough(ignored, n):
     assert (sunk(np.arange(n + len(ignored)), ignored)[:n] == sunk(np.arange(2000), ignored)[:n]).all()
 

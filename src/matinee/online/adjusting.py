@@ -24,7 +24,8 @@ def ignored_items(history: Histories, logged: Impressions, catalog: Catalog, now
     if events.times is None or (events.seen is None and not ignored):
         return ignored
     lately = int(events.times.searchsorted(int(now) - HORIZON_SECONDS))
-    seen = events.column("seen")[lately:].tolist()
+    if all(seen := events.column("seen")[lately:].tolist()) and not ignored:
+        return ignored
     sent: defaultdict[int, float] = defaultdict(float)
     for item, time, is_seen in zip(events.items[lately:].tolist(), events.times[lately:].tolist(), seen, strict=True):
         if is_seen:

@@ -11,6 +11,7 @@ from matinee.arrays import Ints
 
 HALF_LIFE_HOURS = 72
 FREE_IMPRESSIONS = 3  # An item may be overlooked this often before it sinks.
+DROP = 1.5  # Places, for the first impression beyond those.
 NOTICED = 25  # Only so many of a list's first items count as shown.
 REMEMBERED = 100  # Items a user, the most recently shown.
 
@@ -61,11 +62,10 @@ class Impressions:
 
 
 def sunk(items: Ints, ignored: Mapping[int, float]) -> Ints:
-    """The order of a ranked list once each item has dropped by the square of its impressions beyond the free ones.
+    """The order of a ranked list once each `ignored` item has dropped by the square of its excess impressions.
 
     Places mean the same for every model, which scores do not. The first n of the result are exact if the list is
     longer than n by the number of `ignored` items.
     """
-    excess = np.array([ignored.get(item, 0) for item in items.tolist()]) - FREE_IMPRESSIONS
-    places = np.arange(len(items)) + np.square(np.maximum(excess, 0)) * 1.5
-    return np.argsort(places, kind="stable")
+    drops = {item: DROP * (count - FREE_IMPRESSIONS) ** 2 for item, count in ignored.items()}
+    return np.argsort([place + drops.get(item, 0) for place, item in enumerate(items.tolist())], kind="stable")

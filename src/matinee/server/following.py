@@ -107,7 +107,7 @@ class Followed(Generic[T]):
                     shutil.copyfile(self.path, folder / "draft").replace(copy)
                 fcntl.flock(hold.enter_context(copy.open("rb")), fcntl.LOCK_SH)
         except OSError as error:
-            log.warning("Cannot copy %s to TMPDIR (%s), so each worker opens the file itself.", self.path, error.strerror)
+            log.warning("Cannot copy %s to TMPDIR (%s), so each worker opens it alone.", self.path, error.strerror)
             return self.path
         return copy
 

@@ -116,7 +116,7 @@ def recommend_together(site: Deployment, asks: Sequence[schemas.Ask]) -> list[Js
             try:
                 asked = [Asked(site, model, rec, person, asks[at]) for at, person in zip(batch, people, strict=True)]
                 answers = rec.answers.lists([one.query for one in asked])
-            except MatineeError:
+            except Exception:  # By itself, only the guilty request fails.
                 continue
             for at, one, answer in zip(batch, asked, answers, strict=True):
                 bodies[at] = one.listing(answer)
