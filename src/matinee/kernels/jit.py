@@ -8,6 +8,7 @@ from typing import Any, TypeVar, cast
 
 from numba import njit
 from numba.core import caching
+from numba.core.runtime import rtsys
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -49,7 +50,13 @@ class _Caches(caching.NullCache):  # type: ignore[misc]
         return found
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        return next(filter(None, (cache.load_overload(signature, context) for cache in self._found)), None)
+        # Numba's own `load_overload` first imports all that compiling needs, where loading needs only the runtime.
+        rtsys.initialize(context)
+        for cache in self._found:
+            with cache._guard_against_spurious_io_errors():
+                if (code := cache._load_overload(signature, context)) is not None:
+                    return code
+        return None
 
     def save_overload(self, signature: Any, code: Any) -> None:
         for cache in self._found:
