@@ -19,7 +19,7 @@ PRIOR_CLICKS, PRIOR_SHOWN = 1, 20  # The usual click rate, before anything is kn
 class Bandit:
     """The posteriors at one moment. All arrays have one entry an item."""
 
-    def __init__(self, users: Floats, shown: Floats, clicked: Floats) -> None:
+    def __init__(self, users: Ints, shown: Floats, clicked: Floats) -> None:
         clicked = np.minimum(clicked, shown)
         # Each item has at most a few dozen votes on what is usual, or a winner would set a bar that no trial survives.
         votes = np.minimum(shown, 3 * PRIOR_SHOWN)

@@ -67,7 +67,7 @@ def differences(lists: pl.DataFrame, control: str) -> list[dict[str, Any]]:
 def _difference(ours: np.ndarray, theirs: np.ndarray, comparisons: int) -> dict[str, float | None]:
     """Student's interval. Unlike Welch's, it stays honest where a small arm has had no success yet."""
     value, freedom = float(ours.mean() - theirs.mean()), len(ours) + len(theirs) - 2
-    if min(len(ours), len(theirs), np.count_nonzero(ours) + np.count_nonzero(theirs)) < FEWEST_USERS:
+    if min(len(ours), len(theirs), int((ours > 0).sum() + (theirs > 0).sum())) < FEWEST_USERS:
         return {"value": value, "low": None, "high": None}
     variance = (len(ours) * ours.var() + len(theirs) * theirs.var()) / freedom * (1 / len(ours) + 1 / len(theirs))
     margin = float(stdtrit(freedom, 1 - LEVEL / 2 / comparisons)) * math.sqrt(variance)

@@ -36,7 +36,7 @@ def _with_notes(answer: Callable[[Deployment, A], Json]) -> Callable[[Deployment
 
 @_with_notes
 def group(site: Deployment, ask: schemas.AskGroup) -> Json:
-    members = [schemas.Member(user=one) if isinstance(one, str) else one for one in ask.members]
+    members = [schemas.Member.model_validate({"user": one}) if isinstance(one, str) else one for one in ask.members]
     users = [one.user for one in members]
     rec, people = (model := site.model_for(users[0])).read(users)
     if model.live.is_degraded and any(users):

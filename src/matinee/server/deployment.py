@@ -73,7 +73,7 @@ class Deployment:
         self.follow_counts()
         repeat(self.flush, FLUSH_SECONDS)
         repeat(self.follow_counts, COUNTS_SECONDS)
-        atexit.register(lambda flush: flush() and flush()(), WeakMethod(self.flush))
+        atexit.register(_call_if_alive, WeakMethod(self.flush))
 
     @property
     def models(self) -> list[ServedModel]:
@@ -93,6 +93,11 @@ class Deployment:
             if (counts := self.store.item_counts()) != self.item_counts:
                 self.item_counts = counts
                 self.log.tried.update(counts)
+
+
+def _call_if_alive(reference: "WeakMethod[Callable[[], None]]") -> None:
+    if method := reference():
+        method()
 
 
 def _served(name: str, store: EventStore, rules: Rules, rec: Recommender) -> ServedModel:

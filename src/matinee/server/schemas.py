@@ -4,7 +4,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBool, StringConstraints, model_validator
 
-from matinee.data.catalog import as_id
+from matinee.data.ids import as_id
 
 MAX_BODY = 4 << 20  # Bytes.
 MAX_N = 1000
