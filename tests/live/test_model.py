@@ -156,6 +156,15 @@ def test_an_erasure_says_whether_anyone_was_known_and_spares_later_rows(store):
     assert strengths(refitted, "5").keys() == {str(later["movieId"][0])}
 
 
+@pytest.mark.parametrize(("zone", "kept"), [("", ["y"]), ("Z", ["x", "y"]), ("+00:00", ["x", "y"])])
+def test_a_local_time_from_before_an_erasure_does_not_pass_for_a_later_one(store, zone, kept):
+    store.erase("a")
+    rows = [("a", "x", 9), ("a", "y", 15), ("b", "x", -5), ("b", "y", -4)]
+    dated = [(*pair, time.strftime("%FT%T", time.gmtime(time.time() + 3600 * hours)) + zone) for *pair, hours in rows]
+    data = matinee.read(pl.DataFrame(dated, ["user", "item", "time"], orient="row"), events=str(store))
+    assert data.to_frame().filter(user="a")["item"].to_list() == kept
+
+
 @pytest.mark.parametrize("with_store", [False, True])
 def test_a_changed_value_holds_until_the_catalog_changes_it(store, with_store):
     def refitted(price):

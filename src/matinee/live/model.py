@@ -169,7 +169,9 @@ class LiveModel:
 
     def knows(self, user: Any) -> bool:
         """Whether anything still counts for a user."""
-        history = self._history(self._latest_edition(), storable(user, "user"))
+        if (name := user_key(user)) is None:
+            return False
+        history = self._history(self._latest_edition(), name)
         return history.rows is not None or len(history.timeline.items) > 0
 
     def erase(self, user: Any) -> Erased:

@@ -12,7 +12,7 @@ from matinee.data.catalog import Catalog
 from matinee.data.feedback import Feedback, Kind
 from matinee.data.ids import as_ids
 from matinee.data.reading.archives import SQLITE, File
-from matinee.data.reading.columns import Columns
+from matinee.data.reading.columns import Columns, sample
 from matinee.data.reading.ids import Coded, verbatim
 from matinee.data.reading.rows import Rows
 from matinee.data.reading.sources import Bundle
@@ -23,6 +23,10 @@ from matinee.events.changes import with_changes
 from matinee.events.scales import NO_RATING, converted, feedback_of
 from matinee.events.snapshot import Snapshot
 from matinee.words import counted, listed
+
+# Seconds or less since 1970, or a time of day with its zone.
+ZONED = r"^[0-9]{9,}(\.[0-9]*)?$|[0-9]:[0-9:.,]+ ?(Z|UTC|GMT|[+-][0-9]{2}(:?[0-9]{2})?)$"
+EASTMOST = 14 * 3600  # Seconds by which a local time may be ahead of UTC.
 
 
 def read_stores(bundle: Bundle, named: list[Location]) -> "Stores":
@@ -112,13 +116,18 @@ def _as_rows(name: str, rows: pl.DataFrame, kind: Kind) -> Rows:
     )
 
 
+def _lead(part: Rows) -> int:
+    """How far ahead a log's times may be. A local one from before an erasure must not pass for a later one."""
+    return 0 if part.columns.time and sample(part.table, part.columns.time).str.contains(ZONED).all() else EASTMOST
+
+
 def _revised(part: Rows, store: Snapshot, users: list[str]) -> Rows:
     keep = np.ones(len(part), np.bool_) if part.keep is None else part.keep.copy()
     if not len(at := np.flatnonzero(part.user.among(users) & keep)):
         return part
     names = {role: getattr(part, role) for role in ("user", "item")}
     before = pl.DataFrame({role: as_ids(ids.ids).gather(ids.lookup[ids.codes[at]]) for role, ids in names.items()})
-    times = pl.lit(None, pl.Int64) if part.times is None else part.times.gather(at)
+    times = pl.lit(None, pl.Int64) if part.times is None else part.times.gather(at) - _lead(part)
     after = store.revised(before.with_columns(row=at, timestamp=times, was="user"))
 
     keep[at] = False
