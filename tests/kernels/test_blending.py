@@ -6,12 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
+from matinee.data.features import Features
 from matinee.data.feedback import Feedback
 from matinee.data.histories import Histories
-from matinee.kernels import blending, likeness, merging
+from matinee.kernels import blending, merging
 from matinee.kernels.sparse import Sparse
-from matinee.kernels.top import Top
 from matinee.models.blend import sources
+from matinee.models.blend.signals import peers
 
 ITEMS = 9
 seeds = st.integers(0, 2**31).map(np.random.default_rng)
@@ -51,12 +52,12 @@ def test_followers_are_the_decayed_counts_of_what_came_soon_after(rows, rng):
 def test_peers_vote_by_what_they_share_unless_they_have_nothing_to_add(rows, asked):
     chosen, wanted = (np.array([np.isin(range(ITEMS), row) for row in log], float) for log in (rows, asked))
     counts = np.maximum(chosen.sum(axis=0), 1)
-    votes = (wanted * counts**-sources.RARITY @ chosen.T) ** 2 / (chosen.sum(axis=1) + 5)
+    votes = (wanted * counts**-peers.RARITY @ chosen.T) ** 2 / (chosen.sum(axis=1) + 5)
     votes[wanted @ chosen.T == chosen.sum(axis=1)] = 0
     votes *= (wanted.sum(axis=1) / np.maximum(votes.sum(axis=1), 1e-30))[:, None]
     table, queries = np.zeros(wanted.shape, np.float32), histories(asked)
-    sources.Peers.fit(histories(rows)).add_to(table, queries, np.ones(len(queries.items), np.float32))
-    assert_allclose(table, votes @ chosen * (counts / counts.max()) ** -sources.PEER_DISCOUNT, rtol=1e-4)
+    peers.Peers.of(histories(rows)).add_to(table, queries.sparse(np.ones(len(queries.items), np.float32)))
+    assert_allclose(table, votes @ chosen * (counts / counts.max()) ** -peers.DISCOUNT, rtol=1e-4)
 
 
 @given(seeds)
@@ -82,20 +83,42 @@ def test_the_rank_loss_and_its_slopes(rng):
     assert_allclose(slopes.ravel(), [(plain(weights + one) - plain(weights - one)) / 2e-5 for one in nudges], atol=1e-3)
 
 
-@given(seeds)
-def test_likeness_follows_its_formula_and_the_search_finds_its_best(rng):
-    links, features, emphasis = sparse(rng, 9, 9).tolil(), sparse(rng, 12, 5), 1 + rng.random(5, np.float32)
-    links.setdiag(0)
-    fame, queries = -np.sort(-rng.random(12, np.float32)), np.arange(12, dtype=np.int32)
-    matches = features.toarray() * emphasis @ features.toarray().T
-    squares = np.minimum(matches / np.maximum(matches.diagonal(), 1e-30)[:, None], 1) ** 2
-    tastes = np.pad(links.toarray(), (0, 3))
-    expected = fame * (tastes * (likeness.BASE + squares) + likeness.ALONE * squares) / likeness.WHOLE
+@given(seeds, logs)
+def test_views_are_mixed_by_each_historys_weights(rng, rows):
+    log = histories(rows)
+    weights, views = rng.random((len(rows), 3, 4), np.float32), rng.random((4, len(log.items)), np.float32)
+    expected = np.einsum("esv,ve->se", weights[log.row_indices], views)
+    assert_allclose(blending.mix_views(log.indptr, weights, views), expected, rtol=1e-5)
 
-    table = np.where(expected > 0, expected, -np.inf)
-    arrays = Sparse.of(links.tocsr()), Sparse.of(features), emphasis, fame
-    top, allowed = Top.blank(12, 3), rng.random(12) < 0.8
-    likeness.most_alike(*top, allowed, queries, *arrays)
-    assert_allclose(
-        top.scores, -np.sort(-np.where(allowed & ~np.eye(12, dtype=bool), table, -np.inf))[:, :3], rtol=1e-4
-    )
+
+@given(seeds, logs)
+def test_each_source_gives_the_product_with_its_weights_as_a_table_and_at_candidates(rng, rows):
+    log, head = histories(rows), ITEMS - 2
+    profiles = log.sparse(rng.standard_normal(len(log.items), np.float32))
+    dense, links = rng.standard_normal((head, head), np.float32), sparse(rng, head, head)
+    points, lift = rng.standard_normal((head, 3), np.float32), 1 + rng.random(head, np.float32)
+    features = Features((), sparse(rng, ITEMS, 5), np.zeros(ITEMS))
+    for source, weights in [
+        (sources.Dense(dense), dense),
+        (sources.Links(links), links.toarray()),
+        (sources.Vectors(points, lift), points @ points.T * lift / lift[:, None]),
+        (sources.Matches(features), (features.matrix @ features.matrix.T).toarray()),
+    ]:
+        expected = log.matrix(profiles.values) @ np.pad(weights, (0, ITEMS - len(weights)))
+        table, candidates = (
+            np.zeros(expected.shape, np.float32),
+            rng.integers(ITEMS, size=(len(rows), 4), dtype=np.int32),
+        )
+        source.add_to(table, profiles)
+        assert_allclose(table, expected, atol=1e-4)
+        assert_allclose(source.at(profiles, candidates), np.take_along_axis(expected, candidates, axis=1), atol=1e-4)
+
+
+@given(seeds)
+def test_packed_weights_are_within_half_a_step_of_their_rows_largest(rng):
+    weights, items = rng.standard_normal((ITEMS, ITEMS), np.float32), np.arange(ITEMS, dtype=np.int32)
+    errors = sources.Dense.packed(weights.copy()).between(items, items) - weights
+    assert (np.abs(errors) <= np.abs(weights).max(axis=1, keepdims=True) / 253).all()
+    falling = -np.sort(-np.abs(weights))
+    errors = sources.Links.packed(sp.csr_array(falling), 4).between(items, items) - falling * (items < 4)
+    assert (np.abs(errors) <= falling[:, :1] / 509).all()

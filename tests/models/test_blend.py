@@ -12,7 +12,10 @@ from support import films, ratings, real
 import matinee
 from matinee.data.reading import update_catalog
 from matinee.models.blend import replay
-from matinee.models.blend.usage import Plan
+from matinee.models.blend.past import Shape
+from matinee.models.blend.tastes import shared_out
+
+pytestmark = pytest.mark.xdist_group("blend")  # So that the real model is fitted once.
 
 STAR_WARS, JEDI, HEAT, TOY_STORY = "260", "1210", "6", "1"
 
@@ -25,12 +28,19 @@ def toy():
 @cache
 def cinema():
     items = [real("ml-latest-small/movies.csv"), real("ml-latest-small/details.csv")]
-    return matinee.fit(matinee.read(real("ml-latest-small/ratings.csv"), items=items, min_item_ratings=11))
+    return matinee.fit(matinee.read(real("ml-latest-small/ratings.csv"), items=items))
+
+
+def history_of(rec, history):
+    return rec.answers.query(history=history).histories
 
 
 def scores(rec, history):
-    listed = rec.recommend(history=history, n=len(rec.data.items), include_seen=True)
-    return listed.sort("item")["score"].to_numpy()
+    return rec.scorer.score(history_of(rec, history))[0]
+
+
+def listed(rec, history, **request):
+    return rec.recommend(history=history, **request).join(rec.data.items.table, left_on="item", right_on="id")
 
 
 def place(rec, item, **request):
@@ -46,12 +56,19 @@ def test_it_is_the_default():
 
 
 def test_scores_are_the_weighted_sum_of_the_terms_that_were_learned_from():
-    scorer, histories = toy().scorer, toy().data.histories[:40]
-    histories, signals = histories.where(histories.welcome), scorer.signals
-    terms = np.stack(list(signals.each(histories, np.tile(np.arange(60), (40, 1)))), axis=1)
-    expected = np.einsum("qt,qti->qi", signals.cases(histories) @ scorer.recipe.weights, terms)
-    total = signals.total(histories, signals.mix(scorer.recipe.weights))
-    np.testing.assert_allclose(total - total[:, :1], expected - expected[:, :1], atol=1e-3)
+    scorer, histories = replace(toy().scorer, gate=None), toy().data.histories[:40].welcomed()
+    values = scorer.signals.each(scorer.weights.terms, histories, np.tile(np.arange(60, dtype=np.int32), (40, 1)))
+    plain, obscure = scorer.weights.table[histories.lengths].swapaxes(0, 1)
+    weights = plain + scorer.signals.obscurity(histories)[:, None] * obscure
+    np.testing.assert_allclose(scorer.score(histories), np.einsum("qt,qti->qi", weights, values), atol=1e-3)
+
+
+def test_weights_are_kept_by_name_so_the_order_of_signals_and_views_means_nothing():
+    scorer, histories = toy().scorer, toy().data.histories[:20]
+    tables = {source: dict(reversed(views.items())) for source, views in reversed(scorer.weights.tables.items())}
+    signals = replace(scorer.signals, fitted=dict(reversed(scorer.signals.fitted.items())))
+    turned = replace(scorer, signals=signals, weights=replace(scorer.weights, tables=tables))
+    np.testing.assert_allclose(turned.score(histories), scorer.score(histories), atol=1e-3)
 
 
 @pytest.mark.parametrize("likes", [{}, {"1": 5}, {"1": 5, "5": 3, "9": 4, "2": 4.5}])
@@ -60,7 +77,7 @@ def test_a_dislike_lifts_nothing_and_pushes_its_neighbors_down(likes):
     for history in ({"13": 1} | likes, likes | {"13": 2}):
         change = scores(toy(), history) - before
         assert change.max() <= 0
-        assert int(sorted(map(str, range(60)))[change.argmin()]) % 4 == 1
+        assert int(toy().data.items.ids[int(change.argmin())]) % 4 == 1
 
 
 def test_one_star_for_star_wars_does_not_bring_return_of_the_jedi():
@@ -93,14 +110,16 @@ def test_replay_hides_its_answers_from_the_signals(is_timed):
     data = matinee.read(ratings() if is_timed else ratings().drop("timestamp"))
     rounds = list(replay.rounds(data.histories, is_timed))
     assert len(rounds) == 3
-    for one, order in rounds:
+    for one in rounds:
+        order, queries = one.order, one.queries
         past = set(zip(one.past.row_indices, one.past.items, strict=True))
-        wanted = set(zip(one.users[one.wanted.row_indices], one.wanted.items, strict=True))
+        wanted = set(zip(queries.users[queries.wanted.row_indices], queries.wanted.items, strict=True))
         liked = data.histories.where(data.histories.liked)
         assert wanted.isdisjoint(past)
+        assert past.isdisjoint(zip(one.hidden.row_indices, one.hidden.items, strict=True))
         assert {(user, order[item]) for user, item in wanted} <= set(zip(liked.row_indices, liked.items, strict=True))
         assert (np.diff(np.bincount(one.past.items, one.past.welcome)) <= 0).all()
-        assert not is_timed or one.past.times.max() < one.time <= one.wanted.times.min()
+        assert not is_timed or one.past.times.max() < one.time <= queries.wanted.times.min()
 
 
 @pytest.mark.parametrize(
@@ -108,7 +127,7 @@ def test_replay_hides_its_answers_from_the_signals(is_timed):
 )
 def test_times_that_say_nothing_are_not_replayed(times):
     data = matinee.read(ratings().with_columns(timestamp=1_600_000_000 + times))
-    assert not Plan.of(data, 100).is_timed
+    assert not Shape.of(data, 100).is_timed
     assert matinee.fit(data).info()["replayed queries"] > 0
 
 
@@ -141,18 +160,80 @@ def test_a_few_ratings_give_a_personal_list():
         assert len(hits.intersection(listed["item"])) <= 4
 
 
-def test_every_credited_entry_is_worth_at_least_its_credit():
-    rec, checked = cinema(), 0
-    for row in range(4):
+def test_an_item_does_worse_without_the_entry_that_gets_most_credit():
+    rec, losses = cinema(), []
+    for row in range(8):
         history = rec.data.histories[row : row + 1]
         whole = rec.scorer.score(history)[0]
         items = rec.scorer.top(history, 5, np.ones(len(whole), bool), history).items[0]
-        credits = rec.scorer.contributions(history, items)
-        for at, entry in zip(*credits.nonzero(), strict=True):
-            without = rec.scorer.score(history.where(np.arange(len(history.items)) != entry))[0]
-            assert 0 < credits[at, entry] <= whole[items[at]] - without[items[at]] + 1e-4
-            checked += 1
-    assert checked >= 20
+        for item, credits in zip(items, rec.scorer.contributions(history, items), strict=True):
+            if credits.any():
+                without = history.where(np.arange(len(history.items)) != credits.argmax())
+                losses.append(whole[item] - rec.scorer.score(without)[0, item])
+    assert len(losses) >= 20
+    assert min(losses) > 0
+
+
+@pytest.mark.parametrize("ordered", [None, False])
+def test_art_films_bring_art_films_and_not_the_hits(ordered):
+    loved = dict.fromkeys(["Persona", "Stalker", "Tokyo Story", "8 1/2", "Wild Strawberries"], 5)
+    found = listed(cinema(), loved, ordered=ordered)
+    assert not found["item"].is_in(cinema().data.items.ids[:100].to_list()).any()
+    assert (found["year"] < 1990).sum() >= 8
+
+
+def test_each_of_two_tastes_gets_its_share_whichever_was_typed_last():
+    horror = ["Halloween (1978)", "Friday the 13th (1980)", "Evil Dead, The", "Hellraiser (1987)", "Suspiria (1977)"]
+    romance = ["Notting Hill", "Pretty Woman", "You've Got Mail", "Sleepless in Seattle", "Runaway Bride"]
+    first, second = (listed(cinema(), dict.fromkeys(films, 5)) for films in (horror + romance, romance + horror))
+    assert set(first["item"]) == set(second["item"])
+    for genre in ("Horror", "Romance"):
+        assert first["genres"].list.contains(genre).sum() >= 4
+
+
+def test_the_order_of_an_imported_history_does_not_matter():
+    rows = cinema().data.to_frame().filter(user="1").select("item", "rating").rows()
+    first, second = (cinema().recommend(history=dict(some), ordered=False) for some in (rows, rows[::-1]))
+    assert first["item"].equals(second["item"])
+
+
+def test_two_disliked_superhero_films_keep_the_others_out():
+    found = listed(cinema(), {"Get Out (2017)": 5, "Guardians of the Galaxy": 0.5, "Thor (2011)": 0.5})
+    assert not found["title"].str.contains("Guardians|Thor|Avengers|Captain America|Iron Man").any()
+
+
+@pytest.mark.parametrize(
+    ("film", "kind", "least"),
+    [
+        ("Toy Story", pl.col("genres").list.contains("Animation"), 8),
+        ("Hoop Dreams", pl.col("genres").list.contains("Documentary"), 7),
+        ("Mulholland Drive", pl.col("director").list.contains("David Lynch"), 2),
+    ],
+)
+def test_similar_films_are_of_a_kind_and_not_merely_of_the_same_years(film, kind, least):
+    found = cinema().similar(film).join(cinema().data.items.table, left_on="item", right_on="id")
+    assert len(found.filter(kind)) >= least
+
+
+def test_a_column_that_says_nothing_of_taste_counts_for_little():
+    items = films().with_columns(warehouse=pl.Series(np.random.default_rng(0).choice(list("NSEW"), 60)))
+    weights = matinee.fit(matinee.read(ratings(600), items=items)).info()["taste weights"]
+    assert weights["same warehouse"] < 0.6 * weights["same genres"]
+
+
+def test_tastes_share_a_list_in_proportion():
+    table = np.zeros((2, 40), np.float32)
+    table[0, :20], table[1, 20:] = np.linspace(90, 50, 20), np.linspace(3, 1, 20)
+    table[0, 20:] = table[1, :20] = -100
+    merged = shared_out(table, np.array([0.3, 0.7]), np.array([0]))
+    assert sorted(np.argsort(-merged)[1:11]) == [1, 2, 3, *range(20, 27)]
+
+
+def test_item_vectors_lie_near_those_of_their_genre():
+    frame = toy().item_vectors()
+    vectors, genres = np.stack(frame["vector"].to_list()), frame["item"].cast(int).to_numpy() % 4
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    assert (genres[(vectors @ vectors.T - 2 * np.eye(60)).argmax(axis=1)] == genres).mean() > 0.9
 
 
 def test_a_reason_names_the_film_and_what_it_shares():
@@ -191,7 +272,7 @@ def test_a_wide_catalog_without_times_gets_the_graph_filter_and_survives_saving(
 
 
 def test_items_past_the_map_of_phases_still_count_and_are_listed(monkeypatch):
-    monkeypatch.setattr("matinee.models.blend.usage.PHASE_ITEMS", 20)
+    monkeypatch.setattr("matinee.models.blend.signals.sequence.PHASE_ITEMS", 20)
     rec = matinee.fit(matinee.read(ratings()))
     history = [item for item in rec.data.items.ids[20:] if int(item) % 4 == 1][:3]
     listed = rec.recommend(history=history, n=8, why=True)["item"]
@@ -202,8 +283,8 @@ def test_items_past_the_map_of_phases_still_count_and_are_listed(monkeypatch):
 def test_parts_that_do_not_fit_together_are_unsound():
     scorer = toy().scorer
     assert scorer.is_sound()
-    assert not replace(scorer, recipe=replace(scorer.recipe, weights=scorer.recipe.weights[:, 1:])).is_sound()
-    assert not replace(scorer.signals.usage, fans=scorer.signals.usage.fans[1:]).is_sound()
+    assert not replace(scorer, taste={"no such source": 1.0}).is_sound()
+    assert not replace(scorer.signals, popularity=scorer.signals.popularity[1:]).is_sound()
 
 
 def test_a_films_reason_does_not_depend_on_the_length_of_the_list():

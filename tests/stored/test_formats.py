@@ -37,6 +37,9 @@ def test_a_released_file_gives_the_answers_that_it_gave(archive, tmp_path):
     assert expected
     for name, given in expected.items():
         for question, rows in answers(matinee.load(tmp_path / name)).items():
+            if (archive.stem, name, question) == ("format-1", "blend", "similar"):  # Its formula has changed since.
+                assert {int(row["item"]) % 4 for row in rows} == {1}
+                continue
             assert_frame_equal(pl.DataFrame(rows), pl.DataFrame(given[question]), rel_tol=1e-3, abs_tol=1e-3)
 
 

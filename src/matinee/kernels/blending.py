@@ -38,6 +38,23 @@ def add_products(table: Floats, tastes: Floats, axes: Floats) -> None:
 
 
 @kernel
+def mix_views(indptr: Ints, weights: Floats, views: Floats) -> Floats:
+    """Each entry's weight in each source, shape (sources, entries).
+
+    `weights` has shape (histories, sources, views), and `views` has shape (views, entries).
+    """
+    profiles = np.zeros((weights.shape[1], views.shape[1]), np.float32)
+    for row in range(len(weights)):
+        for source in range(weights.shape[1]):
+            for view in range(len(views)):
+                weight = weights[row, source, view]
+                if weight != 0:
+                    for at in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
+                        profiles[source, at] += weight * views[view, at]
+    return profiles
+
+
+@kernel
 def sum_followers(
     places: Runs, entries: Ints, reach: Ints, weights: Floats, decay: Floats, lift: Floats
 ) -> tuple[Ints, Ints, Floats]:
@@ -74,7 +91,7 @@ def sum_followers(
 
 @kernel
 def add_peer_votes(
-    table: Floats, histories: Runs, shares: Floats, fans: Runs, chosen: Runs,
+    table: Floats, histories: Runs, shares: Floats, item_users: Runs, chosen: Runs,
     rarity: Floats, masses: Floats, lift: Floats, k: int,
 ) -> None:  # fmt: skip
     """Let each history's `k` closest users vote for the items that they chose, with the sum of its `shares` in all.
@@ -82,7 +99,7 @@ def add_peer_votes(
     Closeness is the `rarity` of the shared items, squared, over the user's length. A user whose whole mass of rarity
     is shared has nothing to add, and is usually the history's own row.
     """
-    (indptr, items), (fan_starts, users), (starts, choices) = histories, fans, chosen
+    (indptr, items), (firsts, users), (starts, choices) = histories, item_users, chosen
     shared, met = np.zeros(len(masses), np.float32), np.empty(len(masses) + 1, np.int32)
     peers, votes = np.empty(k, np.int32), np.empty(k, np.float32)
     for row in range(len(table)):
@@ -91,8 +108,8 @@ def add_peer_votes(
             share += shares[at]
             if items[at] < len(rarity):
                 weight = rarity[items[at]]
-                for fan in users[fan_starts[items[at]] : fan_starts[items[at] + 1]]:
-                    user = np.uint32(fan)
+                for other in users[firsts[items[at]] : firsts[items[at] + 1]]:
+                    user = np.uint32(other)
                     met[count] = user
                     count += shared[user] == 0
                     shared[user] += weight

@@ -1,19 +1,22 @@
-"""The default model: a sum of cheap signals, weighted as the log itself shows to be best."""
+"""The default model: a hybrid of collaborative filtering and content signals, weighted by learning to rank."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from matinee.arrays import Ints
 from matinee.data.dataset import Dataset
 from matinee.data.features import Features
 from matinee.models.base import Model
 from matinee.models.bayes.rating_model import RatingModel
-from matinee.models.blend import learning, replay
-from matinee.models.blend.cold import Audiences, kin_of_unrated
+from matinee.models.blend import replay, signals, views
+from matinee.models.blend.cold import Audiences, content_neighbors
+from matinee.models.blend.gate import GateLearner
+from matinee.models.blend.likeness import Likeness, taste_weights
+from matinee.models.blend.past import Past, Shape
+from matinee.models.blend.ranker import Learner
 from matinee.models.blend.scorer import BlendScorer
-from matinee.models.blend.signals import Signals, years_of
-from matinee.models.blend.usage import Plan, Usage
+from matinee.models.blend.sources import Part
+from matinee.models.blend.terms import PRIOR, Signals, Term, years_of
 from matinee.models.settings import log_range, setting
 
 
@@ -22,7 +25,8 @@ class Blend(Model, tag="blend"):
     """Add up many signals, with weights learned by replaying the log.
 
     score(i) = Σ weight(term, length of the history) · term(history, i) - the push of each dislike. The terms come
-    from regressions, neighbors, what is chosen next, trends and the catalog.
+    from regressions, neighbors, what is chosen next, trends and the catalog. A history that states a taste is scored
+    by likeness instead, and each of its tastes gets its share of the list.
     """
 
     head: int = setting(
@@ -30,20 +34,43 @@ class Blend(Model, tag="blend"):
     )
 
     def fit(self, data: Dataset) -> BlendScorer:
-        plan, features = Plan.of(data, self.head), Features.fit(data.items)
-        rounds = replay.rounds(data.histories, plan.is_timed)
-        recipe = learning.learn((_signals_then(one, order, data, features, plan), one) for one, order in rounds)
-        rated = replace(data.histories, n_items=int(np.count_nonzero(data.counts)))
-        signals = Signals(Usage.fit(rated, plan), features, years_of(data.items))
-        recipe = recipe or learning.Recipe(signals.default_weights)
-        ratings = RatingModel.fit(data, features)
-        return BlendScorer(signals, recipe, kin_of_unrated(signals), Audiences.fit(data, self.head), ratings)
+        shape, features = Shape.of(data, self.head), Features.fit(data.items)
+        learner, gate = None, GateLearner()
+        for one in replay.rounds(data.histories, shape.is_timed):
+            then, parts = _signals_then(one, data, shape, features)
+            learner = learner or Learner.starting_from(_defaults(parts, data, shape))
+            learner.add(then, one)
+            gate.add(Likeness(then, taste_weights(then, parts)), one)
+        rated = replace(data.histories, n_items=len(np.trim_zeros(data.counts, "b")), events=None)
+        now, parts = _signals(Past(rated, shape), features, years_of(data.items))
+        learner = learner or Learner.starting_from(_defaults(parts, data, shape))
+        taste = taste_weights(now, parts)
+        leaning = [taste.get(source, 0.0) * (view in ("average", PRIOR)) for source, view in learner.terms]
+        weights = learner.finish(now, np.array(leaning, np.float32))
+        cold = content_neighbors(now), Audiences.fit(data, self.head)
+        return BlendScorer(now, weights, taste, gate.finish(), *cold, RatingModel.fit(data, features))
 
 
-def _signals_then(one: replay.Round, order: Ints, data: Dataset, features: Features, plan: Plan) -> Signals:
+def _signals(past: Past, features: Features, years: np.ndarray | None) -> tuple[Signals, list[Part]]:
+    parts = [part for signal in signals.OF_LOG for part in signal.fit(past)]
+    fitted = Signals(past.popularity, {part.name: part.value for part in parts}, features, years)
+    return fitted, parts + fitted.of_catalog
+
+
+def _signals_then(one: replay.Round, data: Dataset, shape: Shape, features: Features) -> tuple[Signals, list[Part]]:
     """The signals as they would have been, without even the tags that were added later."""
     if one.time is not None and data.items.dated is not None:
         features = features.with_catalog(data.items.before(one.time))
-    years = years_of(data.items)
-    features = replace(features, matrix=features.matrix[order])
-    return Signals(Usage.fit(one.past, plan), features, None if years is None else years[order])
+    features, years = replace(features, matrix=features.matrix[one.order]), years_of(data.items)
+    return _signals(Past(one.past, shape), features, None if years is None else years[one.order])
+
+
+def _defaults(parts: list[Part], data: Dataset, shape: Shape) -> dict[Term, float]:
+    """The terms that the log has the data for. Each source of likeness has an average, for beginners to lean on."""
+    unusable = views.ORDERED * (not shape.is_timed) + views.GRADED * (data.feedback.kind == "pairs")
+    return {
+        Term(part.name, view): weight
+        for part in parts
+        for view, weight in (({"average": 0.0} if part.taste and PRIOR not in part.views else {}) | part.views).items()
+        if view not in unusable
+    }

@@ -1,4 +1,4 @@
-"""Stand-ins for a past: an unrated item leans on its kin in the catalog, and a new user on similar people."""
+"""Cold start: an unrated item leans on its content neighbors, and a new user on people with the same attributes."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -13,27 +13,27 @@ from matinee.data.histories import Histories
 from matinee.kernels import parallel
 from matinee.kernels.blending import add_products
 from matinee.kernels.top import Top, select
-from matinee.models.blend.signals import Signals
+from matinee.models.blend.terms import Signals
 from matinee.stored import Stored
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-# An item's kin, the next best matches that they must stand out from, and of how many.
-KIN, CROWD, LENDERS = 8, 40, 4000
+# An item's content neighbors, the next best matches that they must stand out from, and of how many.
+NEIGHBORS, CROWD, LENDERS = 8, 40, 4000
 MOST_BORROWED, HALF_TRUST = 0.9, 0.05
 GROUPS, FEWEST_MEMBERS = 128, 10  # The most attribute values that get a taste, and the users that one needs.
 GROUP_SHRINK = 10  # Likes that are added to both what a group gave an item and what anyone would have.
 
 
-def kin_of_unrated(signals: Signals) -> "csr_array":
+def content_neighbors(signals: Signals) -> "csr_array":
     """A row for each unrated item: the share of its score that it takes from each of the rated items most like it.
 
-    Kin count by how far they stand out from a crowd of other matches. So a sequel, with the same title, director and
+    They count by how far they stand out from a crowd of other matches. So a sequel, with the same title, director and
     cast, takes nearly all of its score from its series, and a film known only as a drama takes nothing from the best
     of dramas.
     """
-    features, known = signals.features, len(signals.usage.fans)
+    features, known = signals.features, len(signals.popularity)
     lenders = np.ones(min(known, LENDERS), np.bool_)
     crowd = max(1, min(CROWD, len(lenders) // 4))
 
@@ -44,21 +44,21 @@ def kin_of_unrated(signals: Signals) -> "csr_array":
         features.add_matches(table, alone, np.ones(len(items), np.float32))
         select(table, lenders, np.zeros(len(items) + 1, np.int64), items, *top)
         matches = np.maximum(top.scores, 0) / np.maximum(features.matrix[items].power(2).sum(axis=1), 1)[:, None]
-        leads = (matches - matches[:, -1:])[:, :KIN]
+        leads = (matches - matches[:, -1:])[:, :NEIGHBORS]
         trust = MOST_BORROWED * leads[:, :1] / (leads[:, :1] + HALF_TRUST)
         shares = trust * leads**2 / np.maximum((leads**2).sum(axis=1, keepdims=True), 1e-12)
-        return Top(np.where(shares > 0.01, top.items[:, :KIN], np.int32(-1)), shares)
+        return Top(np.where(shares > 0.01, top.items[:, :NEIGHBORS], np.int32(-1)), shares)
 
     found = parallel.run(search, parallel.blocks(signals.size - known, 256))
-    return Top.stack(found or [Top.blank(0, KIN)]).into_matrix(known)
+    return Top.stack(found or [Top.blank(0, NEIGHBORS)]).into_matrix(known)
 
 
 @dataclass(frozen=True, eq=False)
 class Audiences(Stored, tag="audiences"):
     """How much more than others the users with each attribute value like each popular item, as a logarithm."""
 
-    members: "csr_array"  # Users by values.
-    lifts: Floats  # Values by items.
+    members: "csr_array"  # (users, values).
+    lifts: Floats  # (values, items).
 
     @classmethod
     def fit(cls, data: Dataset, head: int) -> "Audiences | None":

@@ -11,33 +11,41 @@ from matinee.data.catalog import Catalog
 from matinee.data.dataset import Dataset
 from matinee.data.histories import Histories
 from matinee.kernels.blending import borrow
-from matinee.kernels.likeness import most_alike
 from matinee.kernels.sparse import Sparse
 from matinee.kernels.top import Top
-from matinee.models.base import Predictor, Scorer
+from matinee.models.base import Predictor, Scorer, best_in_tables
 from matinee.models.bayes.rating_model import RatingModel
-from matinee.models.blend import reasons, views
-from matinee.models.blend.cold import Audiences, kin_of_unrated
-from matinee.models.blend.learning import Recipe
-from matinee.models.blend.signals import Mix, Signals, is_broad, years_of
+from matinee.models.blend import reasons, tastes
+from matinee.models.blend.cold import Audiences, content_neighbors
+from matinee.models.blend.examples import KNOTS
+from matinee.models.blend.gate import Gate
+from matinee.models.blend.likeness import Likeness
+from matinee.models.blend.ranker import RankerWeights
+from matinee.models.blend.replay import SHORT
+from matinee.models.blend.signals import trends
 from matinee.models.blend.sources import Links, leading_links
+from matinee.models.blend.terms import LEVEL, PRIOR, Mix, Signals, Term, years_of
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-# The rules that are fixed, not learned, are sized in strides: the drop from a stranger's first item to this one.
+# The rules that are fixed, not learned, are sized in strides: the drop from a cold-start list's first item to this one.
 STRIDE_PLACE = 100
 PUSHED, PUSH_HALVING = 30, 5  # How many neighbors a dislike pushes down, and after how many the push has halved.
+AVERSION = 1.0  # What likeness to a dislike takes off, beside what likeness to a like adds.
 AUDIENCE_STRIDES = 0.5
-KIND_EMPHASIS = 3  # Among similar items, a column such as genres counts this much beside one such as cast.
-FAME_POWER = 0.18
+# For a history without an order, by its length: the share of the taste weights. The longer it is, the more the
+# learned ones know of this person.
+UNORDERED = (SHORT, 100), (1.0, 0.6)
 
 
 @dataclass(frozen=True, eq=False)
 class BlendScorer(Scorer, Predictor, tag="blend-scorer"):
     signals: Signals
-    recipe: Recipe
-    kin: "csr_array"  # See `kin_of_unrated`.
+    weights: RankerWeights  # For what comes next.
+    taste: dict[str, float]  # For what belongs with a few items; see `Likeness`.
+    gate: Gate | None
+    lenders: "csr_array"  # See `content_neighbors`.
     audiences: Audiences | None
     ratings: RatingModel
 
@@ -45,27 +53,34 @@ class BlendScorer(Scorer, Predictor, tag="blend-scorer"):
 
     def score(self, histories: Histories) -> Floats:
         chosen = histories.welcomed()  # A dislike is not even a step in time, so that it cannot lift anything.
-        table = self.signals.total(chosen, self._mix)
+        table = self._sum(chosen, opening := self._opening(chosen))
         if chosen is not histories:
-            # Replay would reward a dislike for lifting its neighbors, since people watch those too. So this is a rule.
-            pushes = -self._stride / (1 + chosen.lengths.astype(np.float32))
-            self._aversion.add_to(table, histories, pushes.repeat(histories.lengths) * histories.disliked)
+            self._push_down(table, histories, chosen, opening)
         if self.audiences is not None and histories.rows is not None:
             self.audiences.add_to(table, histories.rows, AUDIENCE_STRIDES * self._stride / (1 + chosen.lengths))
-        if self.kin.nnz:
-            borrow(table, *Sparse.of(self.kin))
+        if self.lenders.nnz:
+            borrow(table, *Sparse.of(self.lenders))
         return table
 
     def contributions(self, history: Histories, items: Ints) -> Floats:
-        return reasons.causes(self.score, self.signals, self._mix, history, items)
+        credits = np.zeros((len(items), len(history.items)), np.float32)
+        credits[:, history.welcome] = self._explained(history).credits(items)
+        return credits
 
     def remarks(self, history: Histories, items: Ints, data: Dataset) -> list[str | None]:
-        return reasons.remarks(self.signals, self._mix, history, items)
+        return self._explained(history).remarks(items)
 
     def neighbors(self, items: Ints, n: int, allowed: Mask, data: Dataset) -> Top:
-        top = Top.blank(len(items), n)
-        most_alike(top.items, top.scores, allowed, items.astype(np.int32), *self._likeness)
-        return top
+        return best_in_tables(self._likeness.similar, items, n, allowed)
+
+    def item_vectors(self, data: Dataset) -> Floats:
+        return self._likeness.vectors
+
+    def user_vectors(self, histories: Histories) -> Floats:
+        """The mean of the vectors of a history's welcome items."""
+        chosen = histories.welcomed()
+        vectors: Floats = chosen.matrix(1 / chosen.lengths.repeat(chosen.lengths)) @ self._likeness.vectors
+        return vectors
 
     def predict(self, histories: Histories, row_indices: Ints, items: Ints, times: Ints | None) -> dict[str, Floats]:
         return self.ratings.predict(histories, row_indices, items, times)
@@ -74,59 +89,120 @@ class BlendScorer(Scorer, Predictor, tag="blend-scorer"):
         ratings = self.ratings.with_catalog(items)
         if ratings is self.ratings:
             return self
-        # A column that came after the fit has no weights.
-        signals = Signals(self.signals.usage, ratings.features, None if self.signals.years is None else years_of(items))
-        return replace(self, signals=signals, kin=kin_of_unrated(signals), ratings=ratings)
+        years = None if self.signals.years is None else years_of(items)  # A column that came after the fit is unused.
+        signals = replace(self.signals, features=ratings.features, years=years)
+        return replace(self, signals=signals, lenders=content_neighbors(signals), ratings=ratings)
+
+    def with_activity(self, items: Ints, times: Ints) -> "BlendScorer":
+        signals = self.signals.with_priors(trends.after(self.signals, items[np.argsort(times, kind="stable")]))
+        changed = replace(self, signals=signals)
+        vars(changed).update(_weights=self._weights, _likeness=self._likeness, _aversion=self._aversion)
+        return changed
 
     def facts(self) -> dict[str, Any]:
-        weights = {
-            term.name: [float(f"{weight:.2g}") for weight in by_case]
-            for term, by_case in zip(self.signals.terms, self.recipe.weights.T, strict=True)
-        }
+        def rounded(weight: float) -> float:
+            return float(f"{weight:.2g}")
+
         return {
-            "replayed queries": self.recipe.queries,
-            "eagerness": self.recipe.eagerness,
-            "weights for histories": list(views.CASES),
-            "weights": weights,
+            "replayed queries": self.weights.queries,
+            "weights for histories": [f"{length} entries" for length in KNOTS],
+            "weights": {
+                source if view == PRIOR else f"{source} ({view})": list(map(rounded, table[KNOTS, 0]))
+                for source, tables in self.weights.tables.items()
+                for view, table in tables.items()
+                if source != LEVEL
+            },
+            "taste weights": {name: rounded(weight) for name, weight in self.taste.items()},
         }
 
     def is_sound(self) -> bool:
-        known, size = len(self.signals.usage.fans), self.signals.size
+        signals, known = self.signals, len(self.signals.popularity)
         return (
-            self.recipe.weights.shape == (len(views.CASES), len(self.signals.terms))
-            and self.kin.shape == (size - known, known)
-            and (self.audiences is None or self.audiences.lifts.shape[1] <= size)
+            all(map(signals.has, self.weights.terms))
+            and all(signals.has(Term(name, "taste")) or signals.has(Term(name, PRIOR)) for name in self.taste)
+            and self.lenders.shape == (signals.size - known, known)
+            and (self.audiences is None or self.audiences.lifts.shape[1] <= signals.size)
         )
 
+    def _opening(self, chosen: Histories) -> Floats:
+        """Shape (histories,): how far each is scored by its tastes, and not by what would come next."""
+        opening, lengths = np.zeros(len(chosen), np.float32), chosen.lengths
+        is_gated = (lengths > 0) & (lengths <= SHORT)
+        if chosen.unordered is not None:
+            opening[:] = np.interp(lengths, *UNORDERED) * chosen.unordered * (lengths > 0)
+            is_gated &= ~chosen.unordered
+        if self.gate is not None and len(rows := np.flatnonzero(is_gated)):
+            opening[rows] = self.gate.opening(chosen if len(rows) == len(chosen) else chosen[rows], self._likeness)
+        return opening
+
+    def _mix(self, chosen: Histories) -> Mix:
+        """The learned weights for each history."""
+        obscurity = self.signals.obscurity(chosen)
+        sources, priors = (table.take(chosen.lengths, axis=0, mode="clip") for table in self._weights)
+        return Mix(
+            sources[:, 0] + obscurity[:, None, None] * sources[:, 1], priors[:, 0] + obscurity[:, None] * priors[:, 1]
+        )
+
+    def _by_taste(self, history: Histories, opening: float) -> tuple[Histories, Mix, Floats, Floats]:
+        """One history once for each of its tastes: the rows, their weights and taste view, and the tastes' shares."""
+        profiles, shares = tastes.tastes_of(history, self._likeness)
+        rows = history[np.zeros(len(shares), np.int64)]
+        mix = Mix(
+            *(own + opening * (other - own) for own, other in zip(self._mix(rows), self._likeness.mix, strict=True))
+        )
+        return rows, mix, profiles.ravel(), shares
+
+    def _sum(self, chosen: Histories, opening: Floats) -> Floats:
+        if not opening.any():
+            return self.signals.total(chosen, self._mix(chosen))
+        table = np.empty((len(chosen), self.signals.size), np.float32)
+        if len(shut := np.flatnonzero(opening == 0)):
+            table[shut] = self._sum(chosen[shut], opening[shut])
+        for row in np.flatnonzero(opening).tolist():
+            history = chosen[row : row + 1]
+            rows, mix, profiles, shares = self._by_taste(history, opening[row])
+            table[row] = tastes.shared_out(self.signals.total(rows, mix, profiles), shares, history.items)
+        return table
+
+    def _push_down(self, table: Floats, histories: Histories, chosen: Histories, opening: Floats) -> None:
+        """Replay would reward a dislike for lifting its neighbors, since people watch those too. So this is a rule."""
+        pushes = (1 / (1 + chosen.lengths.astype(np.float32))).repeat(histories.lengths) * histories.disliked
+        self._aversion.add_to(table, histories.sparse(-self._stride * pushes))
+        if len(rows := np.flatnonzero(opening)):
+            few = histories[rows]
+            shares = (opening[rows] / few.lengths).astype(np.float32).repeat(few.lengths) * few.disliked
+            usual = self._likeness.usual[0] * np.bincount(few.row_indices, shares, len(few))[:, None]
+            table[rows] -= AVERSION * np.maximum(self._likeness.table(few.sparse(shares)) - usual, 0)
+
+    def _explained(self, history: Histories) -> reasons.Explained:
+        chosen = history.welcomed()
+        if opening := self._opening(chosen)[0]:
+            rows, mix, profiles, _ = self._by_taste(chosen, opening)
+            return reasons.Explained(self._likeness, chosen, self.signals.profiles(rows, mix, profiles), mix.priors[0])
+        mix = self._mix(chosen)
+        return reasons.Explained(self._likeness, chosen, self.signals.profiles(chosen, mix), mix.priors[0])
+
     @cached_property
-    def _mix(self) -> Mix:
-        return self.signals.mix(self.recipe.weights, self.recipe.eagerness)
+    def _weights(self) -> Mix:
+        """With the leading axes of `RankerWeights.table`."""
+        return self.signals.mix(self.weights.terms, self.weights.table)
+
+    @cached_property
+    def _likeness(self) -> Likeness:
+        return Likeness(self.signals, self.taste)
 
     @cached_property
     def _stride(self) -> np.float32:
-        cold = np.sort(self._mix.priors[0] @ self.signals.priors)[-STRIDE_PLACE:]
+        cold = np.sort(self._weights.priors[0, 0] @ self.signals.priors)[-STRIDE_PLACE:]
         return np.float32(max(cold[-1] - cold[0], 1))
 
     @cached_property
     def _aversion(self) -> Links:
-        """From each item to its closest neighbors, or an unrated one's kin: 1 for the first, and less by rank."""
+        """From each item to its closest neighbors, or an unrated one's lenders: 1 for the first, and less by rank."""
         from scipy.sparse import vstack
 
-        links = vstack([leading_links(self.signals.usage.neighbors, PUSHED), self.kin], format="csr")
+        nearest = leading_links(self.signals.neighbors.table, PUSHED)
+        links = vstack([nearest, self.lenders], format="csr", dtype=np.float32)
         ranks = np.arange(links.nnz) - links.indptr[:-1].repeat(np.diff(links.indptr))
         links.data[:] = 1 / (1 + ranks / PUSH_HALVING)
         return Links(links)
-
-    @cached_property
-    def _likeness(self) -> tuple[Sparse, Sparse, Floats, Floats]:
-        signals, features = self.signals, self.signals.features
-        kinds = [column.encoders[0] for column in signals.columns.values() if is_broad(column)]
-        emphasis = [KIND_EMPHASIS if one in kinds and one.basis is None else 1 for one in features.encoders]
-        fans = np.pad(signals.usage.fans, (0, self.kin.shape[0])) + 1
-        fame = ((fans / fans[0]) ** FAME_POWER).astype(np.float32)
-        return (
-            Sparse.of(signals.usage.neighbors),
-            Sparse.of(features.matrix),
-            np.array(emphasis, np.float32)[features.groups],
-            fame,
-        )

@@ -1,164 +1,188 @@
 """The shapes in which a weighted history spreads over the catalog. Each may cover only the first items."""
 
-from collections.abc import Callable
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from matinee.arrays import Floats, Ints
-from matinee.data.catalog import Catalog
-from matinee.data.dataset import Dataset
 from matinee.data.features import Features
-from matinee.data.histories import Histories
-from matinee.kernels.blending import add_peer_votes, add_products
+from matinee.kernels import candidates as at
+from matinee.kernels.blending import add_products
+from matinee.kernels.matching import add_matches
 from matinee.kernels.products import add_dense, add_sparse
 from matinee.kernels.sparse import Sparse
-from matinee.models.linear.graph_filter import GraphFilter, GraphScorer
 from matinee.stored import Stored
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-PEERS = 150
-RARITY, PEER_DISCOUNT = 0.35, 0.2  # An item's count to minus these powers weighs it as evidence, and as a result.
 
+class Source(Stored, ABC):
+    """Item-to-item weights. `profiles` has a row a history, with a float32 weight for each of its items."""
 
-class Source(Protocol):
-    def add_to(self, table: Floats, histories: Histories, profile: Floats) -> None:
-        """Add to each row of `table` what its history's entries, weighted by `profile`, say of every item."""
+    @property
+    @abstractmethod
+    def size(self) -> int:
+        """How many items it writes to."""
+
+    @abstractmethod
+    def add_to(self, table: Floats, profiles: Sparse) -> None:
+        """`table += profiles @ weights`, for a table of shape (histories, items)."""
+
+    def at(self, profiles: Sparse, candidates: Ints) -> Floats:
+        """What `add_to` would add at `candidates`, of shape (histories, candidates)."""
+        table = np.zeros((len(candidates), self.size + 1), np.float32)
+        self.add_to(table, profiles)
+        return np.take_along_axis(table, np.minimum(candidates, self.size), axis=1)
 
     def between(self, sources: Ints, targets: Ints) -> Floats:
-        """What an entry of weight 1 for each source (a row) adds to each target (a column)."""
+        """Shape (sources, targets): what an entry of weight 1 adds."""
+        return self.at(alone(sources), np.tile(targets, (len(sources), 1)))
+
+
+class Part(NamedTuple):
+    """What a signal yields: a source or a prior, and its weights before any learning.
+
+    A prior is an array of shape (items,) that speaks for an item whoever asks, and its one view is "prior".
+    """
+
+    name: str
+    value: Source | Floats
+    views: dict[str, float]  # For what comes next, by the view of the history; see `views`.
+    taste: float = 0.0  # For what belongs with a few items.
+    is_column: bool = False  # Of the catalog, which may hold anything, so the log has a say in its taste weight.
+
+
+def alone(items: Ints) -> Sparse:
+    """A profile for each item, of that item alone."""
+    return Sparse(np.arange(len(items) + 1), items.astype(np.int32), np.ones(len(items), np.float32))
+
+
+def _scaled(profiles: Sparse, scales: Floats | None) -> Sparse:
+    if scales is None:
+        return profiles
+    return Sparse(profiles.indptr, profiles.columns, profiles.values * scales.take(profiles.columns, mode="clip"))
 
 
 @dataclass(frozen=True, eq=False)
-class Links(Stored, tag="links"):
-    """An entry lifts the few items in its row, which are listed best first."""
+class Dense(Source, tag="dense-weights"):
+    """Weights between all pairs of the most popular items: each row of `table` times its scale."""
+
+    table: np.ndarray
+    scales: Floats | None = None
+
+    @classmethod
+    def packed(cls, weights: Floats) -> "Dense":
+        """A byte a weight: a quarter of the file, and of the memory that a list reads. This overwrites `weights`."""
+        scales = np.maximum(np.maximum(weights.max(axis=1), -weights.min(axis=1)), 1e-30) / np.float32(127)
+        weights /= scales[:, None]
+        return cls(np.rint(weights, out=weights).astype(np.int8), scales)
+
+    @property
+    def size(self) -> int:
+        return len(self.table)
+
+    def add_to(self, table: Floats, profiles: Sparse) -> None:
+        add_dense(table, *_scaled(profiles, self.scales), self.table)
+
+    def at(self, profiles: Sparse, candidates: Ints) -> Floats:
+        return at.dense_at(_scaled(profiles, self.scales), candidates, self.table)
+
+    def is_sound(self) -> bool:
+        return self.table.shape == (self.size, self.size)
+
+
+@dataclass(frozen=True, eq=False)
+class Links(Source, tag="links"):
+    """An entry lifts the few items in its row of `table`, which are listed best first, times the row's scale."""
 
     table: "csr_array"
+    scales: Floats | None = None
 
-    def add_to(self, table: Floats, histories: Histories, profile: Floats) -> None:
-        add_sparse(table, histories.indptr, histories.items, profile, *Sparse.of(self.table))
+    @classmethod
+    def packed(cls, table: "csr_array", most: Ints | int) -> "Links":
+        """The `most` first links of each row, at a byte a weight."""
+        links = leading_links(table, most)
+        lengths, scales = np.diff(links.indptr), np.ones(links.shape[0], np.float32)
+        scales[lengths > 0] = links.data[links.indptr[:-1][lengths > 0]] / 255
+        links.data = np.rint(links.data / scales.repeat(lengths)).astype(np.uint8)
+        return cls(links, scales)
 
-    def between(self, sources: Ints, targets: Ints) -> Floats:
-        return _within(self.table.shape, lambda rows, columns: self.table[rows][:, columns].toarray(), sources, targets)
+    @property
+    def size(self) -> int:
+        return int(self.table.shape[1])
+
+    @cached_property
+    def _links(self) -> Sparse:
+        return Sparse(self.table.indptr, self.table.indices, self.table.data)
+
+    def add_to(self, table: Floats, profiles: Sparse) -> None:
+        add_sparse(table, *_scaled(profiles, self.scales), *self._links)
+
+    def at(self, profiles: Sparse, candidates: Ints) -> Floats:
+        return at.links_at(_scaled(profiles, self.scales), candidates, self._links, self.size)
 
 
 @dataclass(frozen=True, eq=False)
-class Vectors(Stored, tag="vectors"):
-    """An entry lifts an item by the product of their `points`, after each is scaled by the `lift` of the item over
-    that of the entry.
-    """
+class Vectors(Source, tag="vectors"):
+    """The product of two items' `points`, shape (items, dimensions), times the target's `lift` over the source's."""
 
     points: Floats
     lift: Floats | None = None
+
+    @property
+    def size(self) -> int:
+        return len(self.points)
 
     @cached_property
     def _axes(self) -> Floats:
         return np.ascontiguousarray(self.points.T if self.lift is None else self.points.T * self.lift)
 
-    def add_to(self, table: Floats, histories: Histories, profile: Floats) -> None:
-        add_products(table, self._tastes(histories, profile), self._axes)
+    @cached_property
+    def _drop(self) -> Floats | None:
+        return None if self.lift is None else 1 / self.lift
 
-    def at(self, candidates: Ints, histories: Histories, profile: Floats) -> Floats:
-        """What `add_to` would add to each history's row of `candidates`."""
-        products = self.points.take(candidates, axis=0, mode="clip") @ self._tastes(histories, profile)[:, :, None]
-        lift = 1 if self.lift is None else self.lift.take(candidates, mode="clip")
-        return np.where(candidates < len(self.points), products[..., 0] * lift, np.float32(0))
+    def add_to(self, table: Floats, profiles: Sparse) -> None:
+        add_products(table, self._user_vectors(profiles), self._axes)
 
-    def _tastes(self, histories: Histories, profile: Floats) -> Floats:
-        if self.lift is not None:
-            profile = profile / self.lift.take(histories.items, mode="clip")
-        tastes = np.zeros((len(histories), self.points.shape[1]), np.float32)
-        add_dense(tastes, histories.indptr, histories.items, profile, self.points)
-        return tastes
+    def at(self, profiles: Sparse, candidates: Ints) -> Floats:
+        products = at.vectors_at(self._user_vectors(profiles), candidates, self.points)
+        return products if self.lift is None else products * self.lift.take(candidates, mode="clip")
 
-    def between(self, sources: Ints, targets: Ints) -> Floats:
-        left, right = (
-            self.points.take(items, axis=0, mode="clip") * (items < len(self.points))[:, None]
-            for items in (sources, targets)
-        )
-        if self.lift is None:
-            return left @ right.T
-        return left @ right.T * self.lift.take(targets, mode="clip") / self.lift.take(sources, mode="clip")[:, None]
+    def _user_vectors(self, profiles: Sparse) -> Floats:
+        vectors = np.zeros((len(profiles.indptr) - 1, self.points.shape[1]), np.float32)
+        add_dense(vectors, *_scaled(profiles, self._drop), self.points)
+        return vectors
 
     def is_sound(self) -> bool:
         return self.points.ndim == 2 and (self.lift is None or self.lift.shape == (len(self.points),))
 
 
 @dataclass(frozen=True, eq=False)
-class Filtered(Stored, tag="filtered"):
-    """The weights of `GraphFilter`, times `scale`."""
-
-    graph: GraphScorer
-    scale: float
-
-    @classmethod
-    def fit(cls, histories: Histories) -> "Filtered":
-        graph = GraphFilter().fit(Dataset(Catalog.of([]), Catalog.of([]), histories))
-        assert graph.local.sparse is not None
-        strongest = leading_links(graph.local.sparse, 1).data  # Scaled to about the size of a cosine.
-        return cls(graph, float(0.2 / strongest.mean()) if len(strongest) else 1.0)
-
-    @property
-    def size(self) -> int:
-        return len(self.graph.smooth.basis)
-
-    def add_to(self, table: Floats, histories: Histories, profile: Floats) -> None:
-        known = histories.items < self.size
-        self.graph.add_to(table, histories.where(known), profile[known] * np.float32(self.scale))
-
-    def between(self, sources: Ints, targets: Ints) -> Floats:
-        return _within((self.size, self.size), self.graph.between, sources, targets) * self.scale
-
-
-@dataclass(frozen=True, eq=False)
-class Matches:
+class Matches(Source, tag="matches"):
     """An entry lifts the items that share its sparse features."""
 
     features: Features
 
-    def add_to(self, table: Floats, histories: Histories, profile: Floats) -> None:
-        self.features.add_matches(table, histories, profile)
-
-    def between(self, sources: Ints, targets: Ints) -> Floats:
-        return self.features.between(sources, targets)
-
-
-@dataclass(frozen=True, eq=False)
-class Peers(Stored, tag="peers"):
-    """The users who share the most with a history vote for what they chose. Only the profile's sum counts."""
-
-    chosen: Histories
-    fans: Histories  # The same turned over: a row an item, whose entries are users.
-
-    @classmethod
-    def fit(cls, histories: Histories) -> "Peers":
-        starts, users, _ = histories.sparse().transposed(histories.n_items)
-        chosen = Histories(histories.indptr, histories.items, histories.n_items, histories.feedback)
-        return cls(chosen, Histories(starts, users, len(histories), histories.feedback))
+    @property
+    def size(self) -> int:
+        return int(self.features.matrix.shape[0])
 
     @cached_property
-    def _scales(self) -> tuple[Floats, Floats, Floats]:
-        counts = np.maximum(self.fans.lengths, 1).astype(np.float32)
-        masses = self.chosen.matrix(np.ones(len(self.chosen.items), np.bool_)) @ counts**-RARITY
-        return counts**-RARITY, masses, (counts / counts.max()) ** -PEER_DISCOUNT
+    def _arrays(self) -> tuple[Sparse, Sparse]:
+        return Sparse.of(self.features.matrix), Sparse.of(self.features.postings)
 
-    def add_to(self, table: Floats, histories: Histories, profile: Floats) -> None:
-        asked, fans, chosen = ((rows.indptr, rows.items) for rows in (histories, self.fans, self.chosen))
-        add_peer_votes(table, asked, profile, fans, chosen, *self._scales, PEERS)
+    def add_to(self, table: Floats, profiles: Sparse) -> None:
+        add_matches(table, profiles, *self._arrays)
 
-    def between(self, sources: Ints, targets: Ints) -> Floats:
-        """Peers are found by the history as a whole, so no one entry takes the credit."""
-        return np.zeros((len(sources), len(targets)), np.float32)
-
-    def is_sound(self) -> bool:
-        return len(self.fans) == self.chosen.n_items and len(self.chosen) == self.fans.n_items
+    def at(self, profiles: Sparse, candidates: Ints) -> Floats:
+        return at.matches_at(profiles, candidates, self._arrays[0], self.features.matrix.shape[1])
 
 
-def leading_links(table: "csr_array", most: int) -> "csr_array":
+def leading_links(table: "csr_array", most: Ints | int) -> "csr_array":
     """The first entries of each row, in their order."""
     from scipy.sparse import csr_array
 
@@ -166,11 +190,3 @@ def leading_links(table: "csr_array", most: int) -> "csr_array":
     starts = np.append(0, lengths.cumsum()).astype(np.int32)
     kept = np.arange(starts[-1], dtype=np.int32) + (table.indptr - starts)[:-1].repeat(lengths)
     return csr_array((table.data[kept], table.indices[kept], starts), table.shape)
-
-
-def _within(shape: tuple[int, int], between: Callable[[Ints, Ints], Floats], sources: Ints, targets: Ints) -> Floats:
-    """`between`, with zeros for the sources and targets past a table of that shape."""
-    rows, columns = sources < shape[0], targets < shape[1]
-    table = np.zeros((len(sources), len(targets)), np.float32)
-    table[np.ix_(rows, columns)] = between(sources[rows], targets[columns])
-    return table

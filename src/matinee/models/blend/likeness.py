@@ -1,0 +1,107 @@
+"""How alike two items are, by their users and the catalog at once: the sum of the sources under the taste weights."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from matinee.arrays import Floats, Ints
+from matinee.kernels.blending import add_products
+from matinee.kernels.sparse import Sparse
+from matinee.models.blend.sources import Part, Source, alone, leading_links
+from matinee.models.blend.terms import PRIOR, Mix, Signals, Term
+
+SAMPLE = 96  # Items whose pairs show what likeness is usual.
+DIMENSIONS, ITERATIONS = 64, 3
+# A column has its full weight if items with the same users match in it by this many spreads more than others do.
+TELLING, LEAST = 0.15, 0.1
+TRIED_ITEMS, TRIED_LINKS = 1000, 8
+
+
+def taste_weights(signals: Signals, parts: list[Part]) -> dict[str, float]:
+    """The defaults, with a column's as far as the log bears it out, so that a warehouse does not pass for a genre."""
+    links = leading_links(signals.neighbors.table, TRIED_LINKS)[:TRIED_ITEMS].tocoo()
+    pairs = np.column_stack([links.col, np.random.default_rng(0).permutation(links.col)]).astype(np.int32)
+
+    def relevance(source: Source) -> float:
+        linked, shuffled = source.at(alone(links.row), pairs).T
+        spread = np.abs(shuffled - shuffled.mean()).mean()
+        return float(np.clip((linked.mean() - shuffled.mean()) / (TELLING * spread), LEAST, 1)) if spread else 1.0
+
+    return {
+        part.name: part.taste * (relevance(signals.sources[part.name]) if part.is_column and links.nnz else 1)
+        for part in parts
+        if part.taste
+    }
+
+
+@dataclass(frozen=True, eq=False)
+class Likeness:
+    signals: Signals
+    weights: dict[str, float]  # By the name of a source or prior.
+
+    @cached_property
+    def mix(self) -> Mix:
+        terms = [Term(name, "taste" if name in self.signals.sources else PRIOR) for name in self.weights]
+        return self.signals.mix(terms, np.array(list(self.weights.values()), np.float32))
+
+    @cached_property
+    def _sources(self) -> list[tuple[Source, np.float32]]:
+        return [
+            (one, np.float32(self.weights[name])) for name, one in self.signals.sources.items() if name in self.weights
+        ]
+
+    @cached_property
+    def by_content(self) -> "Likeness":
+        return Likeness(
+            self.signals, {name: one for name, one in self.weights.items() if name not in self.signals.fitted}
+        )
+
+    def table(self, profiles: Sparse) -> Floats:
+        """Shape (profiles, items): how like each weighted set of items every item is."""
+        table = np.zeros((len(profiles.indptr) - 1, self.signals.size), np.float32)
+        for source, weight in self._sources:
+            source.add_to(table, Sparse(profiles.indptr, profiles.columns, weight * profiles.values))
+        return table
+
+    def similar(self, items: Ints) -> Floats:
+        """Shape (items asked about, items), from 0 to 1 and with the priors; -inf where two have nothing in common."""
+        table = self.table(alone(items))
+        is_unrelated = table <= 0
+        add_products(table, np.tile(self.mix.priors, (len(items), 1)), self.signals.priors)
+        table /= np.abs(table) + self.usual[1] * 8
+        table += 1
+        table /= 2
+        table[is_unrelated] = -np.inf
+        return table
+
+    def pairs(self, items: Ints, others: Ints) -> Floats:
+        """The likeness of each item to its row of `others`, in spreads above what is usual."""
+        mean, spread = self.usual
+        return (self._pairs(items, others) - mean) / spread
+
+    def _pairs(self, items: Ints, others: Ints) -> Floats:
+        profiles, total = alone(items), np.zeros(others.shape, np.float32)
+        for source, weight in self._sources:
+            total += weight * source.at(profiles, others)
+        return total
+
+    @cached_property
+    def usual(self) -> tuple[np.float32, np.float32]:
+        """The mean likeness of two items and its spread, where items are drawn by the root of their popularity."""
+        odds = np.sqrt(self.signals.popularity + 0.1).cumsum()
+        items = np.unique(odds.searchsorted(np.linspace(0, odds[-1], SAMPLE + 2)[1:-1])).astype(np.int32)
+        values = self._pairs(items, np.tile(items, (len(items), 1)))[~np.eye(len(items), dtype=np.bool_)]
+        mean = values.sum() / max(len(values), 1)
+        return np.float32(mean), np.float32(max(np.abs(values - mean).sum() / max(len(values), 1), 1e-3))
+
+    @cached_property
+    def vectors(self) -> Floats:
+        """Shape (items, dimensions): the leading singular vectors of the likeness, by subspace iteration."""
+        size = self.signals.size
+        basis = np.random.default_rng(0).standard_normal((min(DIMENSIONS, size), size), np.float32)
+        rows = np.arange(len(basis) + 1) * size, np.tile(np.arange(size, dtype=np.int32), len(basis))
+        for _ in range(ITERATIONS):
+            table = self.table(Sparse(*rows, basis.ravel()))
+            _, values, basis = np.linalg.svd(table - table.mean(axis=1, keepdims=True), full_matrices=False)
+        return np.ascontiguousarray(basis.T * np.sqrt(values))
