@@ -12,8 +12,9 @@ from matinee.data.catalog import Catalog
 from matinee.data.feedback import Feedback, Kind
 from matinee.data.ids import as_ids
 from matinee.data.reading.archives import SQLITE, File
-from matinee.data.reading.columns import Columns, sample
+from matinee.data.reading.columns import Columns
 from matinee.data.reading.ids import Coded, verbatim
+from matinee.data.reading.looks import sample
 from matinee.data.reading.rows import Rows
 from matinee.data.reading.sources import Bundle
 from matinee.data.reading.tables import Table, blanked
