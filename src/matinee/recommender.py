@@ -22,9 +22,7 @@ from matinee.models.popular import Popular, Popularity
 from matinee.models.repeats import Repeats
 from matinee.models.widened import Widened
 from matinee.query import batches, tables
-from matinee.query.answer import long_frame as long_frame
 from matinee.query.answers import Answers
-from matinee.query.batches import BATCH_ROWS as BATCH_ROWS
 from matinee.query.history import GivenHistory
 from matinee.query.items import ItemFinder, Several
 from matinee.query.members import members_of

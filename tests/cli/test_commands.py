@@ -1,5 +1,6 @@
 import io
 import json
+import shutil
 import subprocess
 import sys
 from dataclasses import fields
@@ -12,6 +13,8 @@ from support import films, ratings, real
 import matinee
 from matinee.cli import main
 from matinee.cli.list_options import ListOptions
+from matinee.events import open_store
+from matinee.live import LiveModel
 from matinee.query.options import OPTIONS
 
 
@@ -62,6 +65,29 @@ def test_the_other_questions_give_the_librarys_rows_too(run):
     }.items():
         assert json.loads(run(*words.split(), "--json").out) == answer.to_dicts() != []
     assert run("home", "model", "--user", 4).out.startswith("Top picks")
+
+
+def test_every_question_applies_the_models_store(run, tmp_path):
+    model, rec = shutil.copy("model", tmp_path / "live.matinee"), matinee.load("model")
+    first, twin = rec.recommend(5)["item"][0], rec.similar_users(5)["user"][0]
+    with open_store(tmp_path / "live.events.sqlite") as store:
+        live = LiveModel(rec, store)
+        live.erase(twin)
+        live.remove_item(first)
+
+    def rows(command, *words):
+        shown = run(command, model, *words, "--json")
+        assert ("Applied" in shown.err) != ("none" in words)
+        return pl.DataFrame(json.loads(shown.out))
+
+    assert set(rows("recommend", "--user", twin)["source"]) == {"popular"}
+    assert "personal" in rows("recommend", "--user", twin, "--events", "none")["source"]
+    assert twin not in rows("similar", "--user", 5)["user"]
+    for words in ("recommend --user 5", "home --user 5", "recommend-group 5", "similar 0", "search film"):
+        assert first not in rows(*words.split(), "-n", 60)["item"]
+    run("export", model, tmp_path / "lists.parquet")
+    lists = pl.read_parquet(tmp_path / "lists.parquet")
+    assert (twin in lists["user"], first in lists["item"], "5" in lists["user"]) == (False, False, True)
 
 
 def test_it_says_when_an_id_is_also_a_title(run):

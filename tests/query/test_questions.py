@@ -86,6 +86,7 @@ def test_a_home_page_repeats_nothing_and_keeps_to_its_filters(data, model):
     assert page["row"].value_counts()["count"].max() == 5
     assert set(page["kind"]) >= {"top", "taste", "gems", "new"}
     assert 5 in numbers(page.filter(pl.col("kind").is_in(["top", "series"])))
+    assert 9 not in numbers(page.filter(kind="series"))
     assert page["reason"].str.len_chars().min() > 0
     assert all(item % 50 >= 47 for item in numbers(page.filter(kind="new")))
 

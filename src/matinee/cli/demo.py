@@ -67,6 +67,6 @@ def demo(
     show(rec.recommend(history=TASTE, n=5, why=True))
     if serve:
         typed("serve", model)
-        serving.serve(str(model), port=port)
+        serving.serve([str(model)], port=port)
     else:
         print(f"\nNext: matinee serve {shlex.quote(str(model))}, or matinee evaluate {shlex.quote(str(ratings))}")

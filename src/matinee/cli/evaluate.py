@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from matinee.cli.options import Json, ModelName, Report, Settings, assignments, check_output
+from matinee.cli.options import Json, ModelName, Report, Settings, assignments, check_output, with_option_groups
 from matinee.cli.output import printable, say, show_json
-from matinee.cli.reading_options import Source, with_source
+from matinee.cli.reading_options import Source
 from matinee.errors import MatineeError
 from matinee.models.registry import DEFAULT
 
@@ -111,7 +111,7 @@ class TestedSource(Source):
         return {name: value for name, value in asdict(self).items() if name in kind.__dataclass_fields__}
 
 
-@with_source
+@with_option_groups
 def evaluate(
     source: TestedSource,
     models: Models = None,
@@ -151,7 +151,7 @@ def evaluate(
     _write_report(result, report, by=by or [])
 
 
-@with_source
+@with_option_groups
 def tune(
     source: TestedSource,
     model: ModelName = DEFAULT,

@@ -10,9 +10,9 @@ from typer import Exit, Option
 
 import matinee
 from matinee.cli.events import Events
-from matinee.cli.options import Json, ModelFile, ModelName, Settings, check_output, chosen_model
+from matinee.cli.options import Json, ModelFile, ModelName, Settings, check_output, chosen_model, with_option_groups
 from matinee.cli.output import say, show_json
-from matinee.cli.reading_options import Source, with_source
+from matinee.cli.reading_options import Source
 from matinee.errors import MatineeError
 from matinee.files import replacing
 from matinee.models.registry import DEFAULT
@@ -29,7 +29,7 @@ IfBetter = Annotated[
 ]
 
 
-@with_source
+@with_option_groups
 def fit(
     source: Source,
     output: Annotated[Path, Option("-o", "--output", metavar="MODEL", help="Where to write the model.")],

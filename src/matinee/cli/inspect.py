@@ -2,9 +2,9 @@ import sys
 from typing import TYPE_CHECKING
 
 import matinee
-from matinee.cli.options import Json, Report
+from matinee.cli.options import Json, Report, with_option_groups
 from matinee.cli.output import printable, say, show, show_json
-from matinee.cli.reading_options import Source, with_source
+from matinee.cli.reading_options import Source
 
 if TYPE_CHECKING:
     import polars as pl
@@ -15,7 +15,7 @@ BAR = 30  # Characters.
 MOST_ROWS = 20
 
 
-@with_source
+@with_option_groups
 def inspect(source: Source, report: Report = None, as_json: Json = False) -> None:
     """Describe a log before you fit it."""
     source.protect(report)

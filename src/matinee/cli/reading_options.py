@@ -1,9 +1,7 @@
 """The options of every command that reads a log."""
 
-import functools
-import inspect
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -68,21 +66,6 @@ class Source:
     def protect(self, output: Path | None) -> None:
         """Refuse, before any work, an output that cannot be written or would replace an input."""
         check_output(output, *self.ratings, *self.items or [], *self.users or [])
-
-
-def with_source(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command every field of `Source` as an argument or option, and pass it the `Source` first."""
-    first, *own = inspect.signature(command).parameters.values()
-    kind = first.annotation  # `Source`, or a subclass of it.
-
-    @functools.wraps(command)
-    def run(**options: Any) -> None:
-        command(kind(**{field.name: options.pop(field.name) for field in fields(kind)}), **options)
-
-    parameters = [*inspect.signature(kind).parameters.values(), *own]
-    run.__signature__ = inspect.Signature([one.replace(kind=one.KEYWORD_ONLY) for one in parameters])  # type: ignore[attr-defined]
-    run.__annotations__ = {one.name: one.annotation for one in parameters}
-    return run
 
 
 def with_embed_model(arguments: Sequence[str]) -> list[str]:

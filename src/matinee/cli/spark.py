@@ -21,7 +21,6 @@ from matinee.cli.reading_options import (
     TimeColumn,
     TimeFormat,
     UserColumn,
-    with_source,
 )
 from matinee.models.registry import DEFAULT
 
@@ -56,7 +55,7 @@ def opened(paths: list[str], master: str | None, conf: list[str] | None) -> Iter
 
 
 @app.command()
-@with_source
+@with_option_groups
 def fit(
     source: ClusterSource,
     output: Annotated[Path, Option("-o", "--output", metavar="MODEL", help="Where the driver writes the model.")],

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 import matinee
+from matinee.cli.options import with_option_groups
 from matinee.cli.output import say
-from matinee.cli.reading_options import Source, with_source
+from matinee.cli.reading_options import Source
 from matinee.errors import MatineeError
 from matinee.words import counted
 
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 SPLITS = "time (the default with times), random, leave-one-out, leave-last-out, new-users or new-items."
 
 
-@with_source
+@with_option_groups
 def split(
     source: Source,
     train: Annotated[Path, Option(metavar="FILE", help="Where the training rows go: a .csv or .parquet file.")],

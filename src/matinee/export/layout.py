@@ -20,8 +20,11 @@ Entries = Sequence[tuple[str, str]]  # Keys and their values.
 
 
 class Table(Protocol):
-    async def fetch(self, keys: Sequence[str]) -> list[str | bytes | None]:
+    def get(self, keys: Sequence[str]) -> list[str | bytes | None]:
         """The values of several keys, all from the same export."""
+
+    async def fetch(self, keys: Sequence[str]) -> list[str | bytes | None]:
+        """`get`, on an event loop."""
 
 
 def entries(frame: pl.DataFrame, owners: pl.Series, prefix: str) -> Entries:

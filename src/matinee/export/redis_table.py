@@ -77,7 +77,7 @@ class RedisTable:
     def _follow(self, moved: Any) -> None:
         """In a cluster the table lives on one node, which any other node names."""
         login, mark, _ = self._parts.netloc.rpartition("@")
-        host = moved.host or self._parts.hostname
+        host = str(moved.host or self._parts.hostname)
         self._parts = self._parts._replace(netloc=f"{login}{mark}{f'[{host}]' if ':' in host else host}:{moved.port}")
         self._connect()
 

@@ -46,7 +46,7 @@ class Answers:
         if not (entries := entries_of(given, self.finder, self.data.feedback)):
             return stored
         history = self.data.history(None if user is None else as_id(user), entries, stored=stored)
-        if user is None and (is_file(given) if ordered is None else not ordered):
+        if not len(stored.items) and (is_file(given) if ordered is None else not ordered):
             return replace(history, unordered=np.ones(1, np.bool_))
         return history
 

@@ -28,12 +28,13 @@ def similar_users(answers: Answers, user: Any, history: GivenHistory, n: int) ->
     if history is None and (user is None or user not in answers.users):
         raise NotFoundError(f'there is no user "{user}" in the model')
     allowed = np.ones(len(data.users), np.bool_)
-    if not isinstance(answers.users, FittedUsers):
-        allowed = data.users.ids.is_in(answers.users.ids.implode()).to_numpy(writable=True)
+    if not isinstance(answers.users, FittedUsers):  # An erased user has lost their row, even if they came back.
+        rows = answers.users.histories(data.users.ids).rows
+        allowed &= rows is not None and rows >= 0
     if user is not None and (own := data.users.position(user)) is not None:
         allowed[own] = False
     top = _best(scorer.user_similarity(person, data)[None], allowed, n)
-    rows, scores = (column[top.items >= 0] for column in top)
+    rows, scores = top.items[top.items >= 0], top.scores[top.items >= 0]
     measures = {"score": scores, "distance": scorer.distance(scores)}
     numbers = {name: column.astype(np.float64) for name, column in measures.items() if column is not None}
     return pl.DataFrame({"user": data.users.ids.gather(rows), **numbers})

@@ -1,7 +1,7 @@
 """Whose histories a recommender can look up."""
 
 from collections.abc import Sequence
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 import polars as pl
@@ -16,7 +16,7 @@ class Users(Protocol):
     @property
     def ids(self) -> pl.Series: ...
 
-    def histories(self, ids: pl.Series | Sequence[str]) -> Histories:
+    def histories(self, ids: pl.Series | Sequence[Any]) -> Histories:
         """An unknown user has an empty one, and a row of -1."""
 
     def __contains__(self, user: str) -> bool: ...
@@ -32,7 +32,7 @@ class FittedUsers:
     def ids(self) -> pl.Series:
         return self.data.users.ids
 
-    def histories(self, ids: pl.Series | Sequence[str]) -> Histories:
+    def histories(self, ids: pl.Series | Sequence[Any]) -> Histories:
         users, histories = self.data.users, self.data.histories
         if isinstance(ids, pl.Series):
             return histories.of_users(users.positions(ids))

@@ -66,10 +66,10 @@ class _Page:
         yield self._ranked("new", "New arrivals", self._plain(self.left & facts.arrivals))
 
     def _series(self) -> Row:
-        allowed = self.left.copy()
+        allowed = self.ranker.allowed(self.query).copy()
         allowed[self.ranker.skipped(self.query).items] = False
         items, earlier = next_parts(self.ranker.series, self.history, allowed)
-        wanted = np.flatnonzero(~would_dislike(self.ranker.predictor, self.history, items))
+        wanted = np.flatnonzero(self.left[items] & ~would_dislike(self.ranker.predictor, self.history, items))
         best = wanted[np.argsort(-self.scored.scores[items[wanted]], kind="stable")[: self.query.n]]
         items, said = items[best], [f"follows {name_of(self.ranker.data.items, item)}" for item in earlier[best]]
         scores, sources = self.scored.scores[items], np.full(len(items), PERSONAL)

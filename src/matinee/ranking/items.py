@@ -88,7 +88,8 @@ class ItemFacts:
             return np.bincount(part.items, part.strength - usual.repeat(part.lengths), part.n_items).astype(float)
 
         ratings = histories.total(praise) / (self.data.counts + SHRINK)
-        return is_gem & (ratings >= np.quantile(ratings[is_gem], GEM_RATING))
+        is_gem &= ratings >= np.quantile(ratings[is_gem], GEM_RATING)
+        return is_gem
 
     @cached_property
     def arrivals(self) -> Mask:
@@ -97,5 +98,6 @@ class ItemFacts:
         if catalog.kinds.get("year") == "number" and catalog.table["year"].count():
             years = catalog.table["year"].to_numpy()
             is_new: Mask = years > np.nanquantile(years, 1 - NEW)
-            return is_new | (years == np.nanmax(years)) | (np.isnan(years) & is_unused)
+            is_new |= (years == np.nanmax(years)) | (np.isnan(years) & is_unused)
+            return is_new
         return self._recent_counts >= self.popularity

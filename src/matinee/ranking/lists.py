@@ -5,14 +5,12 @@ long as that is k or more. That is what lets `offset` page a list without a repe
 """
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from matinee.arrays import Floats, Ints, Mask
 from matinee.kernels.top import Top
-from matinee.ranking.query import check_share, checked_length
 
 PERSONAL, POPULAR, INTERESTS, EXPLORE = range(4)
 SOURCES = ("personal", "popular", "interests", "explore")
@@ -47,21 +45,6 @@ class Lists(NamedTuple):
         merit = np.where(self.items >= 0, merit, -np.inf)
         places = np.argsort(-merit, axis=1, kind="stable")
         return self.picked(places, np.take_along_axis(merit, places, axis=1))
-
-
-@dataclass(frozen=True)
-class Request:  # Goes once its callers have moved to `Query`.
-    n: int
-    allowed: Mask
-    include_seen: bool = False
-    interests: tuple[()] = ()
-    diversity: float = 0.0
-    novelty: float = 0.0
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "n", checked_length(self.n, len(self.allowed)))
-        check_share("diversity", self.diversity)
-        check_share("novelty", self.novelty)
 
 
 def in_turn(tiers: Iterable[Mask], rank: Callable[[Mask], Lists], rows: int, depth: int) -> Lists:

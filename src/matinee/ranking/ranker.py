@@ -19,7 +19,7 @@ from matinee.models.popular import Popularity
 from matinee.models.repeats import Repeats
 from matinee.ranking import reranking
 from matinee.ranking.items import ItemFacts
-from matinee.ranking.lists import BLOCK, INTERESTS, POOL, Lists, Request, fused, in_turn
+from matinee.ranking.lists import BLOCK, INTERESTS, POOL, Lists, fused, in_turn
 from matinee.ranking.query import Query
 from matinee.ranking.reasons import explain
 from matinee.ranking.series import in_series_order
@@ -37,16 +37,14 @@ class Ranker:
     facts: ItemFacts
     offered: Mask  # What a query allows unless it says otherwise.
 
-    def rank(self, query: Query | Histories, request: Request | None = None) -> Lists:
+    def rank(self, query: Query) -> Lists:
         """One list for each history, on the calling thread."""
-        query = _as_query(query, request)
         return self.rank_by(self.scorer_for(query), query)
 
-    def stream(self, query: Query | Histories, request: Request | None = None) -> Iterator[tuple[slice, Lists]]:
+    def stream(self, query: Query) -> Iterator[tuple[slice, Lists]]:
         """Rank any number of histories on all cores, a block at a time."""
-        whole = _as_query(query, request)
-        blocks = parallel.blocks(len(whole.histories), BLOCK)
-        ranked = parallel.stream(lambda block: self.rank(whole.of(whole.histories[block])), blocks)
+        blocks = parallel.blocks(len(query.histories), BLOCK)
+        ranked = parallel.stream(lambda block: self.rank(query.of(query.histories[block])), blocks)
         return zip(blocks, ranked, strict=True)
 
     def rank_many(self, queries: Sequence[Query]) -> list[Lists]:
@@ -179,7 +177,3 @@ def _adjusted(query: Query, lists: Lists) -> Lists:
         for whole, values in zip(changed[:3], columns, strict=True):
             whole[row, : len(values)] = values[: query.depth]
     return changed
-
-
-def _as_query(query: Query | Histories, request: Request | None) -> Query:  # Goes with `Request`.
-    return query if isinstance(query, Query) else Query(query, **vars(request))

@@ -40,5 +40,4 @@ def match_of(taste: Ints, neighborhoods: Neighborhoods, n_items: int) -> Floats:
     near = neighborhoods.of(taste)
     values = np.where(near >= 0, LIKENESS[: near.shape[1]], 0)
     central, total = (np.bincount(np.maximum(near[:k], 0).ravel(), values[:k].ravel(), n_items) for k in (1, None))
-    match: Floats = central * np.sqrt(total / len(taste))
-    return match
+    return np.asarray(central * np.sqrt(total / len(taste)), np.float32)

@@ -1,5 +1,0 @@
-"""Goes once its importers take `Entry` from `data.feedback`."""
-
-from matinee.data.feedback import Entry
-
-__all__ = ["Entry"]
