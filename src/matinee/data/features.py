@@ -2,17 +2,16 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 
-from matinee.arrays import Floats, Ints, Mask
+from matinee.arrays import Floats, Ints
 from matinee.data.catalog import Catalog
 from matinee.data.encoders import ColumnEncoder
 from matinee.data.histories import Histories
-from matinee.kernels.matching import add_matches
+from matinee.kernels.matching import add_matches, best_matches
 from matinee.kernels.sparse import Sparse
 from matinee.stored import Stored
 
@@ -113,18 +112,13 @@ class Features(Stored, tag="features"):
         """For each target, words such as "also by Michael Mann": a list or category value that the weighted sources
         count in its favor. Of two that count alike, the rarer is named.
         """
-        taste = weights @ self.matrix[sources]
-        wanted, firsts, phrases = self.matrix[targets], self.postings.indptr, list[str | None]()
-        for start, stop in pairwise(wanted.indptr):
-            features = wanted.indices[start:stop]
-            gains = wanted.data[start:stop] * taste[features] * self._is_nameable[features]
-            gains /= np.log(RARE + firsts[features + 1] - firsts[features]) ** 2
-            phrases.append(self._phrase(features[gains.argmax()]) if gains.max(initial=0) > 0 else None)
-        return phrases
+        given = sources.astype(np.int32), weights.astype(np.float32), targets.astype(np.int32)
+        best = best_matches(*given, *self._telling).tolist()
+        return [None if feature < 0 else self._phrases[feature] for feature in best]
 
     @cached_property
-    def _is_nameable(self) -> Mask:
-        """Shape (features,)."""
+    def _telling(self) -> tuple[Sparse, Floats]:
+        """The matrix, and how much each feature tells: nothing if it cannot be named, and more if it is rare."""
         parts = (
             one.vocabulary.get_column(
                 "is_coherent", default=pl.repeat(True, len(one.vocabulary), eager=True)
@@ -132,11 +126,16 @@ class Features(Stored, tag="features"):
             & one.is_nameable
             for one in self.encoders
         )
-        return np.concatenate([np.zeros(0, np.bool_), *parts])
+        worth = np.concatenate([np.zeros(0), *parts]) / np.log(RARE + np.diff(self.postings.indptr)) ** 2
+        return Sparse.of(self.matrix), worth.astype(np.float32)
 
-    def _phrase(self, feature: int) -> str:
-        label, column, _ = self.names.row(int(feature))
-        return f"also {_PREPOSITIONS.get(column.lower().removesuffix('s'), f'{column}: ')}{label}"
+    @cached_property
+    def _phrases(self) -> pl.Series:
+        """Shape (features,)."""
+        words = {
+            one.name: _PREPOSITIONS.get(one.name.lower().removesuffix("s"), f"{one.name}: ") for one in self.encoders
+        }
+        return "also " + self.names["column"].replace(words) + self.names["label"]
 
     def is_sound(self) -> bool:
         return bool(self.matrix.shape == (len(self.fingerprints), len(self.groups)))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from matinee.arrays import Floats
+from matinee.arrays import Floats, Ints
 from matinee.kernels.jit import kernel
 from matinee.kernels.sparse import Sparse
 
@@ -25,3 +25,22 @@ def add_matches(table: Floats, profiles: Sparse, features: Sparse, postings: Spa
                 while scale != 0 and held < stop and holders[held] < len(line):
                     line[np.uint32(holders[held])] += scale * weights[held]
                     held += np.uint64(1)
+
+
+@kernel
+def best_matches(sources: Ints, weights: Floats, targets: Ints, features: Sparse, worth: Floats) -> Ints:
+    """For each target, its feature that adds most to `weights @ features[sources] @ features.T`, each feature's part
+    multiplied by its `worth`; -1 where none adds anything.
+    """
+    (starts, owned, values), taste = features, np.zeros(len(worth), np.float32)
+    for at, source in enumerate(sources):
+        for link in range(np.uint64(starts[source]), np.uint64(starts[source + 1])):
+            taste[np.uint32(owned[link])] += weights[at] * values[link]
+    best = np.full(len(targets), -1, np.int32)
+    most = np.zeros(len(targets), np.float32)
+    for at, target in enumerate(targets):
+        for link in range(starts[target], starts[target + 1]):
+            gain = values[link] * taste[owned[link]] * worth[owned[link]]
+            if gain > most[at]:
+                best[at], most[at] = owned[link], gain
+    return best

@@ -52,10 +52,9 @@ def history_of(rec: Recommender, person: Person, ask: object) -> Histories:
         return person.history
     # Never a string, which the library would take for the name of a file.
     given = ask.history.items() if isinstance(ask.history, dict) else [_event(rec, one) for one in ask.history]
-    entries = entries_of(list(given), rec.finder, rec.data.feedback)
-    if len(person.history.items):
-        return rec.data.history(person.user, entries, stored=person.history)
-    return rec.answers.history(None, entries, ask.ordered)
+    if not len(person.history.items):
+        return rec.answers.history(None, list(given), ask.ordered)
+    return rec.data.history(person.user, entries_of(list(given), rec.finder, rec.data.feedback), stored=person.history)
 
 
 def _event(rec: Recommender, one: schemas.Reaction | str) -> Event | Entry | str:

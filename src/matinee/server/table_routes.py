@@ -9,9 +9,7 @@ from pydantic_core import from_json
 
 from matinee.data.ids import as_id
 from matinee.errors import MatineeError, NotFoundError, StorageError
-from matinee.export.layout import ITEM, META, POPULAR, USER, checked_meta
-from matinee.export.redis_table import RedisTable
-from matinee.export.sqlite_table import SqliteTable
+from matinee.export.layout import ITEM, META, POPULAR, USER, Table, checked_meta
 from matinee.server import replies, schemas
 from matinee.server.api import Api
 from matinee.server.work import Batcher
@@ -19,7 +17,7 @@ from matinee.server.work import Batcher
 Text = str | bytes
 
 
-def add_table_routes(api: Api, table: Callable[[], SqliteTable | RedisTable]) -> None:
+def add_table_routes(api: Api, table: Callable[[], Table]) -> None:
     """`table` gives the one in service."""
     api.add_route("/", lambda _: RedirectResponse("docs"), include_in_schema=False)
 
