@@ -33,8 +33,11 @@ from matinee.ranking.ranker import Ranker
 from matinee.stored import Stored
 
 
-def fit(data: Dataset, model: Model | str | None = None) -> "Recommender":
-    """Fit a model, given as settings or by name, on what `matinee.read` returned. The default is `Blend()`."""
+def fit(data: Dataset, model: Model | str | None = None, *, repeats: bool = True) -> "Recommender":
+    """Fit a model, given as settings or by name, on what `matinee.read` returned. The default is `Blend()`.
+
+    `repeats=False` saves the time of learning `include_seen`, `only_seen` and `cart`, which plain rules then answer.
+    """
     if not isinstance(data, Dataset):
         raise MatineeError(f"fit takes the result of matinee.read(...), not a {type(data).__name__}")
     model, data = as_model(model), replace(data, unmerged=None)
@@ -43,7 +46,8 @@ def fit(data: Dataset, model: Model | str | None = None) -> "Recommender":
         progress.warn(line)
     with parallel.serial_blas():
         scorer = model.fit(training)
-        parts: dict[str, Any] = {"series": Series.find(training), "repeats": Repeats.fit(training, model, scorer)}
+        learned = Repeats.fit(training, model, scorer) if repeats else None
+        parts: dict[str, Any] = {"series": Series.find(training), "repeats": learned}
         # The recommender gets its own copy of the data, without the tables that fitting caches on it.
         return Recommender(model, replace(data, origin=training.origin), scorer, Popular().fit(training), **parts)
 
@@ -94,7 +98,7 @@ class Recommender(Stored, tag="recommender"):
 
         `suits` says whom each item pleases most. To choose what they are called there, give `{name: member}`.
         """
-        people = members_of(members, self.answers)
+        people = members_of(members, self.answers, bool(options.get("ordered")))
         query = self.answers.query(n=n, **options)
         return self.answers.group([query.of(history) for history in people.values()], list(people)).frame()
 

@@ -36,4 +36,6 @@ def shop():
             time = 1_600_000_000 + 7 * DAY * week + user
             rows += [(user, f"{name}{user % 4}", "purchase", time) for name in ("staple", "partner")]
             rows.append((user, f"other{rng.integers(30)}", "view", time + DAY))
-    return matinee.fit(matinee.read(pl.DataFrame(rows, ["user", "item", "event", "timestamp"], orient="row")))
+    return matinee.fit(
+        matinee.read(pl.DataFrame(rows, ["user", "item", "event", "timestamp"], orient="row")), "item-knn"
+    )

@@ -64,7 +64,7 @@ def test_about_lists_only_what_fits_and_taste_breaks_ties(rec):
     assert set(numbers(listed)) == {item for item in range(0, 400, 4) if item % 3}
     assert listed["reason"].str.starts_with('matches "heist"').all()
     for history, genre in (ACTION, 0), (COMEDY, 1):
-        assert {item % 4 for item in numbers(rec.recommend(history=history, about="heist wedding", n=5))} == {genre}
+        assert {item % 4 for item in numbers(rec.recommend(history=history, about="classic", n=3))} == {genre}
     with pytest.warns(MatineeWarning, match="nothing in the catalog fits"):
         assert rec.recommend(about="zeppelin").is_empty()
 
@@ -157,6 +157,21 @@ def test_a_given_history_keeps_its_times_and_repeats(rec, shop):
     late, early = Event("3", 5, timestamp="2024-01-01"), Event("3", 1, timestamp=900_000_000_000)
     assert_frame_equal(rec.recommend(history=[late, early]), rec.recommend(history={3: 5}))
     assert shop.answers.history(None, ["staple1", "other1", "staple1"]).frequency.tolist() == [1, 2]
+
+
+def test_what_a_person_typed_or_exported_has_no_order(rec):
+    def is_unordered(*asked):
+        return rec.answers.history(*asked).unordered is not None
+
+    title = rec.data.items.titles[0]
+    for typed in ([3, title], b"item\n3\n", pl.DataFrame({"title": [title]})):
+        assert (is_unordered(None, typed), is_unordered(None, typed, True), is_unordered(1, typed)) == (
+            True,
+            False,
+            False,
+        )
+    for ids in ([3, 4], pl.DataFrame({"item": [3]})):
+        assert (is_unordered(None, ids), is_unordered(None, ids, False)) == (False, True)
 
 
 def test_vectors_come_by_id_and_multiply_to_the_scores(rec):

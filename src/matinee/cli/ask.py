@@ -48,7 +48,7 @@ def recommend_group(
 ) -> None:
     """List what several people would like to watch together. Ratings given with --rate are one more person's."""
     with opened(model, events) as rec:
-        people = [*members, Person(rate=rate).find(rec)] if rate else members
+        people = [*members, Person(rate=rate, ordered=False).find(rec)] if rate else members
         show(rec.recommend_group(people, n, **asked.announced(rec)), as_json)
 
 

@@ -54,9 +54,14 @@ class Person:
     history: Annotated[
         Path | None, Option(metavar="FILE", help="A Letterboxd or IMDb export, or titles and ratings.")
     ] = None
-    ordered: Annotated[bool, Option("--ordered", help="The ratings run oldest first, and the latest count most.")] = (
-        False
-    )
+    ordered: Annotated[
+        bool | None,
+        Option(
+            "--ordered/--unordered",
+            help="Whether the latest ratings count most.",
+            show_default="not for titles or files",
+        ),
+    ] = None
 
     def find(self, rec: "Recommender") -> "Histories":
         from matinee.query.history import entries_of
@@ -71,7 +76,8 @@ class Person:
             progress.note(f"This model has no ratings, so a number is {meaning}. Write ITEM=dislike for a dislike.")
         if self.user is not None and self.user not in rec.answers.users:
             progress.note(f'There is no user "{self.user}" in the model, so it knows nothing of them.')
-        return rec.answers.history(self.user, [*entries_of(self.history, finder, feedback), *rated], self.ordered)
+        ordered = False if self.history and self.ordered is None else self.ordered
+        return rec.answers.history(self.user, [*entries_of(self.history, finder, feedback), *rated], ordered)
 
 
 def announce(finder: "ItemFinder", names: list[str]) -> None:

@@ -13,7 +13,7 @@ from matinee.data.histories import Histories
 from matinee.data.ids import as_id
 from matinee.errors import MatineeError, check_whole
 from matinee.query.answer import Answer
-from matinee.query.history import GivenHistory, entries_of, is_file
+from matinee.query.history import GivenHistory, interpreted
 from matinee.query.items import ItemFinder, Several, several
 from matinee.query.options import OPTIONS, Options
 from matinee.query.users import Users
@@ -33,7 +33,7 @@ class Answers:
     def history(self, user: Any = None, given: GivenHistory = None, ordered: bool | None = None) -> Histories:
         """A user's stored history, if any, with the events of `given`. A ready one is taken as it is.
 
-        Unless `ordered` says otherwise, the order of a file's rows says nothing of what its owner wants next.
+        Unless `ordered` says otherwise, the order of what was typed or exported says nothing of what comes next.
         """
         if isinstance(given, Histories):
             return given
@@ -43,10 +43,11 @@ class Answers:
             raise MatineeError("user takes one id; give ratings as history=..., and several users to recommend_all")
         else:
             stored = self.users.histories([user])
-        if not (entries := entries_of(given, self.finder, self.data.feedback)):
+        entries, is_typed = interpreted(given, self.finder, self.data.feedback)
+        if not entries:
             return stored
         history = self.data.history(None if user is None else as_id(user), entries, stored=stored)
-        if not len(stored.items) and (is_file(given) if ordered is None else not ordered):
+        if not len(stored.items) and (is_typed if ordered is None else not ordered):
             return replace(history, unordered=np.ones(1, np.bool_))
         return history
 

@@ -19,20 +19,33 @@ GivenHistory = Mapping[Any, Any] | Iterable[Any] | str | os.PathLike[str] | byte
 
 
 def entries_of(given: GivenHistory, finder: ItemFinder, feedback: Feedback) -> list[Entry]:
-    """Find each item and interpret its value. What matches no one item is reported and skipped."""
+    return interpreted(given, finder, feedback)[0]
+
+
+def interpreted(given: GivenHistory, finder: ItemFinder, feedback: Feedback) -> tuple[list[Entry], bool]:
+    """The entries, and whether a person typed or exported them, as a file or a title shows. A program gives ids.
+
+    What matches no one item is reported and skipped.
+    """
     if given is None:
-        return []
-    if is_file(given) or hasattr(given, "columns"):
-        return entries_of_table(given, finder, feedback)
-    entries, skipped = [], []
+        return [], False
+    if isinstance(given, str | os.PathLike | bytes):
+        return entries_of_table(given, finder, feedback), True
+    if (columns := getattr(given, "columns", None)) is not None:
+        from matinee.data.reading import names
+
+        return entries_of_table(given, finder, feedback), not names.first(list(map(str, columns)), *names.ITEM)
+    entries, skipped, has_title = [], [], False
     for one in _listed(given):
         if isinstance(one, Entry):
             entries.append(one)
             continue
         event = _as_event(one)
-        found = finder.candidates(event.item)
-        if len(found) == 1:
+        if (position := finder.catalog.position(event.item)) is not None:
+            entries.append(feedback.entry(position, event))
+        elif len(found := finder.candidates(event.item)) == 1:
             entries.append(feedback.entry(found[0], event))
+            has_title = True
         else:
             skipped.append((str(event.item), found))
     if skipped:
@@ -40,11 +53,7 @@ def entries_of(given: GivenHistory, finder: ItemFinder, feedback: Feedback) -> l
         progress.warn(
             f"skipped {len(skipped):,} of {len(skipped) + len(entries):,} history entries: {some_of(complaints)}"
         )
-    return entries
-
-
-def is_file(given: GivenHistory) -> bool:
-    return isinstance(given, str | os.PathLike | bytes)
+    return entries, has_title
 
 
 def _listed(given: Any) -> Iterable[Any]:
