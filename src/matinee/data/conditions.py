@@ -13,6 +13,7 @@ from matinee.data.feedback import DOWN, UP
 from matinee.data.ids import as_ids
 from matinee.data.text import fold_all
 from matinee.errors import MatineeError
+from matinee.kernels.forks import uses_polars_threads
 
 ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 FORM = re.compile(r"([^<>=!]+)(!=|<=|>=|==?|<|>)(.+)", re.DOTALL)
@@ -56,6 +57,7 @@ class Condition:
 
     def holds(self, catalog: Catalog) -> Mask:
         """Which items pass. Text is compared without case or accents, and a missing value passes only `!=`."""
+        uses_polars_threads("a condition")
         column, kind = catalog.table[self.column], catalog.kinds.get(self.column, "key")
         if kind == "vector" or (kind == "list" and self.relation in ORDERINGS):
             raise MatineeError(f'"{self}": {self.column} holds {kind}s, which {self.relation} cannot compare')

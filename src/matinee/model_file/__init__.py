@@ -16,6 +16,7 @@ from xxhash import xxh3_64, xxh3_64_intdigest
 
 from matinee.errors import MatineeError
 from matinee.files import replacing
+from matinee.kernels.forks import uses_polars_threads
 from matinee.model_file import format1, tags
 from matinee.stored import Stored
 
@@ -91,6 +92,7 @@ def _content(file: io.BufferedReader, mapped: bool) -> memoryview:
 
 def read(path: str | os.PathLike[str], *, mapped: bool = False) -> Any:
     """With `mapped`, processes share one copy in memory, and overwriting the file in place kills them all."""
+    uses_polars_threads("loading a model")
     try:
         with Path(path).expanduser().open("rb") as file:
             preamble = file.read(PREAMBLE.size)

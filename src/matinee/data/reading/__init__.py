@@ -19,6 +19,7 @@ from matinee.data.reading.rows import read_rows
 from matinee.data.reading.sources import ITEMS, USERS, Source, gather, is_stored, opened
 from matinee.data.reading.updates import update_catalog
 from matinee.errors import MatineeError, check_whole
+from matinee.kernels.forks import uses_polars_threads
 
 __all__ = ["describe", "read", "read_history", "read_pairs", "update_catalog"]
 
@@ -70,6 +71,7 @@ def read(
         events: An event store whose feedback, erasures and changes to items count too: a file or a URL.
         embed: Embed the items' descriptions: True, a sentence model's name on Hugging Face, or its folder.
     """
+    uses_polars_threads("reading")
     columns = (user_column, item_column, rating_column, time_column)
     options = Options(*columns, time_format, feedback, parse_scale(scale), parse_weights(weight), decimal, pivot)
     options = replace(options, basket_column=basket_column, title_column=title_column, encoding=encoding)
@@ -98,6 +100,7 @@ def read_pairs(
     time_format: str | None = None,
 ) -> pl.DataFrame:
     """`user`, `item` and, if there are times, `timestamp`, then the source's other named columns; all in its order."""
+    uses_polars_threads("reading")
     options, frames = Options(user_column, item_column, None, time_column, time_format), []
     for one in gather(source.tolist() if isinstance(source, np.ndarray) else source).main:
         rows = read_rows(opened(one, options), options, values=False)
