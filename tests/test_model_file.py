@@ -30,6 +30,13 @@ def test_arrays_can_be_mapped_not_copied(path):
     assert isinstance(owner.obj, mmap.mmap)
 
 
+def test_a_shared_value_is_one_object_again(rec, path):
+    replace(rec, scorer=rec.popularity).save(path)
+    loaded = matinee.load(path)
+    assert loaded.scorer is loaded.popularity
+    assert np.array_equal(loaded.scorer.scores, rec.popularity.scores)
+
+
 def test_any_cut_or_changed_byte_is_refused(path):
     whole = path.read_bytes()
     for at in [*range(70), *range(70, len(whole), 37)]:

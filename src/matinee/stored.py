@@ -8,7 +8,7 @@ class Stored:
     """A frozen dataclass that is saved field by field, under its tag: `class Links(Stored, tag="links")`.
 
     Fields may hold NumPy arrays, SciPy CSR arrays, Polars frames, JSON scalars, other `Stored` values, and tuples
-    or string-keyed dicts of these. An array that several fields share is written once.
+    or string-keyed dicts of these. An array, frame or `Stored` value that several fields share is written once.
 
     The tag defaults to the class's name. Outside Matinee it follows the name of the class's module, so it can never
     be taken for a built-in one.

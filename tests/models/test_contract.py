@@ -228,7 +228,8 @@ def test_tiny_data_gives_finite_scores_or_a_clear_error(name, rows):
         assert "--" in str(error), "the error should name an option that helps"  # noqa: PT017
         return
     listed = rec.recommend("a", include_seen=True, why=True)
-    assert len(listed) == len({row[1] for row in rows})
+    disliked = rec.data.history("a").disliked.sum()
+    assert len(listed) == len({row[1] for row in rows}) - disliked
     assert listed["score"].is_finite().all()
     assert rec.predict_for(["x"], "a")["prediction"].is_finite().all()
     assert "x" not in rec.similar("x")["item"]

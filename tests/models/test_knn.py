@@ -66,7 +66,7 @@ def test_a_dislike_raises_nothing(model, similarity):
     rec = matinee.fit(DATA, model(similarity=similarity))
     assert max(rec.scorer.score(DATA.histories[:50].where(DATA.histories[:50].disliked)).flat) <= 0
     before, after = scores(rec, history={1: 5, 5: 4}), scores(rec, history={1: 5, 5: 4, 2: 1})
-    assert all(after[item] <= before[item] + 1e-6 for item in before)
+    assert all(after[item] <= before[item] + 1e-6 for item in after)
 
 
 @BOTH

@@ -1,5 +1,6 @@
 """Models that are written outside Matinee."""
 
+import os
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
+from servers import ids, serving
 from support import ratings
 
 import matinee
@@ -104,6 +106,14 @@ def test_an_installed_model_works_in_the_commands(data, forget, capsys):
     capsys.readouterr()
     command("recommend", "rp3.matinee", "--user", "3", "--why")
     assert "because you" in capsys.readouterr().out
+
+
+@pytest.mark.usefixtures("installed")
+def test_an_installed_model_is_served(data, folder, monkeypatch):
+    (rec := matinee.fit(data, "rp3beta")).save(folder / "rp3.matinee")
+    monkeypatch.setenv("PYTHONPATH", str(folder), prepend=os.pathsep)
+    with serving(folder / "rp3.matinee") as server:
+        assert ids(server.client, user="3") == rec.recommend(3)["item"].to_list()
 
 
 @pytest.mark.usefixtures("installed")

@@ -29,7 +29,8 @@ ALIGNMENT = 64  # A cache line.
 class _Writer:
     def __init__(self, file: IO[bytes]) -> None:
         self.file, self.digest = file, xxh3_64()
-        self.written: dict[int, tuple[Any, Any]] = {}  # Holding the array keeps its id from being used again.
+        self.written: dict[int, tuple[Any, Any]] = {}  # Holding the value keeps its id from being used again.
+        self.objects = 0
 
     def append(self, content: Any) -> int:
         padding = bytes(-self.file.tell() % ALIGNMENT)
@@ -39,6 +40,10 @@ class _Writer:
             self.digest.update(part)
         return start
 
+    def remember(self, value: Any, described: Any) -> Any:
+        self.written[id(value)] = value, described
+        return described
+
     def describe(self, value: Any) -> Any:
         """Write out the arrays in `value`, and return the JSON that stands for it."""
         match value:
@@ -46,14 +51,14 @@ class _Writer:
                 return value.item()
             case None | bool() | int() | float() | str():
                 return value
-            case np.ndarray() if not value.dtype.hasobject:
-                if id(value) not in self.written:
-                    start = self.append(np.ascontiguousarray(value).reshape(-1).view(np.uint8))
-                    self.written[id(value)] = value, {"array": [start, value.dtype.str, value.shape]}
+            case _ if id(value) in self.written:
                 return self.written[id(value)][1]
+            case np.ndarray() if not value.dtype.hasobject:
+                start = self.append(np.ascontiguousarray(value).reshape(-1).view(np.uint8))
+                return self.remember(value, {"array": [start, value.dtype.str, value.shape]})
             case pl.DataFrame():
-                content = value.rechunk().write_ipc(None).getvalue()
-                return {"frame": [self.append(content), len(content)]}
+                content = value.rechunk().write_ipc(None, compression="zstd").getvalue()
+                return self.remember(value, {"frame": [self.append(content), len(content)]})
             case list():
                 return [self.describe(part) for part in value]
             case tuple():
@@ -62,6 +67,8 @@ class _Writer:
                 return {"dict": {key: self.describe(part) for key, part in value.items()}}
             case Stored():
                 held = {field.name: self.describe(getattr(value, field.name)) for field in fields(value)}  # type: ignore[arg-type]
+                self.remember(value, {"same": self.objects})  # Objects are numbered as they end.
+                self.objects += 1
                 return {"object": [value.tag, held]}
         if getattr(value, "format", None) == "csr":
             return {"csr": self.describe([value.data, value.indices, value.indptr, value.shape])}
@@ -111,36 +118,47 @@ def read(path: str | os.PathLike[str], *, mapped: bool = False) -> Any:
             raise ValueError(f"it has {len(content):,} of its {size:,} bytes")
         if version < 1 or digest != xxh3_64_intdigest(content[PREAMBLE.size :]):
             raise ValueError("its checksum does not match")
-        return _restore(json.loads(bytes(content[start:])), content, format1.build if version == 1 else tags.build)
+        reader = _Reader(content, format1.build if version == 1 else tags.build)
+        return reader.restore(json.loads(bytes(content[start:])))
     except (ValueError, TypeError, LookupError, AttributeError, struct.error, pl.exceptions.PolarsError) as error:
         raise MatineeError(f"{path} is damaged ({error}); copy it or fit it again") from error
 
 
-def _restore(described: Any, content: memoryview, build: Callable[[str, dict[str, Any]], Any]) -> Any:
-    """The value that some JSON stands for. `build` makes an object from its tag and its fields."""
-    match described:
-        case list():
-            return [_restore(part, content, build) for part in described]
-        case {"array": [start, dtype, shape]}:
-            return np.frombuffer(content, dtype, int(np.prod(shape)), start).reshape(shape)
-        case {"frame": [start, size]}:
-            return pl.read_ipc(io.BytesIO(content[start : start + size]))
-        case {"tuple": parts}:
-            return tuple(_restore(parts, content, build))
-        case {"dict": parts}:
-            return {key: _restore(part, content, build) for key, part in parts.items()}
-        case {"csr": parts}:
-            from scipy.sparse import csr_array
+class _Reader:
+    """`build` makes an object from its tag and its fields."""
 
-            *arrays, shape = _restore(parts, content, build)
-            matrix = csr_array(tuple(arrays), shape)
-            matrix.check_format()  # Kernels check no bounds.
-            if matrix.nnz <= 0 and matrix.indptr.any():  # SciPy looks no further then.
-                raise ValueError("an empty array has entries")
-            return matrix
-        case {"object": [str(tag), held]}:
-            value = build(tag, {key: _restore(part, content, build) for key, part in held.items()})
-            if isinstance(value, Stored) and not value.is_sound():
-                raise ValueError(f"the parts of its {tag} do not fit together")
-            return value
-    return described
+    def __init__(self, content: memoryview, build: Callable[[str, dict[str, Any]], Any]) -> None:
+        self.content, self.build = content, build
+        self.objects: list[Any] = []
+
+    def restore(self, described: Any) -> Any:
+        """The value that some JSON stands for."""
+        match described:
+            case list():
+                return [self.restore(part) for part in described]
+            case {"array": [start, dtype, shape]}:
+                return np.frombuffer(self.content, dtype, int(np.prod(shape)), start).reshape(shape)
+            case {"frame": [start, size]}:
+                return pl.read_ipc(io.BytesIO(self.content[start : start + size]))
+            case {"tuple": parts}:
+                return tuple(self.restore(parts))
+            case {"dict": parts}:
+                return {key: self.restore(part) for key, part in parts.items()}
+            case {"csr": parts}:
+                from scipy.sparse import csr_array
+
+                *arrays, shape = self.restore(parts)
+                matrix = csr_array(tuple(arrays), shape)
+                matrix.check_format()  # Kernels check no bounds.
+                if matrix.nnz <= 0 and matrix.indptr.any():  # SciPy looks no further then.
+                    raise ValueError("an empty array has entries")
+                return matrix
+            case {"object": [str(tag), held]}:
+                value = self.build(tag, {key: self.restore(part) for key, part in held.items()})
+                if isinstance(value, Stored) and not value.is_sound():
+                    raise ValueError(f"the parts of its {tag} do not fit together")
+                self.objects.append(value)
+                return value
+            case {"same": int(number)}:
+                return self.objects[number]
+        return described
