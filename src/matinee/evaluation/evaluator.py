@@ -141,12 +141,12 @@ class Evaluator:
         if not isinstance(candidate, Model):
             return self.answers(candidate, is_baseline=is_baseline)
         data, start = self.known if is_baseline else self.training_for(candidate), time.perf_counter()
-        recommender = fit_quietly(data, candidate)
+        recommender = fit_quietly(data, candidate, self.plan.repeats)
         seconds = time.perf_counter() - start
         answers = self.answers(recommender, is_baseline=is_baseline)
         ratings_decide = self.plan.measured[0].table == "ratings" and isinstance(recommender.scorer, Predictor)
         if self.queries and ratings_decide and data not in (self.train, self.known):  # They are worth a fit with times.
-            answers.tables["ratings"] = self.queries.ratings(fit_quietly(self.train, candidate))
+            answers.tables["ratings"] = self.queries.ratings(fit_quietly(self.train, candidate, False))
         return replace(answers, fit_seconds=seconds)
 
     def answers(self, model: Recommender | OutsideLists | MostFrequent, *, is_baseline: bool = False) -> Answers:
@@ -239,7 +239,7 @@ class Evaluator:
         return self._probes.with_columns(good=pl.Series(good / k))
 
 
-def fit_quietly(data: Dataset, model: Model) -> Recommender:
+def fit_quietly(data: Dataset, model: Model, repeats: bool) -> Recommender:
     """What `fit` remarks on the data would be said again for every model, fold and trial."""
     with progress.listening(progress.Collector()):
-        return fit(data, model)
+        return fit(data, model, repeats=repeats)

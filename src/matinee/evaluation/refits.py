@@ -80,7 +80,10 @@ def _trial(old: Recommender, data: Dataset, model: Model) -> str | None:
         raise MatineeError("a side has no history of two items or more")
     held, settings = {side: is_judged(log) for side, log in logs.items()}, {"old": old.model, "new": model}
     with progress.listening(progress.Collector()):  # The trial fits would only repeat what the real one says.
-        sides = {side: fit(Dataset.from_log(log.select(~held[side])), settings[side]) for side, log in logs.items()}
+        sides = {
+            side: fit(Dataset.from_log(log.select(~held[side])), settings[side], repeats=False)
+            for side, log in logs.items()
+        }
         test = Dataset.from_log(logs["new"].select(held["new"]), keep_unrated=False)
         result = evaluate(sides, test=test, metric="ndcg")
     if (difference := result.difference("new", "old")) is None:

@@ -140,7 +140,7 @@ class Validator:
                 if scorer := model.refit(evaluator.training_for(model).trusted, earlier.model, earlier.scorer):
                     return replace(earlier, model=model, scorer=scorer)
             del earlier, self.latest[evaluator]  # Make room first.
-        self.latest[evaluator] = fit_quietly(evaluator.training_for(model), model)
+        self.latest[evaluator] = fit_quietly(evaluator.training_for(model), model, evaluator.plan.repeats)
         return self.latest[evaluator]
 
 

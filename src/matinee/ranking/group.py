@@ -15,9 +15,9 @@ from matinee.ranking.query import Query
 from matinee.ranking.ranker import Ranker
 from matinee.ranking.scored import Scored, scores_of
 
-DAMPING = 20  # Added to a place, so that first and fifth are about as good.
-MISERY = 0.5  # The share that the least pleased member has in the group's score, beside the mean (Masthoff 2011).
-SUITED = 0.01  # An item suits whoever has it in this share of their own ranking.
+DAMPING = 50  # Added to a place, so that first and tenth are about as good.
+MISERY = 0.75  # The share that the least pleased member has in the group's score, beside the mean (Masthoff 2011).
+SUITED, FEWEST_SUITED = 0.02, 20  # An item suits whoever has it in this share of their own ranking, or these places.
 JUDGED = 2000  # How many of the group's best items are checked for likely dislikes, beyond the list's depth.
 
 
@@ -53,7 +53,7 @@ def rank_group(
     if not (known and scorer.is_personal):
         lists.sources[lists.sources == PERSONAL] = POPULAR
     items = lists.items[0, lists.items[0] >= 0]
-    is_suited = places[:, items] <= np.maximum(places[:, items].min(axis=0), max(SUITED * len(allowed), DAMPING))
+    is_suited = places[:, items] <= np.maximum(places[:, items].min(axis=0), max(SUITED * len(allowed), FEWEST_SUITED))
     suits = [[names[at] for at, holds in zip(voters, column, strict=True) if holds] for column in is_suited.T]
     if query.why:
         parts = [query.about.reasons(items)] if query.about else []

@@ -83,8 +83,15 @@ class _Page:
         if history.feedback.is_rated and not history.liked[entries[0]]:
             verb = "saw"
         match = match_of(items, self.ranker.facts.neighborhoods, history.n_items)
-        query = self._plain(self.left, about=Topic(match, lambda found: likenesses(self.ranker, items, found)))
+        allowed = self.left & ~self._in_series_of(items)  # A row of one film's sequels says nothing new.
+        query = self._plain(allowed, about=Topic(match, lambda found: likenesses(self.ranker, items, found)))
         return self._ranked("taste", f"Because you {verb} {name_of(self.ranker.data.items, items[0])}", query)
+
+    def _in_series_of(self, items: Ints) -> Mask:
+        if (series := self.ranker.series) is None:
+            return np.zeros_like(self.left)
+        own = series.series_of[items]
+        return np.isin(series.series_of, own[own >= 0])
 
     def _plain(self, allowed: Mask, **changes: Any) -> Query:
         asked = self.query

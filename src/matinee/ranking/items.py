@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 LATELY = 0.05  # The share of the log that counts as recent. Unlike a number of days, it suits a log of any pace.
 NEW = 0.05  # The share of the catalog that counts as new.
-FEWEST_USERS = 3  # Fewer make neither a trend nor a gem.
+TREND_USERS, GEM_USERS = 3, 5  # The fewest that can make either.
 GEM_FAME, GEM_RATING = 0.6, 0.75  # A gem is outside the head that has this share, and above this quantile of ratings.
 SHRINK = 5  # A mean rating is shrunk as if this many more users had found the item ordinary.
 
@@ -72,12 +72,12 @@ class ItemFacts:
             recent, ever = recent + activity, ever + activity
         expected = ever * (recent.sum() / max(ever.sum(), 1))
         surprise = (recent - expected) / np.sqrt(expected + 1)
-        return np.where((recent >= FEWEST_USERS) & (surprise > 1), surprise, 0)
+        return np.where((recent >= TREND_USERS) & (surprise > 1), surprise, 0)
 
     @cached_property
     def gems(self) -> Mask:
         """Little known, and, where the log has ratings, among the best rated."""
-        is_gem: Mask = (self.share_above > GEM_FAME) & (self.popularity >= FEWEST_USERS) & ~self.arrivals
+        is_gem: Mask = (self.share_above > GEM_FAME) & (self.popularity >= GEM_USERS) & ~self.arrivals
         is_gem &= self.trend(None) == 0  # A hit that came late has had few users too.
         histories = self.data.trusted.histories
         if not (histories.feedback.is_rated and is_gem.any()):
