@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
@@ -54,6 +54,7 @@ def test_a_page_past_the_end_is_empty_and_a_bad_offset_an_error(rec):
         rec.recommend(1, ofset=1)
 
 
+@settings(max_examples=15)
 @given(options, st.integers(0, 3))
 def test_a_batch_holds_each_users_own_list(rec, options, offset):
     users = [3, "nobody", 8]

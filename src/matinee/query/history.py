@@ -34,7 +34,7 @@ def interpreted(given: GivenHistory, finder: ItemFinder, feedback: Feedback) -> 
     if (columns := getattr(given, "columns", None)) is not None:
         from matinee.data.reading import names
 
-        return entries_of_table(given, finder, feedback), not names.first(list(map(str, columns)), *names.ITEM)
+        return entries_of_table(given, finder, feedback), not names.first(list(map(str, columns)), *names.ITEM[:3])
     entries, skipped, has_title = [], [], False
     for one in _listed(given):
         if isinstance(one, Entry):
