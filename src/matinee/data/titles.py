@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from matinee.data.text import fold, words_of
 
@@ -43,6 +44,7 @@ def main_name(name: str) -> str:
     return article_first(OTHER_NAME.sub("", name) if "(" in name else name)
 
 
+@lru_cache(1 << 14)  # Reasons name the same few titles again and again.
 def spoken(title: str) -> str:
     """A title as people say it: "Matrix, The (1999)" is "The Matrix". Without a year, "Mug (blue)" stays whole."""
     name, year = split_year(title)

@@ -1,6 +1,7 @@
 """Which terms really raised a score."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -36,7 +37,7 @@ class Explained:
         for name, source in likeness.signals.sources.items():
             if name not in VAGUE:
                 between = source.between(entries, items)
-                added += between * self._profile(name)[:, None]
+                added += between * self._profile[name][:, None]
                 alike += between * likeness.weights.get(name, 0)
         mean, spread = likeness.usual
         least = added.mean(axis=0) if len(entries) > 1 else 0
@@ -48,7 +49,7 @@ class Explained:
         rare: list[list[str | None]] = []
         broad: list[list[str | None]] = []
         for name, column in signals.nameable.items() if len(entries) else ():
-            (broad if is_broad(column) else rare).append(column.in_common(entries, self._profile(name), items))
+            (broad if is_broad(column) else rare).append(column.in_common(entries, self._profile[name], items))
 
         def where(word: str, holds: Mask, *names: str) -> list[str | None]:
             rows = [signals.prior_names.index(name) for name in names]
@@ -62,7 +63,8 @@ class Explained:
             notable.append(where("highly rated", signals.prior("rating")[items] > ACCLAIM, "rating", "share of likes"))
         return [next(filter(None, words), None) for _, *words in zip(items, *rare, *notable, *broad, strict=True)]
 
-    def _profile(self, name: str) -> Floats:
-        """Shape (entries,): each entry's weight in a source, under the taste in which it weighs most."""
-        profile = self.profiles[list(self.likeness.signals.sources).index(name)]
-        return profile.reshape(-1, len(self.history.items)).max(axis=0)  # type: ignore[no-any-return]
+    @cached_property
+    def _profile(self) -> dict[str, Floats]:
+        """By source, shape (entries,): each entry's weight, under the taste in which it weighs most."""
+        most = self.profiles.reshape(len(self.profiles), -1, len(self.history.items)).max(axis=1)
+        return dict(zip(self.likeness.signals.sources, most, strict=True))

@@ -1,7 +1,8 @@
 """The fitted blend."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -174,7 +175,12 @@ class BlendScorer(Scorer, Predictor, tag="blend-scorer"):
             usual = self._likeness.usual[0] * np.bincount(few.row_indices, shares, len(few))[:, None]
             table[rows] -= AVERSION * np.maximum(self._likeness.table(few.sparse(shares)) - usual, 0)
 
-    def _explained(self, history: Histories) -> reasons.Explained:
+    @cached_property
+    def _explained(self) -> Callable[[Histories], reasons.Explained]:
+        """`remarks` asks for the one that `contributions` has just made."""
+        return lru_cache(8)(self._explain)
+
+    def _explain(self, history: Histories) -> reasons.Explained:
         chosen = history.welcomed()
         if opening := self._opening(chosen)[0]:
             rows, mix, profiles, _ = self._by_taste(chosen, opening)

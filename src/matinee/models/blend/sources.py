@@ -40,7 +40,7 @@ class Source(Stored, ABC):
 
     def between(self, sources: Ints, targets: Ints) -> Floats:
         """Shape (sources, targets): what an entry of weight 1 adds."""
-        return self.at(alone(sources), np.tile(targets, (len(sources), 1)))
+        return self.at(alone(sources), targets[None].repeat(len(sources), axis=0))
 
 
 class Part(NamedTuple):
@@ -151,6 +151,13 @@ class Vectors(Source, tag="vectors"):
     def at(self, profiles: Sparse, candidates: Ints) -> Floats:
         products = at.vectors_at(self._user_vectors(profiles), candidates, self.points)
         return products if self.lift is None else products * self.lift.take(candidates, mode="clip")
+
+    def between(self, sources: Ints, targets: Ints) -> Floats:
+        left, right = (self.points.take(items, axis=0, mode="clip") for items in (sources, targets))
+        table: Floats = left @ right.T * ((sources < self.size)[:, None] & (targets < self.size))
+        if self.lift is not None:
+            table *= self.lift.take(targets, mode="clip") / self.lift.take(sources, mode="clip")[:, None]
+        return table
 
     def _user_vectors(self, profiles: Sparse) -> Floats:
         vectors = np.zeros((len(profiles.indptr) - 1, self.points.shape[1]), np.float32)
