@@ -15,7 +15,8 @@ from matinee.kernels import parallel
 TICKS = 4096  # An event's age is the share of the log that came after it, which suits a log of any pace.
 AGES = np.arange(TICKS + 1, dtype=np.float32) / TICKS
 ERA_MEMORY = 0.5  # The age at which an event counts 1/e toward what people do these days.
-NEWCOMER = 0.25  # An account with less than this share of the median history is too new to vouch for an item.
+WIDE = 0.25
+NEWCOMER = 0.25  # An account with less than this share of a short history is too new to vouch for an item.
 
 
 class Shape(NamedTuple):
@@ -34,9 +35,9 @@ class Shape(NamedTuple):
         return cls(head, is_timed, data.counts, len(data.users))
 
     @property
-    def tail_share(self) -> float:
-        """The share of all entries that lie past the head, which the regressions cannot see."""
-        return float(self.counts[self.head :].sum() / self.counts.sum())
+    def is_wide(self) -> bool:
+        """Whether much of the log lies past the head, where the regressions cannot see it."""
+        return bool(self.counts[self.head :].sum() > WIDE * self.counts.sum())
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +87,7 @@ class Past:
 
     @cached_property
     def trust(self) -> Floats:
-        """Shape (users,), up to 1. The median is that of an entry's user, which small accounts cannot move far."""
+        """Shape (users,), up to 1. Short is the lowest decile by entries, which small accounts cannot move far."""
         lengths = self.histories.lengths
         typical = np.quantile(lengths, 0.1, weights=lengths, method="inverted_cdf")
         return np.minimum(lengths / (NEWCOMER * typical), 1).astype(np.float32) ** 2

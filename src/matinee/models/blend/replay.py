@@ -18,7 +18,6 @@ QUERIES, QUERY_CELLS = (6000, 21_000), 180_000_000  # In all rounds: the range, 
 FOLDS = 5  # One part in so many is hidden.
 SHORT, BEGINNINGS = 16, 2000  # The longest beginning, and the most of them in a round.
 BRIEF_WORTH = 0.5  # Of a query whose history was cut short, beside a real one.
-PATIENCE = 0.0  # An answer that came n steps on is worth 1 / n to this power.
 
 
 class Queries(NamedTuple):
@@ -81,7 +80,7 @@ def _in_time(log: Histories, is_wanted: Mask, turn: int, most: int) -> Round:
     ahead = stops.ahead(replace(log, seen=is_wanted))
     assert ahead.seen is not None
     waits = np.arange(1, len(ahead.items) + 1) - ahead.indptr[ahead.row_indices]
-    wanted = replace(ahead, amounts=waits.astype(np.float32) ** -PATIENCE).where(ahead.seen)
+    wanted = replace(ahead, amounts=1 / waits.astype(np.float32)).where(ahead.seen)  # The sooner, the more it is worth.
     queries = Queries(stops.behind(log, shown), stops.behind(log), wanted, stops.rows, shown < stops.lengths)
     hidden = log.where(is_wanted & (log.times >= cut) & (log.times < horizon))
     begun = Stops.at(np.arange(1, SHORT + 1), np.where(starts < SHORT, ends, 0))

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 REACH, GAP_MEMORY = 24, 6  # How many steps ahead an entry looks, and over how many a pair's weight falls to 1/e.
-PHASES = 24  # Axes of the map on which items that are chosen at about the same time lie together.
+PHASES, WIDE_PHASES = 24, 64  # Axes of the map on which items that are chosen at about the same time lie together.
 PHASE_ITEMS, PHASE_LINKS = 40_000, 80  # The most items on that map, and links from each to draw it by.
 
 
@@ -33,7 +33,8 @@ def fit(past: Past) -> Iterator[Part]:
     followers = _followers(past.chosen, past.faded(ERA_MEMORY), int(counts.max()))
     yield Part("next", Links.packed(followers, counts), {"lately": 5.0, "recent": 7.0, "last": 0.0}, taste=15.0)
     yield Part("previous", Links.packed(_reversed(followers, int(counts.max())), counts), {"recent": 0.0}, taste=15.0)
-    yield Part("phase", Vectors(_phases(followers)), {"average": 0.0, "lately": 0.0, "recent": 1.0, "last": 1.0})
+    phases = _phases(followers, WIDE_PHASES if past.shape.is_wide else PHASES)
+    yield Part("phase", Vectors(phases), {"average": 0.0, "lately": 0.0, "recent": 1.0, "last": 1.0})
 
 
 def _followers(chosen: Histories, weights: Floats, k: int) -> "csr_array":
@@ -70,11 +71,11 @@ def _reversed(links: "csr_array", k: int) -> "csr_array":
     return top.into_matrix(size)
 
 
-def _phases(followers: "csr_array") -> Floats:
+def _phases(followers: "csr_array", count: int) -> Floats:
     """Unit vectors from the leading eigenvectors of nearness in time."""
     strongest = leading_links(followers, PHASE_LINKS)[:PHASE_ITEMS, :PHASE_ITEMS]
     nearness = strongest + strongest.T
     if not nearness.nnz:
         return np.zeros((nearness.shape[0], 0), np.float32)
-    squares, vectors = spectrum.leading(nearness, PHASES, spectrum.noise_edge(nearness) / 4)
+    squares, vectors = spectrum.leading(nearness, count, spectrum.noise_edge(nearness) / 4)
     return shortened(vectors * squares**0.25, 1)

@@ -15,8 +15,7 @@ CELLS, WORK = 12_000_000, 400_000_000  # The most for eigenvectors times items, 
 
 def count_for(shape: Shape) -> int:
     """Eigenvectors add most past the head of the catalog, and least where phases already map it."""
-    is_wide = shape.tail_share > (0.3 if shape.is_timed else 0.15)
-    useful = 256 if is_wide else 0 if shape.is_timed else 64
+    useful = 256 if shape.is_wide else 0 if shape.is_timed else 64
     cells = CELLS // 3 if shape.is_timed else CELLS
     count = min(useful, cells // int(np.count_nonzero(shape.counts)), WORK // int(shape.counts.sum()))
     return count if count >= 16 else 0
