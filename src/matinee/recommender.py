@@ -16,6 +16,7 @@ from matinee.data.dataset import Dataset
 from matinee.data.series import Series
 from matinee.errors import MatineeError
 from matinee.kernels import parallel
+from matinee.kernels.forks import uses_polars_threads
 from matinee.models.base import Model, Predictor, Scorer, as_model
 from matinee.models.baseline import Baseline
 from matinee.models.popular import Popular, Popularity
@@ -40,6 +41,7 @@ def fit(data: Dataset, model: Model | str | None = None, *, repeats: bool = True
     """
     if not isinstance(data, Dataset):
         raise MatineeError(f"fit takes the result of matinee.read(...), not a {type(data).__name__}")
+    uses_polars_threads("fit")
     model, data = as_model(model), replace(data, unmerged=None)
     training = data.trusted
     for line in training.origin["discounted"]:
@@ -173,6 +175,7 @@ class Recommender(Stored, tag="recommender"):
 
     def with_catalog(self, items: Catalog) -> "Recommender":
         """A recommender for the catalog with changed rows or new ones at its end, without refitting."""
+        uses_polars_threads("with_catalog")
         added = len(items) - len(self.data.items)
         data = replace(self.data, items=items, histories=replace(self.data.histories, n_items=len(items)))
         scorer = self.scorer.with_catalog(items) or self.scorer

@@ -9,6 +9,7 @@ from matinee.export.frames import WRITERS, column_names, write_frames
 from matinee.export.lists import COLUMNS, OPTIONAL, AllLists
 from matinee.export.redis_table import RedisTable, is_url
 from matinee.export.sqlite_table import SUFFIXES, is_table, write_sqlite
+from matinee.kernels.forks import uses_polars_threads
 from matinee.query.options import Options
 from matinee.recommender import Recommender
 
@@ -27,6 +28,7 @@ def export(
 
     `destination` is a `.sqlite`, `.parquet` or `.csv` file or a `redis://` URL. Readers see the old table or the new.
     """
+    uses_polars_threads("export")
     lists = AllLists(rec, rec.answers.query(n=n, **options), titles)
     if is_url(destination):
         (table := RedisTable(str(destination))).replace(lists.entries())

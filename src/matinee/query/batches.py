@@ -9,6 +9,7 @@ import polars as pl
 from matinee import progress
 from matinee.data.ids import as_id
 from matinee.kernels import parallel
+from matinee.kernels.forks import uses_polars_threads
 from matinee.query.answer import long_frame
 from matinee.query.answers import Answers
 from matinee.query.items import Several, several
@@ -29,6 +30,7 @@ def chosen_users(answers: Answers, users: Several) -> pl.Series:
 
 
 def for_users(answers: Answers, query: Query, users: Several) -> Iterator[pl.DataFrame]:
+    uses_polars_threads("recommend_all")
     ids = chosen_users(answers, users)
 
     def rank(block: slice) -> Lists:
@@ -39,6 +41,7 @@ def for_users(answers: Answers, query: Query, users: Several) -> Iterator[pl.Dat
 
 
 def for_items(answers: Answers, query: Query) -> Iterator[pl.DataFrame]:
+    uses_polars_threads("similar_batches")
     runs = neighbor_runs(answers.ranker, query, BATCH_ROWS)
     return (long_frame(answers.catalog.ids[run].alias("of"), lists, answers.catalog) for run, lists in runs)
 

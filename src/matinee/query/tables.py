@@ -9,6 +9,7 @@ from matinee import progress
 from matinee.arrays import Floats
 from matinee.errors import MatineeError, NotFoundError
 from matinee.kernels import parallel
+from matinee.kernels.forks import uses_polars_threads
 from matinee.kernels.top import Top, select
 from matinee.query.answer import long_frame
 from matinee.query.answers import Answers
@@ -23,6 +24,7 @@ VECTOR_BLOCK = 4096
 
 
 def similar_users(answers: Answers, user: Any, history: GivenHistory, n: int) -> pl.DataFrame:
+    uses_polars_threads("similar_users")
     data, scorer = answers.data, answers.ranker.scorer
     n, person = checked_length(n, len(data.users)), answers.history(user, history)
     if history is None and (user is None or user not in answers.users):
@@ -43,8 +45,9 @@ def similar_users(answers: Answers, user: Any, history: GivenHistory, n: int) ->
 def predictions_for(answers: Answers, pairs: Any, **columns: Any) -> Any:
     from matinee.data.reading import read_pairs
 
+    uses_polars_threads("predict")
     table = read_pairs(pairs, **columns)
-    users = table["user"].unique()
+    users = table["user"].unique(maintain_order=True)
     row_indices = table["user"].cast(pl.Enum(users)).to_physical().to_numpy().astype(np.int32)
     histories, items = answers.users.histories(users), answers.finder.positions(table["item"])
     times = table["timestamp"].to_numpy(writable=True) if "timestamp" in table.columns else None
@@ -60,11 +63,13 @@ def predictions_for(answers: Answers, pairs: Any, **columns: Any) -> Any:
 
 
 def item_vectors(answers: Answers, model: str) -> pl.DataFrame:
+    uses_polars_threads("item_vectors")
     vectors = _vectors(answers.ranker.scorer.item_vectors(answers.data), model)
     return pl.DataFrame([answers.catalog.ids.alias("item"), vectors])
 
 
 def user_vectors(answers: Answers, users: Several, model: str) -> pl.DataFrame:
+    uses_polars_threads("user_vectors")
     ids = chosen_users(answers, users)
 
     def embed(block: slice) -> pl.Series:
@@ -80,6 +85,7 @@ def _vectors(table: Floats | None, model: str) -> pl.Series:
 
 
 def themes(answers: Answers, n: int, model: str) -> pl.DataFrame:
+    uses_polars_threads("themes")
     catalog = answers.catalog
     if (weights := answers.ranker.scorer.themes(answers.data)) is None:
         raise MatineeError(f"{model} has no themes; fit nmf")

@@ -9,6 +9,7 @@ from matinee.arrays import Floats, Mask
 from matinee.data.dataset import Dataset
 from matinee.data.histories import Histories
 from matinee.data.timelines import repeat_rate
+from matinee.kernels.forks import uses_polars_threads
 from matinee.models.base import Scorer
 from matinee.models.baseline import Baseline
 from matinee.models.repeats import COMMON
@@ -37,6 +38,7 @@ class ItemFacts:
     def about(self) -> "About":
         from matinee.data.about import About
 
+        uses_polars_threads("about")
         return About(self.data.items)
 
     @cached_property
