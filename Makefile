@@ -43,5 +43,5 @@ $(VENV)/demo.installed: pyproject.toml constraints.txt | $(BIN)/python
 	@touch $@
 
 $(VENV)/test.installed: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) --editable ".[demo,excel,postgres,redis,spark,text]" --group test
+	$(INSTALL) --editable ".[demo,excel,neural,postgres,redis,spark,text]" --group test
 	@touch $@

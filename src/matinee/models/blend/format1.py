@@ -34,7 +34,7 @@ VIEWS = {
     "era match": "average lately",
 } | dict.fromkeys(["broad factors", "middle factors", "fine factors", "peers"], "average")
 # The format had no taste weights. Those of the catalog's columns are today's.
-TASTE = {"popularity": -0.3, "popularity²": -0.17, "rating": 0.7, "neighbors": 5.0, "next": 25.0}
+TASTE = {"popularity": -0.6, "popularity²": -0.2, "rating": 0.8, "neighbors": 5.0, "next": 25.0}
 TASTE |= {"broad regression": 25.0, "sharp regression": 30.0}
 KNOTS, LENGTHS = (0, 1, 8, 64, 512), np.arange(513)
 

@@ -15,6 +15,8 @@ SAMPLE = 96  # Items whose pairs show what likeness is usual.
 DIMENSIONS, ITERATIONS = 64, 3
 # A column has its full weight if items with the same users match in it by this many spreads more than others do.
 TELLING, LEAST = 0.15, 0.1
+# The defaults suit a log whose usual entry is of an item with so many users. With more, the log counts for more.
+THIN, MOST_RELIABLE = 40, 2.5
 TRIED_ITEMS, TRIED_LINKS = 1000, 8
 
 
@@ -28,11 +30,15 @@ def taste_weights(signals: Signals, parts: list[Part]) -> dict[str, float]:
         spread = np.abs(shuffled - shuffled.mean()).mean()
         return float(np.clip((linked.mean() - shuffled.mean()) / (TELLING * spread), LEAST, 1)) if spread else 1.0
 
-    return {
-        part.name: part.taste * (relevance(signals.sources[part.name]) if part.is_column and links.nnz else 1)
-        for part in parts
-        if part.taste
-    }
+    usual = np.exp(np.average(np.log1p(signals.popularity), weights=signals.popularity + 1e-9))
+    reliability = float(np.clip((usual / THIN) ** 0.25, 1, MOST_RELIABLE))
+
+    def factor(part: Part) -> float:
+        if part.is_column:
+            return relevance(signals.sources[part.name]) if links.nnz else 1.0
+        return reliability if part.name in signals.fitted else 1.0
+
+    return {part.name: part.taste * factor(part) for part in parts if part.taste}
 
 
 @dataclass(frozen=True, eq=False)

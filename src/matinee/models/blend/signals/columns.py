@@ -9,11 +9,9 @@ from matinee.data.features import Features
 from matinee.models.blend.sources import Matches, Part, Vectors
 
 DENSE_SHARE = 1 / 20  # A table of features that is fuller than this is quicker to read whole.
-BROAD, SPARSE, BY_KIND = (
-    4.5,
-    3.3,
-    {"vector": 13.0, "number": 3.0},
-)  # Taste weights, tuned on benchmarks/collections.txt.
+# Taste weights, tuned on benchmarks/collections.txt. The features of titles and numbers are small to begin with.
+BROAD, SPARSE, TITLE = 4.5, 3.6, 20.0
+BY_KIND = {"vector": 13.0, "number": 3.0}
 NEXT = 0.5  # The default weight for what comes next, as a share of that.
 
 
@@ -36,4 +34,6 @@ def _taste_weight(column: Features) -> float:
     """A match is a cosine. The more rare tokens a row has, the smaller it is between two items of one kind."""
     if is_broad(column):
         return BY_KIND.get(column.encoders[0].kind, BROAD)
+    if column.encoders[0].name == "title":
+        return TITLE
     return SPARSE * float(column.matrix.nnz / max(np.count_nonzero(np.diff(column.matrix.indptr)), 1)) ** 0.6

@@ -22,7 +22,7 @@ def fit(features: Features, years: Floats | None, popularity: Ints) -> Iterator[
     logs = centered(np.log1p(ages), popularity)
     yield Part("years old", logs, {"prior": -0.2})
     yield Part("years old²", logs**2, {"prior": 0.0})
-    yield Part("era match", Vectors(logs[:, None]), {"average": 0.3, "lately": 0.1}, taste=0.2)
+    yield Part("era match", Vectors(logs[:, None]), {"average": 0.3, "lately": 0.1}, taste=0.3)
     places = np.log1p(ages / YOUTH) / np.log1p(120 / YOUTH) * (PERIODS - 1)
     bumps = np.exp(-np.minimum(np.square(np.minimum(places, PERIODS - 1)[:, None] - np.arange(PERIODS)), 30))
     bumps *= is_dated[:, None] / np.linalg.norm(bumps, axis=1, keepdims=True)

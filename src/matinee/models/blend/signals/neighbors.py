@@ -12,7 +12,7 @@ from matinee.models.linear.regression import activity_weight
 
 FEWEST, MOST, CELLS = 50, 200, 1 << 23  # Links from an item, and from all of them.
 PER_USER = 12  # An item with few users has few links worth keeping.
-COHORTS = 8  # Groups of users by when they were active.
+PERIODS, ACTIVITIES = 4, 4  # A cohort is the users of one period who were about as active.
 SHRINK = 1.0  # Or two items that share one user would look identical.
 
 
@@ -28,20 +28,28 @@ def fit(past: Past) -> Iterator[Part]:
     squares = np.full(chosen.n_items, SHRINK, np.float32)
     np.add.at(squares, chosen.items, np.square(weights, out=weights))
     table = top_cooccurrences(by_item, int(counts.max()), squares**-0.5, squares**-0.5, "Linking items")
-    yield Part("neighbors", Links.packed(table, counts), {"all": 2.0, "recent": 0.5}, taste=6.0)
-    yield Part("same cohort", Vectors(_cohorts(past, weights) * squares[:, None] ** -0.5), {}, taste=-6.0)
+    yield Part("neighbors", Links.packed(table, counts), {"all": 2.0, "recent": 0.5}, taste=7.0)
+    yield Part("same cohort", Vectors(_cohorts(past, weights) * squares[:, None] ** -0.5), {}, taste=-12.0)
 
 
 def _cohorts(past: Past, weights: Floats) -> Floats:
-    """Shape (items, cohorts). A product of two rows is the overlap to expect if users chose at random in their day.
+    """Shape (items, cohorts). A product of two rows is the overlap to expect if each cohort chose at random.
 
     Taking it off the cosine discounts what everyone saw, and what was merely rated in the same years.
     """
-    chosen, count = past.chosen, COHORTS if past.shape.is_timed else 1
-    users = np.flatnonzero(chosen.lengths)
+    chosen, periods = past.chosen, PERIODS if past.shape.is_timed else 1
+    users, count = np.flatnonzero(chosen.lengths), periods * ACTIVITIES
     firsts, lengths = chosen.indptr[users], chosen.lengths[users]
-    cohorts = np.argsort(np.argsort(past.ages[firsts + lengths // 2], kind="stable")) * count // max(len(users), 1)
+
+    def band(values: Ints, bands: int) -> Ints:
+        """Bands of users with about equal weight."""
+        order, found = np.argsort(values, kind="stable"), np.empty(len(users), np.int32)
+        masses = np.sqrt(lengths[order])
+        found[order] = bands * (masses.cumsum() - masses / 2) // max(masses.sum(), 1)
+        return found
+
+    cohorts = band(past.ages[firsts + lengths // 2], periods) * ACTIVITIES + band(lengths, ACTIVITIES)
     sums = np.zeros(chosen.n_items * count, np.float32)
-    np.add.at(sums, chosen.items * count + cohorts.astype(np.int32).repeat(lengths), weights)
+    np.add.at(sums, chosen.items * count + cohorts.repeat(lengths), weights)
     sizes = np.bincount(cohorts, weights[firsts], count) + SHRINK
     return sums.reshape(-1, count) / np.sqrt(sizes, dtype=np.float32)

@@ -21,7 +21,7 @@ def fit(past: Past) -> Iterator[Part]:
 
     logs, votes = centered(np.log1p(past.popularity), past.counts), past.tally(share_of_a_vote)
     votes = centered(np.log1p(votes * past.counts.sum() / max(votes.sum(), 1)), past.counts)
-    yield Part("popularity", logs, {"prior": 0.0}, taste=-0.3)
-    yield Part("popularity²", centered(logs**2, past.counts), {"prior": 0.0}, taste=-0.17)
+    yield Part("popularity", logs, {"prior": 0.0}, taste=-0.35)
+    yield Part("popularity²", centered(logs**2, past.counts), {"prior": 0.0}, taste=-0.18)
     yield Part("popularity among light users", votes, {"prior": 0.5})
     yield Part("popularity match", Vectors(logs[:, None]), {"average": 0.0, "lately": 0.0})

@@ -25,5 +25,5 @@ def fit(past: Past) -> Iterator[Part]:
 
     entries, likes, praise = replace(past.histories, rows=np.arange(len(past.histories))).total(sums)
     share = (likes + SHRINK * likes.sum() / entries.sum()) / (entries + SHRINK)
-    yield Part("rating", centered(praise / (entries + SHRINK), past.counts), {"prior": 1.5}, taste=0.9)
+    yield Part("rating", centered(praise / (entries + SHRINK), past.counts), {"prior": 1.5}, taste=0.8)
     yield Part("share of likes", centered(np.log(share + 0.01), past.counts), {"prior": 1.0})

@@ -10,6 +10,7 @@ from matinee.models.blend.sources import Part, Vectors
 from matinee.models.linear import spectrum
 
 BANDS = {"broad factors": slice(0, 16), "middle factors": slice(16, 64), "fine factors": slice(64, 256)}
+TASTE = 0.5, 3.0, 3.0
 CELLS, WORK = 12_000_000, 400_000_000  # The most for eigenvectors times items, and times entries.
 
 
@@ -31,9 +32,9 @@ def fit(past: Past) -> Iterator[Part]:
         points = shortened(vectors * np.sqrt(values), 0.5)
     else:
         points = np.zeros((len(degrees), 0), np.float32)
-    for name, band in BANDS.items():
+    for (name, band), taste in zip(BANDS.items(), TASTE, strict=True):
         if band.start < count:
-            yield Part(name, Vectors(np.ascontiguousarray(points[:, band]), degrees**0.25), {"average": 2.0}, taste=2.0)
+            yield Part(name, Vectors(np.ascontiguousarray(points[:, band]), degrees**0.25), {"average": 2.0}, taste)
 
 
 def shortened(vectors: Floats, power: float) -> Floats:
