@@ -109,7 +109,7 @@ class Recommender(Stored, tag="recommender"):
     ) -> pl.DataFrame:
         """Rows of up to `n` items with none repeated: `recommend`'s list, each taste, trending, hidden gems and more.
 
-        `row` holds each item's row's title, and `kind` one of top, again, series, taste, trending, gems and new.
+        `row` holds each item's row's title, and `kind` one of top, again, taste, series, trending, gems and new.
         """
         return self.answers.home(self.answers.query(user, n, history=history, **options)).frame()
 

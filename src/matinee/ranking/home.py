@@ -58,8 +58,9 @@ class _Page:
         if facts.are_repeated and len(self.history.items):
             due = self.ranker.rank(self._plain(self.left, only_seen=True, hide=(), why=self.query.why))
             yield self._take("again", "Again", due, 1)
-        yield self._series()
+        series = self._series()  # It claims its items first, but is often too short to be shown so high.
         yield from map(self._taste, islice(tastes(self.history, facts.neighborhoods), TASTES))
+        yield series
         trend = Topic(np.log1p(facts.trend(activity)), lambda items: ["trending"] * len(items))
         yield self._ranked("trending", "Trending", self._plain(self.left, about=trend))
         yield self._ranked("gems", "Hidden gems", self._plain(self.left & facts.gems))
