@@ -1,12 +1,14 @@
-"""What each of Blend's signals earns: the change in NDCG@10 without it, on validation cuts of the referee's data.
+"""What each of Blend's signals adds to the discounted gain of ten items, on validation cuts of the referee's data.
 
 python -m benchmarks.ablation [DATA]...
 
-Only the training side of each protocol is read, and cut again in the same way.
+Only the training side of each protocol is read, and cut again in the same way. The weights are learned again without
+each signal, and rank the same shortlists. A figure in brackets is for a signal that the log does not get.
 """
 
 import sys
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from unittest.mock import patch
 
@@ -16,11 +18,22 @@ import polars as pl
 import matinee
 from benchmarks.harness import SHARED
 from matinee.data.splits.replay import Stops, cut_time, lengths_before
-from matinee.kernels import parallel
 from matinee.models.blend import signals
+from matinee.models.blend.examples import Examples, examples_of
+from matinee.models.blend.past import Past
+from matinee.models.blend.ranker import Learner, best_weights
+from matinee.models.blend.replay import Queries
 
 DATA = SHARED / "data"
-MOST_QUERIES = 8000
+MOST_QUERIES, FIRMNESS = 6000, 0.002
+GROUPS = {
+    "popularity": {"popularity", "popularity²", "popularity among light users", "popularity match"},
+    "ratings": {"rating", "share of likes"},
+    "trends": {*signals.trends.TRENDS, "time in the log"},
+    "factors": set(signals.spectrum.BANDS),
+    "era": {"years old", "years old²", "era match"},
+    "columns": {"same title", "same genres"},
+}
 
 
 def on_items_of(data, train):
@@ -71,52 +84,57 @@ TASKS = {
 }
 
 
-def ndcg(scorer, asked, wanted, users):
-    """The mean over users of the mean over their queries."""
-    some = np.flatnonzero(wanted.lengths)[:MOST_QUERIES]
-    allowed, discount = np.ones(asked.n_items, bool), 1 / np.log2(np.arange(2, 12))
+def with_untimed_parts(fit, unused):
+    """A signal's `fit` that also yields what it would for a log without times, and names those parts in `unused`."""
 
-    def gains(block):
-        histories, answers = asked[some[block]], wanted[some[block]]
-        is_wanted = answers.matrix(np.ones(len(answers.items))).toarray()
-        found = np.take_along_axis(is_wanted, scorer.top(histories, 10, allowed, histories).items, axis=1)
-        return found @ discount / discount.cumsum()[np.minimum(answers.lengths, 10) - 1]
+    def widened(past):
+        parts = {part.name: part for part in fit(past)}
+        untimed = Past(past.histories, past.shape._replace(is_timed=False))
+        more = [part for part in fit(untimed) if part.name not in parts] if past.shape.is_timed else []
+        unused.update(part.name for part in more)
+        return [*parts.values(), *more]
 
-    values = np.concatenate(parallel.run(gains, parallel.blocks(len(some), 128)))
-    return np.average(values, weights=1 / np.bincount(users[some])[users[some]])
+    return widened
 
 
-def remembering(signal):
-    """Its `fit`, which is run once for each round of the replay however many blends are tried."""
-    fit, fitted = signal.fit, {}
-
-    def remembered(past):
-        if (size := len(past.histories.items)) not in fitted:
-            fitted[size] = list(fit(past))
-        return fitted[size]
-
-    return remembered
-
-
-def without(fit, name):
-    return lambda *log: [part for part in fit(*log) if part.name != name]
+def learned_from(train, unused):
+    """The learner as the replay leaves it, and the signals of all of `train`."""
+    with ExitStack() as stack:
+        stack.enter_context(patch("matinee.models.blend.RatingModel.fit"))  # Lists do not use it.
+        finish = stack.enter_context(patch.object(Learner, "finish", autospec=True))
+        for signal in (signals.regressions, signals.spectrum, signals.peers):
+            stack.enter_context(patch.object(signal, "fit", with_untimed_parts(signal.fit, unused)))
+        matinee.Blend().fit(train)
+    return finish.call_args.args[:2]
 
 
 def ablate(task):
-    train, *queries = TASKS[task]()
-    with ExitStack() as stack:
-        stack.enter_context(patch("matinee.models.blend.RatingModel.fit"))  # Lists do not use it.
-        for signal in signals.OF_LOG:
-            stack.enter_context(patch.object(signal, "fit", remembering(signal)))
-        whole = ndcg(matinee.Blend().fit(train), *queries)
-        print(f"{task}: {whole:.4f}", end="", flush=True)
-        for signal in (*signals.OF_LOG, *signals.OF_CATALOG):
-            with patch.object(signal, "fit", lambda *log: []):
-                change = ndcg(matinee.Blend().fit(train), *queries) / whole - 1
-            print(f"; {signal.__name__.rpartition('.')[2]} {change:+.1%}", end="", flush=True)
-    print()
+    (train, asked, wanted, users), unused = TASKS[task](), set()
+    learner, fitted = learned_from(train, unused)
+    some = np.flatnonzero(wanted.lengths)[:MOST_QUERIES]
+    wanted = replace(wanted[some], amounts=np.ones(wanted.lengths[some].sum(), np.float32))
+    queries = Queries(asked[some], asked[some], wanted, users[some], np.zeros(len(some), bool))
+    tried = Examples.joined(examples_of(fitted, learner.terms, learner.weights, queries, np.arange(len(some))))
+    taught = Examples.joined(learner.parts)
+
+    def gain(left_out):
+        is_free = learner.is_free & [left_out.isdisjoint(term) for term in learner.terms]
+        weights = tried.cases @ best_weights(taught, learner.defaults * is_free, FIRMNESS, None, is_free)
+        scores = np.where(tried.gains >= 0, (weights[:, None] @ tried.values)[:, 0], -np.inf)
+        found = np.take_along_axis(tried.gains.clip(0), np.argsort(-scores)[:, :10], axis=1)
+        return (found / np.log2(np.arange(2, 12))).sum()
+
+    names, base = {term.source for term, free in zip(learner.terms, learner.is_free, strict=True) if free}, gain(unused)
+    groups = {name: {name} for name in names.difference(*GROUPS.values())} | GROUPS
+    changes = {}
+    for group, members in groups.items():
+        if members & unused:
+            changes[group] = f"({gain(unused - members) / base - 1:+.1%})"
+        elif members & names:
+            changes[group] = f"{base / gain(unused | members) - 1:+.1%}"
+    return changes
 
 
 if __name__ == "__main__":
     for one in sys.argv[1:] or TASKS:
-        ablate(one)
+        print(one, dict(sorted(ablate(one).items())), flush=True)

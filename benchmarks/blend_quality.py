@@ -1,10 +1,13 @@
 """The figures on similar films, new films and user attributes in docs/models/blend.md.
 
-python -m benchmarks.blend_quality [similar] [new-films] [attributes]
+python -m benchmarks.blend_quality [similar] [new-films] [attributes] [collections]
 """
 
+import re
 import sys
+from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 import matinee
@@ -58,6 +61,20 @@ def attributes():
         print(f"{'with' if users else 'without'} attributes: {hits / len(lists):.3f}")
 
 
+def collections():
+    """On the model-labelled collections that the taste weights were tuned on: the share of a list from the same one."""
+    rec = matinee.fit(matinee.read(SMALL / "ratings.csv", items=[SMALL / "movies.csv", SMALL / "details.csv"]))
+    shares, rng = [], np.random.default_rng(0)
+    for line in (Path(__file__).parent / "collections.txt").read_text().splitlines():
+        titles = [re.sub(r"(?<=.) (19\d\d|20[01]\d)$", r" (\1)", title) for title in line.partition(": ")[2].split(";")]
+        found = [rec.finder.candidates(title) for title in titles if not title.isdigit()]
+        films = rec.data.items.ids.gather(sorted({some[0] for some in found if len(some) == 1})).to_list()
+        for size in (3, 5, 10):
+            listed = rec.recommend(history=dict.fromkeys(rng.choice(films, size, replace=False).tolist(), 5))
+            shares.append(listed["item"].is_in(films).mean())
+    print(f"{np.mean(shares):.3f}")
+
+
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ["similar", "new-films", "attributes"]:
-        {"similar": similar, "new-films": new_films, "attributes": attributes}[part]()
+    for part in sys.argv[1:] or ["similar", "new-films", "attributes", "collections"]:
+        {"similar": similar, "new-films": new_films, "attributes": attributes, "collections": collections}[part]()

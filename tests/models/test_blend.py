@@ -216,8 +216,8 @@ def test_similar_films_are_of_a_kind_and_not_merely_of_the_same_years(film, kind
 
 
 def test_a_column_that_says_nothing_of_taste_counts_for_little():
-    items = films().with_columns(warehouse=pl.Series(np.random.default_rng(0).choice(list("NSEW"), 60)))
-    weights = matinee.fit(matinee.read(ratings(600), items=items)).info()["taste weights"]
+    items = films(400).with_columns(warehouse=pl.Series(np.random.default_rng(0).choice(list("NSEW"), 400)))
+    weights = matinee.fit(matinee.read(ratings(600, 400), items=items)).info()["taste weights"]
     assert weights["same warehouse"] < 0.6 * weights["same genres"]
 
 
@@ -227,6 +227,14 @@ def test_tastes_share_a_list_in_proportion():
     table[0, 20:] = table[1, :20] = -100
     merged = shared_out(table, np.array([0.3, 0.7]), np.array([0]))
     assert sorted(np.argsort(-merged)[1:11]) == [1, 2, 3, *range(20, 27)]
+
+
+def test_a_wide_catalog_is_searched_by_its_links_and_a_filter_still_fills_the_list(monkeypatch):
+    exact = pl.concat(toy().similar_batches(3))
+    monkeypatch.setattr("matinee.models.blend.similar.WIDEST", 10)
+    monkeypatch.setattr("matinee.models.blend.similar.POPULAR", 4)
+    assert pl.concat(toy().similar_batches(3))["item"].equals(exact["item"])
+    assert len(toy().similar(1, 4, where="genres=Comedy")) == 4
 
 
 def test_item_vectors_lie_near_those_of_their_genre():

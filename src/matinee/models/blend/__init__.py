@@ -38,12 +38,12 @@ class Blend(Model, tag="blend"):
         learner, gate = None, GateLearner()
         for one in replay.rounds(data.histories, shape.is_timed):
             then, parts = _signals_then(one, data, shape, features)
-            learner = learner or Learner.starting_from(_defaults(parts, data, shape))
+            learner = learner or _learner(parts, data, shape)
             learner.add(then, one)
             gate.add(Likeness(then, taste_weights(then, parts)), one)
         rated = replace(data.histories, n_items=len(np.trim_zeros(data.counts, "b")), events=None)
         now, parts = _signals(Past(rated, shape), features, years_of(data.items))
-        learner = learner or Learner.starting_from(_defaults(parts, data, shape))
+        learner = learner or _learner(parts, data, shape)
         taste = taste_weights(now, parts)
         leaning = [taste.get(source, 0.0) * (view in ("average", PRIOR)) for source, view in learner.terms]
         weights = learner.finish(now, np.array(leaning, np.float32))
@@ -65,12 +65,11 @@ def _signals_then(one: replay.Round, data: Dataset, shape: Shape, features: Feat
     return _signals(Past(one.past, shape), features, None if years is None else years[one.order])
 
 
-def _defaults(parts: list[Part], data: Dataset, shape: Shape) -> dict[Term, float]:
-    """The terms that the log has the data for. Each source of likeness has an average, for beginners to lean on."""
+def _learner(parts: list[Part], data: Dataset, shape: Shape) -> Learner:
+    """For the terms that the log has the data for."""
     unusable = views.ORDERED * (not shape.is_timed) + views.GRADED * (data.feedback.kind == "pairs")
-    return {
-        Term(part.name, view): weight
-        for part in parts
-        for view, weight in (({"average": 0.0} if part.taste and PRIOR not in part.views else {}) | part.views).items()
-        if view not in unusable
-    }
+    terms = {Term(part.name, view): weight for part in parts for view, weight in part.views.items()}
+    averages = [Term(part.name, "average") for part in parts if part.taste and PRIOR not in part.views]
+    return Learner.starting_from(
+        {term: weight for term, weight in terms.items() if term.view not in unusable}, averages
+    )

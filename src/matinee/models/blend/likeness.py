@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 
 from matinee.arrays import Floats, Ints
-from matinee.kernels.blending import add_products
 from matinee.kernels.sparse import Sparse
 from matinee.models.blend.sources import Part, Source, alone, leading_links
 from matinee.models.blend.terms import PRIOR, Mix, Signals, Term
@@ -70,23 +69,18 @@ class Likeness:
             source.add_to(table, Sparse(profiles.indptr, profiles.columns, weight * profiles.values))
         return table
 
-    def similar(self, items: Ints) -> Floats:
-        """Shape (items asked about, items), from 0 to 1 and with the priors; -inf where two have nothing in common."""
-        table = self.table(alone(items))
-        is_unrelated = table <= 0
-        add_products(table, np.tile(self.mix.priors, (len(items), 1)), self.signals.priors)
-        table /= np.abs(table) + self.usual[1] * 8
-        table += 1
-        table /= 2
-        table[is_unrelated] = -np.inf
-        return table
+    @cached_property
+    def appeal(self) -> Floats:
+        """Shape (items,): what the priors add, which is most for items that are good and neither famous nor unknown."""
+        return np.einsum("p,pi->i", self.mix.priors, self.signals.priors)  # type: ignore[no-any-return]
 
     def pairs(self, items: Ints, others: Ints) -> Floats:
-        """The likeness of each item to its row of `others`, in spreads above what is usual."""
+        """`between`, in spreads above what is usual."""
         mean, spread = self.usual
-        return (self._pairs(items, others) - mean) / spread
+        return (self.between(items, others) - mean) / spread
 
-    def _pairs(self, items: Ints, others: Ints) -> Floats:
+    def between(self, items: Ints, others: Ints) -> Floats:
+        """The likeness of each item to its row of `others`."""
         profiles, total = alone(items), np.zeros(others.shape, np.float32)
         for source, weight in self._sources:
             total += weight * source.at(profiles, others)
@@ -97,7 +91,7 @@ class Likeness:
         """The mean likeness of two items and its spread, where items are drawn by the root of their popularity."""
         odds = np.sqrt(self.signals.popularity + 0.1).cumsum()
         items = np.unique(odds.searchsorted(np.linspace(0, odds[-1], SAMPLE + 2)[1:-1])).astype(np.int32)
-        values = self._pairs(items, np.tile(items, (len(items), 1)))[~np.eye(len(items), dtype=np.bool_)]
+        values = self.between(items, np.tile(items, (len(items), 1)))[~np.eye(len(items), dtype=np.bool_)]
         mean = values.sum() / max(len(values), 1)
         return np.float32(mean), np.float32(max(np.abs(values - mean).sum() / max(len(values), 1), 1e-3))
 

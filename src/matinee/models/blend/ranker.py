@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from matinee.arrays import Floats
+from matinee.arrays import Floats, Mask
 from matinee.kernels import parallel
 from matinee.kernels.blending import rank_loss
 from matinee.models.blend.examples import KNOTS, LENGTHS, SHARES, Examples, examples_of, merit
@@ -64,17 +64,19 @@ class Learner:
 
     terms: list[Term]
     defaults: Floats
+    is_free: Mask  # The other terms are there only for beginners to lean on, and would slow every list.
     parts: list[Examples] = field(default_factory=list)
     weights: Floats | None = None  # Fitted on `parts[0]`, which joins all stages but the latest.
     is_timed: bool = False
 
     @classmethod
-    def starting_from(cls, defaults: dict[Term, float]) -> "Learner":
+    def starting_from(cls, free: dict[Term, float], leaned_on: list[Term]) -> "Learner":
         """By default, obscurity mutes the priors."""
+        defaults = free | {term: 0.0 for term in leaned_on if term not in free}
         weights = np.zeros((SHARES.shape[1], len(defaults)), np.float32)
         weights[: len(KNOTS)] = list(defaults.values())
         weights[len(KNOTS) :] = -weights[0] / 2 * [term.view == PRIOR for term in defaults]
-        return cls(list(defaults), weights)
+        return cls(list(defaults), weights, np.arange(len(defaults)) < len(free))
 
     @property
     def _count(self) -> int:
@@ -88,7 +90,7 @@ class Learner:
         for stage in np.split(shuffled, [] if self.parts else [int(share * len(shuffled)) for share in STAGES]):
             if self._count >= FEWEST_QUERIES:
                 self.parts = [Examples.joined(self.parts)]
-                self.weights = best_weights(self.parts[0], self.defaults, 0.0, self.weights)
+                self.weights = best_weights(self.parts[0], self.defaults, 0.0, self.weights, self.is_free)
             current = self.defaults if self.weights is None else self.weights
             self.parts += examples_of(signals, self.terms, current, replay.queries, stage)
 
@@ -100,11 +102,11 @@ class Learner:
         firmness, weights = 0.0, self.weights
         if self.is_timed and weights is not None:
             latest = Examples.joined(self.parts[1:] or self.parts)
-            firm = best_weights(self.parts[0], self.defaults, FIRM, weights)
+            firm = best_weights(self.parts[0], self.defaults, FIRM, weights, self.is_free)
             if merit(latest, latest.cases @ weights) < (1 + PROOF) * merit(latest, latest.cases @ firm):
                 firmness, weights = FIRM, firm
         examples = Examples.joined(self.parts)
-        weights = best_weights(examples, self.defaults, firmness, weights)
+        weights = best_weights(examples, self.defaults, firmness, weights, self.is_free)
         own, beginners = examples.cases @ weights, BEGINNERS.take(examples.lengths, mode="clip")[:, None]
         least = (1 - TOLERANCE) * merit(examples, own)
         lean = next((one for one in LEANS if merit(examples, own + one * beginners * (taste - own)) >= least), 0.0)
@@ -119,8 +121,10 @@ class Learner:
         return RankerWeights.of([*self.terms, Term(LEVEL, PRIOR)], table, queries)
 
 
-def best_weights(examples: Examples, defaults: Floats, firmness: float, start: Floats | None) -> Floats:
-    """Minimize `rank_loss` under a Gaussian prior around the defaults."""
+def best_weights(
+    examples: Examples, defaults: Floats, firmness: float, start: Floats | None, is_free: Mask | bool = True
+) -> Floats:
+    """Minimize `rank_loss` under a Gaussian prior around the defaults. Terms that are not free keep theirs."""
     from scipy.optimize import minimize
 
     values, gains, cases = examples[:3]
@@ -132,7 +136,9 @@ def best_weights(examples: Examples, defaults: Floats, firmness: float, start: F
     correlations = np.eye(len(defaults))
     correlations[np.ix_(knots, knots)] = KNOT_LIKENESS ** np.abs(knots[:, None] - knots)
     ridge = LOOSE + firmness * np.maximum(gains, 0).sum()
-    precision = ridge * np.kron(np.linalg.inv(correlations), np.diag(np.where(variances > 1e-10, variances, 1e6)))
+    precision = ridge * np.kron(
+        np.linalg.inv(correlations), np.diag(np.where(is_free & (variances > 1e-10), variances, 1e6))
+    )
 
     # Terms are strongly correlated, so the search runs in coordinates where the loss is roughly round.
     pairs = np.einsum("q,qk,ql->qkl", np.maximum(gains, 0).sum(axis=1), cases, cases)
@@ -149,5 +155,5 @@ def best_weights(examples: Examples, defaults: Floats, firmness: float, start: F
 
     first = np.zeros(len(root)) if start is None else root @ (start - defaults).ravel()
     best = minimize(objective, first, jac=True, method="L-BFGS-B", options={"maxiter": STEPS})
-    fitted: Floats = defaults + (basis @ best.x).reshape(defaults.shape)
+    fitted: Floats = defaults + (basis @ best.x).reshape(defaults.shape) * is_free
     return fitted.astype(np.float32)

@@ -14,7 +14,7 @@ from matinee.data.histories import Histories
 from matinee.kernels.blending import borrow
 from matinee.kernels.sparse import Sparse
 from matinee.kernels.top import Top
-from matinee.models.base import Predictor, Scorer, best_in_tables
+from matinee.models.base import Predictor, Scorer
 from matinee.models.bayes.rating_model import RatingModel
 from matinee.models.blend import reasons, tastes
 from matinee.models.blend.cold import Audiences, content_neighbors
@@ -24,6 +24,7 @@ from matinee.models.blend.likeness import Likeness
 from matinee.models.blend.ranker import RankerWeights
 from matinee.models.blend.replay import SHORT
 from matinee.models.blend.signals import trends
+from matinee.models.blend.similar import most_alike
 from matinee.models.blend.sources import Links, leading_links
 from matinee.models.blend.terms import LEVEL, PRIOR, Mix, Signals, Term, years_of
 
@@ -72,7 +73,7 @@ class BlendScorer(Scorer, Predictor, tag="blend-scorer"):
         return self._explained(history).remarks(items)
 
     def neighbors(self, items: Ints, n: int, allowed: Mask, data: Dataset) -> Top:
-        return best_in_tables(self._likeness.similar, items, n, allowed)
+        return most_alike(self._likeness, items, n, allowed)
 
     def item_vectors(self, data: Dataset) -> Floats:
         return self._likeness.vectors
