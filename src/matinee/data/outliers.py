@@ -40,7 +40,8 @@ class Discounted(NamedTuple):
     def in_words(self, users: Catalog, items: Catalog, future_dated: int) -> list[str]:
         """A sentence for each kind of change, those of `without_future` too."""
         who = listed(users.ids.gather(self.heavy).to_list(), 5)
-        what = listed([label.get("title") or label["item"] for label in map(items.label, self.targets.tolist())], 5)
+        labels = map(items.label, self.targets.tolist())
+        what = listed([str(label.get("title") or label["item"]) for label in labels], 5)
         left_out = "Left out of training, but still served: {}".format
         kinds = [
             (len(self.heavy), left_out(f"{counted(len(self.heavy), 'account')} with far too many rows ({who}).")),

@@ -120,11 +120,11 @@ def draw_short_vectors(
 
 
 @inline
-def _dot(left: Floats, row: int, right: Floats, other: int) -> np.float32:
+def _dot(left: Floats, row: int, right: Floats, other: int | np.uint32) -> np.float32:
     sums = zeros()
     for at in range(0, left.shape[1], LANES):
         sums += load(left, row, at) * load(right, other, at)
-    return total(sums)
+    return np.float32(total(sums))
 
 
 @kernel

@@ -94,7 +94,7 @@ class FactorScorer(Scorer):
     @property
     def _dimensions(self) -> int:
         """The columns of `factors` before its padding."""
-        return max(len(np.trim_zeros(self.factors.any(axis=0), "b")), 1)
+        return int(np.flatnonzero(self.factors.any(axis=0)).max(initial=0)) + 1
 
     def item_traits(self) -> Floats:
         """The factors that item similarity compares: without biases or popularity."""
