@@ -98,7 +98,7 @@ def test_popular_and_trending_lists_follow_live_events(name, events, monkeypatch
     client.post("/v1/feedback", json=[*batch, *({"user": f"fan {at}", "item": rising} for at in range(300))])
     wait_for(lambda: rising in ids(client, n=3), 20)
     assert spammed not in ids(client, n=10)
-    home = client.get("/v1/home?user=5&n=1").json()["rows"]
+    home = client.post("/v1/home", json={"history": [0], "n": 1}).json()["rows"]
     assert rising in [row["items"][0]["item"] for row in home]
 
 

@@ -1,6 +1,7 @@
 """Laying what was learned between fits over a query: ignored items sink, and new ones get their slots."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -9,17 +10,17 @@ from matinee.arrays import Floats, Ints
 from matinee.data.catalog import Catalog
 from matinee.data.histories import Histories
 from matinee.online.exploration import Bandit, interleaved
-from matinee.online.fatigue import FREE_IMPRESSIONS, HALF_LIFE_HOURS, Impressions, faded, sunk
+from matinee.online.fatigue import FREE_IMPRESSIONS, HALF_LIFE_HOURS, faded, sunk
 from matinee.ranking.lists import EXPLORE
 from matinee.ranking.query import Query
 
 HORIZON_SECONDS = 10 * HALF_LIFE_HOURS * 3600  # By then, a thousandth of an impression is left.
 
 
-def ignored_items(history: Histories, logged: Impressions, catalog: Catalog, now: float) -> dict[int, float]:
+def ignored_items(history: Histories, logged: Mapping[str, float], catalog: Catalog, now: float) -> dict[int, float]:
     """The items that one person has been shown too often, by logged lists or `impression` events, and how often."""
     index = catalog.index
-    ignored = {index[item]: n for item, n in logged.counts.items() if n > FREE_IMPRESSIONS and item in index}
+    ignored = {index[item]: n for item, n in logged.items() if n > FREE_IMPRESSIONS and item in index}
     events = history.timeline
     if events.times is None or (events.seen is None and not ignored):
         return ignored

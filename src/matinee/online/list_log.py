@@ -62,11 +62,14 @@ class ListLog:
                 with self._lock:
                     self._clicks.append((as_id(one.user), item, time.time(), one.list_id))
 
-    def impressions(self, user: str | None, stored: str | None) -> Impressions:
-        """A user's stored impressions, with those of their lists that still wait here."""
+    def impressions(self, user: str | None, stored: str | None, now: float, *, is_later_page: bool) -> dict[str, float]:
+        """How often a user has ignored each item, by the store's text and those of their lists that still wait here."""
+        if not (waiting := self._by_user.get(user or "", [])[-OVERLAID:]) and not stored:
+            return {}
         state = Impressions.loads(stored)
-        waiting = self._by_user.get(user or "", [])[-OVERLAID:]
-        return _with_lists(state, [one for one in waiting if one.logged.time > state.time])
+        state = _with_lists(state, [one for one in waiting if one.logged.time > state.time])
+        state.add((), now, is_first_page=not is_later_page)
+        return state.counts
 
     def forget(self, user: str) -> None:
         with self._lock:

@@ -46,12 +46,9 @@ class Asked:
         if ask.explore and not is_open:
             raise MatineeError("explore does not go with about, cart or only_seen")
         share = site.rules.explore * (is_open and ask.placement is not None) if ask.explore is None else ask.explore
-        logged = site.log.impressions(self.user, self.person.shown)
-        if logged.open and not (query.offset and ask.placement):
-            logged.close()
-        if logged.counts:
-            logged.fade(self.now)
-        ignored = {} if query.about else ignored_items(query.histories, logged, self.rec.data.items, self.now)
+        is_later_page = bool(query.offset and ask.placement)
+        counts = site.log.impressions(self.user, self.person.shown, self.now, is_later_page=is_later_page)
+        ignored = {} if query.about else ignored_items(query.histories, counts, self.rec.data.items, self.now)
         if not share:
             return adjusted(query, ignored, None, 0, 0)
         # One seed for all pages of a list. Visitors without an id share theirs, so it has to change sooner.
