@@ -1,34 +1,19 @@
 // Talking to the server. Paths are relative, so that the app works wherever it is mounted.
 
-export function element(tag, properties = {}, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
-  return made;
-}
+import { dialog, element } from "./dom.js";
 
 let asking = null;
 
-function askForToken() {
+async function askForToken() {
   const input = element("input", { type: "password", autocomplete: "current-password", required: true, ariaLabel: "Token", pattern: "[ -~]+" });
   const text = sessionStorage.token ? "That token was not accepted. Try again." : "This server needs its token.";
-  const form = element("form", {}, element("p", {}, text), input, element("button", { className: "button" }, "Continue"));
-  const dialog = document.body.appendChild(element("dialog", { ariaLabel: "Token needed" }, form));
-  form.onsubmit = (event) => {
-    event.preventDefault();
-    sessionStorage.token = input.value;
-    dialog.close("given");
-  };
-  dialog.showModal();
-  return new Promise((resolve) => {
-    dialog.onclose = () => {
-      dialog.remove();
-      asking = null;
-      resolve(dialog.returnValue === "given");
-    };
-  });
+  const isGiven = await dialog("Token needed", [element("p", {}, text), input], "Continue");
+  if (isGiven) sessionStorage.token = input.value;
+  asking = null;
+  return isGiven;
 }
 
-/** Send a request, asking for the token if the server wants one. A body is JSON text or a file. */
+/** Send a request, asking for the token if the server wants one. `query` is pairs; `body` is JSON text or a file. */
 export async function send(method, path, query = [], body = undefined) {
   const url = query.length ? `${path}?${new URLSearchParams(query)}` : path;
   const headers = { "Content-Type": body instanceof Blob ? "application/octet-stream" : "application/json" };
@@ -41,18 +26,27 @@ export async function send(method, path, query = [], body = undefined) {
 }
 
 /** The answer to a request, or else an error with the server's message. */
-export async function ask(...request) {
+async function ask(...request) {
   const response = await send(...request);
   const answer = await response.json().catch(() => ({ message: `The server answered ${response.status}.` }));
   if (!response.ok) throw new Error(answer.message);
   return answer;
 }
 
+/** `{a: [1, 2], b: null}` is a=1&a=2. */
+export function pairsOf(query) {
+  return Object.entries(query).flatMap(([name, values]) => [values ?? []].flat().map((value) => [name, value]));
+}
+
+export const get = (path, query = {}) => ask("GET", path, pairsOf(query));
+export const post = (path, body) => ask("POST", path, [], JSON.stringify(body));
+export const upload = (path, file, query) => ask("POST", path, pairsOf(query), file);
+
 /** Wrap a task so that it can tell, after waiting, whether a newer call has overtaken it. */
 export function latestOnly(task) {
   let calls = 0;
-  return () => {
+  return (...given) => {
     const call = ++calls;
-    return task(() => call !== calls);
+    return task(() => call !== calls, ...given);
   };
 }

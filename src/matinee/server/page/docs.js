@@ -1,8 +1,9 @@
 // The OpenAPI document as a page, with a form to try each route.
 
-import { ask, element, send } from "./api.js";
+import { get, latestOnly, send } from "./api.js";
+import { confirmed, element } from "./dom.js";
 
-const spec = await ask("GET", "openapi.json");
+const spec = await get("openapi.json");
 const LIMITS = { minimum: "from", maximum: "to", maxItems: "at most", maxProperties: "at most", default: "default" };
 
 const resolved = (schema) => (schema.$ref ? spec.components.schemas[schema.$ref.split("/").pop()] : schema);
@@ -41,6 +42,15 @@ function parameter({ name, schema, required }) {
   return field(name, schema, required, input);
 }
 
+const destroys = (method, path) => method === "DELETE" || path === "/v1/users/merge";
+
+async function exchange(method, path, query, body) {
+  const response = await send(method, path.slice(1), query, body);
+  const isJson = response.headers.get("Content-Type") === "application/json";
+  const text = isJson ? JSON.stringify(await response.json(), null, 2) : await response.text();
+  return `${method} ${response.url}\n${response.status} ${response.statusText}\n\n${text}`;
+}
+
 function route(path, method, { description, parameters = [], requestBody, responses }) {
   const body = requestBody?.content["application/json"]?.schema;
   const example = body && JSON.stringify(choices(body)[0].examples?.[0] ?? {}, null, 2);
@@ -57,17 +67,16 @@ function route(path, method, { description, parameters = [], requestBody, respon
     output,
     ...section("Answer", fields(responses[200].content["application/json"]?.schema ?? {})),
   );
+  const tryOut = latestOnly(async (isStale, query) => {
+    output.textContent = `${method} ${path}\nWaiting for the answer…`;
+    const text = await exchange(method, path, query, editor?.files?.[0] ?? editor?.value).catch((error) => error.message);
+    if (!isStale()) output.textContent = text;
+  });
   form.onsubmit = async (event) => {
     event.preventDefault();
     const query = [...new FormData(form)].flatMap(([name, text]) => text.split(/\r?\n/).filter(Boolean).map((one) => [name, one]));
-    try {
-      const response = await send(method, path.slice(1), query, editor?.files?.[0] ?? editor?.value);
-      const isJson = response.headers.get("Content-Type") === "application/json";
-      const text = isJson ? JSON.stringify(await response.json(), null, 2) : await response.text();
-      output.textContent = `${method} ${response.url}\n${response.status} ${response.statusText}\n\n${text}`;
-    } catch (error) {
-      output.textContent = error.message;
-    }
+    const what = editor?.value ?? query.map((pair) => pair.join(" ")).join(", ");
+    if (!destroys(method, path) || (await confirmed(`${description} This is done for real, to ${what}.`, "Go ahead"))) tryOut(query);
   };
   const badge = element("span", { className: `method ${method.toLowerCase()}` }, method);
   const summary = element("summary", {}, badge, element("code", {}, path), element("span", { className: "quiet" }, description));
