@@ -46,7 +46,7 @@ def url(rec, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def context(browser, url):
-    with browser.new_context(base_url=url, reduced_motion="reduce") as context:
+    with browser.new_context(base_url=url, viewport={"width": 900, "height": 600}) as context:
         context.set_default_timeout(60_000)
         yield context
 
@@ -393,7 +393,7 @@ def test_the_api_docs_have_working_examples_and_ask_before_erasing(page):
         route.get_by_role("button", name="Send").press("Enter")
         expect(route.locator("pre")).to_contain_text("200 OK")
 
-    held, search = [], routes.filter(has_text="/v1/search")
+    held, search = [], routes.filter(has_text=re.compile("^GET/v1/search"))
     page.route("**/v1/search*", lambda route: held.append(route))
     search.get_by_role("button", name="Send").click()
     expect(search.locator("pre")).to_have_text("GET /v1/search Waiting for the answer…")

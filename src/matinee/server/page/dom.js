@@ -60,7 +60,7 @@ export function ignoreDoubleClicks() {
       click.preventDefault();
       click.stopPropagation();
     } else {
-      last = click.target.closest("button") ? click : null;
+      last = click.target.closest("a, button:not(.repeatable)") ? click : null;
     }
   };
   addEventListener("click", guard, { capture: true });

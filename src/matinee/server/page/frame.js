@@ -1,6 +1,6 @@
 // What stands around every view: the search box, the links to the views, and the footer.
 
-import { here, link } from "./address.js";
+import { here, link, refresh } from "./address.js";
 import { byId, element, icon } from "./dom.js";
 import { chooseFile } from "./imports.js";
 import { model } from "./model.js";
@@ -37,6 +37,12 @@ export async function showFrame() {
 }
 
 byId("import").onclick = () => chooseFile("ratings");
+// A link to the address that is already there would do nothing.
+document.querySelector("nav").onclick = ({ target }) => {
+  if (target.closest("a")?.hash !== location.hash) return;
+  refresh();
+  scrollTo(0, 0);
+};
 byId("skip").onclick = () => document.querySelector("h1")?.focus();
 addEventListener("keydown", (event) => {
   if (event.key === "/" && !event.target.matches("input:not([type=range])")) {

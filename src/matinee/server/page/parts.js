@@ -6,6 +6,7 @@ import { button, element, iconButton } from "./dom.js";
 import { announce } from "./toast.js";
 
 const LONGEST = 1000; // The server's limit on a list.
+const FEW = 3; // So many cards fit on any screen that has the arrows.
 export const CARDS = { style: "cards", size: 24, most: LONGEST, draw: (film) => card(film) };
 export const LINES = { style: "lines", size: 200, most: Infinity };
 
@@ -20,7 +21,8 @@ export function row(title, films, href = null) {
   const list = element("ol", { ariaLabel: title }, films.map((film) => card(film)));
   const scroller = (name, label, sign) => {
     const node = iconButton(name, label, () => list.scrollBy({ left: sign * list.clientWidth * 0.85, behavior: "smooth" }));
-    return Object.assign(node, { tabIndex: -1 }); // Tab scrolls the row by itself.
+    node.classList.add("repeatable");
+    return Object.assign(node, { tabIndex: -1, hidden: films.length <= FEW }); // Tab scrolls the row by itself.
   };
   const all = href && element("a.link", { href }, "See all");
   const header = element("header", {}, element("h2", {}, title), all, scroller("left", "Earlier", -1), scroller("right", "Later", 1));

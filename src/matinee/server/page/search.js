@@ -28,9 +28,9 @@ export function searchBox(label, shelf, offer = () => null) {
     list.replaceChildren(...items.map((film) => line(film, rating(film, shelf), shelf === "ratings" && bookmark(film))));
     status.textContent = message ?? (items.length ? "" : `No title is close to “${q}”.`);
   });
-  input.onfocus = input.onclick = open;
+  for (const kind of ["focus", "click"]) input.addEventListener(kind, open);
   for (const kind of ["pointerdown", "focusin"]) addEventListener(kind, ({ target }) => box.contains(target) || close());
-  found.onclick = ({ target }) => (target.closest("a") ? close() : target.closest("button") && refresh());
+  found.addEventListener("click", ({ target }) => (target.closest("a") ? close() : target.closest("button") && refresh()));
 
   box.onkeydown = (event) => {
     const stops = [input, ...found.querySelectorAll("a")];

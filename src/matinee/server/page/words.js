@@ -7,7 +7,7 @@ const FOR_FILMS = {
   tonight: "Your watchlist, for tonight",
   together: "Watching together",
   seen: "Seen",
-  search: "Search for a film, or describe a mood",
+  search: "Search a title or a mood",
   exports: "a Letterboxd or IMDb export",
 };
 const FOR_ANYTHING = {
@@ -17,7 +17,7 @@ const FOR_ANYTHING = {
   tonight: "Saved for later",
   together: "Choosing together",
   seen: "Tried",
-  search: "Search by name, or describe what you want",
+  search: "Search, or describe it",
   exports: "a CSV file of items and ratings",
 };
 

@@ -2,12 +2,12 @@
 
 import { link } from "../address.js";
 import { get, post } from "../api.js";
-import { dotted, poster, runtimeOf, yearOf } from "../cards.js";
+import { card, dotted, poster, runtimeOf, yearOf } from "../cards.js";
 import { bookmark, rating } from "../controls.js";
 import { element } from "../dom.js";
 import { conditions, nothing } from "../filters.js";
 import { STARS, model, starsOf } from "../model.js";
-import { heading, paged } from "../parts.js";
+import { CARDS, heading, paged } from "../parts.js";
 import { person } from "../taste.js";
 import { capitalized, number, sentence } from "../words.js";
 
@@ -42,12 +42,15 @@ function prediction({ value, low, high }) {
   ];
 }
 
+/** Under the heading "More like Heat", a reason need not start with "like Heat". */
+const draw = (film) => card({ ...film, reason: film.reason.replace(/^like .*?(; |$)/, "") });
+
 export async function item(params) {
   const id = params.get("id") ?? "";
   const asked = { item: id, where: conditions(), why: true, columns: model.asked };
   const [found, similar] = await Promise.all([
     post("v1/item", { item: id, ...person("ratings", params.get("user")) }),
-    paged((page) => get("v1/similar", { ...asked, ...page })),
+    paged((page) => get("v1/similar", { ...asked, ...page }), { ...CARDS, draw }),
   ]);
   const film = { ...found.columns, ...found };
   const plot = Object.entries(found.columns).find(([name, held]) => PLOT.test(name) && held)?.[1];

@@ -2,15 +2,15 @@
 
 import { current, link } from "../address.js";
 import { get, post } from "../api.js";
+import { element } from "../dom.js";
 import { conditions, dials, interests, nothing } from "../filters.js";
 import { model } from "../model.js";
 import { heading, paged, row } from "../parts.js";
 import { basis, person } from "../taste.js";
-import { element } from "../dom.js";
 import { words } from "../words.js";
 
 const ROW_LENGTH = 12;
-const CLOSE_TITLE = 0.8; // The score in a search from which the words may well be a title.
+const CLOSE_TITLE = 0.6; // The score in a search from which the words may well be a title.
 
 /** What every personal list asks. */
 export function question(params) {
