@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from matinee.models.knn.user_knn import UserKNN
     from matinee.models.linear.ease import EASE
     from matinee.models.linear.graph_filter import GraphFilter
+    from matinee.models.neural import SASRec
     from matinee.models.popular import Popular
     from matinee.recommender import Recommender, fit, load
 
@@ -46,6 +47,7 @@ __all__ = [
     "Model",
     "Popular",
     "Recommender",
+    "SASRec",
     "Scorer",
     "UserKNN",
     "evaluate",

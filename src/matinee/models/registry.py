@@ -29,6 +29,7 @@ MODELS = {
     "bayesian-fm": "BayesianFM",
     "ease": "EASE",
     "graph-filter": "GraphFilter",
+    "sasrec": "SASRec",
 }
 HOMES = {
     "blend": "blend",
@@ -43,6 +44,7 @@ HOMES = {
     "bayesian-fm": "bayes.bayesian_fm",
     "ease": "linear.ease",
     "graph-filter": "linear.graph_filter",
+    "sasrec": "neural",
 }
 
 

@@ -12,11 +12,13 @@ from matinee.models.blend import replay, signals, views
 from matinee.models.blend.cold import Audiences, content_neighbors
 from matinee.models.blend.gate import GateLearner
 from matinee.models.blend.likeness import Likeness, taste_weights
+from matinee.models.blend.neural import NeuralSignal
 from matinee.models.blend.past import Past, Shape
 from matinee.models.blend.ranker import Learner
 from matinee.models.blend.scorer import BlendScorer
 from matinee.models.blend.sources import Part
 from matinee.models.blend.terms import PRIOR, Signals, Term, years_of
+from matinee.models.neural import SASRec
 from matinee.models.settings import log_range, setting
 
 
@@ -32,10 +34,12 @@ class Blend(Model, tag="blend"):
     head: int = setting(
         3000, search=log_range(1000, 8000), low=1, help="How many of the most popular items the regressions cover."
     )
+    neural: bool = setting(False, help="Also train a transformer (see sasrec). Needs the neural extra, and minutes.")
+    minutes: float = setting(SASRec.minutes, low=0.001, help="The most time to train that transformer for.")
 
     def fit(self, data: Dataset) -> BlendScorer:
         shape, features = Shape.of(data, self.head), Features.fit(data.items)
-        learner, gate = None, GateLearner()
+        learner, gate, one = None, GateLearner(), None
         for one in replay.rounds(data.histories, shape.is_timed):
             then, parts = _signals_then(one, data, shape, features)
             learner = learner or _learner(parts, data, shape)
@@ -48,7 +52,11 @@ class Blend(Model, tag="blend"):
         leaning = [taste.get(source, 0.0) * (view in ("average", PRIOR)) for source, view in learner.terms]
         weights = learner.finish(now, np.array(leaning, np.float32))
         cold = content_neighbors(now), Audiences.fit(data, self.head)
-        return BlendScorer(now, weights, taste, gate.finish(), *cold, RatingModel.fit(data, features))
+        scorer = BlendScorer(now, weights, taste, gate.finish(), *cold, RatingModel.fit(data, features))
+        if not self.neural:
+            return scorer
+        others = replace(scorer, signals=now if one is None else then).what_comes_next
+        return replace(scorer, neural=NeuralSignal.fit(SASRec(minutes=self.minutes), data, one, others))
 
 
 def _signals(past: Past, features: Features, years: np.ndarray | None) -> tuple[Signals, list[Part]]:

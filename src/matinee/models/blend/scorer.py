@@ -21,6 +21,7 @@ from matinee.models.blend.cold import Audiences, content_neighbors
 from matinee.models.blend.examples import KNOTS
 from matinee.models.blend.gate import Gate
 from matinee.models.blend.likeness import Likeness
+from matinee.models.blend.neural import NeuralSignal
 from matinee.models.blend.ranker import RankerWeights
 from matinee.models.blend.replay import SHORT
 from matinee.models.blend.signals import trends
@@ -50,12 +51,15 @@ class BlendScorer(Scorer, Predictor, tag="blend-scorer"):
     lenders: "csr_array"  # See `content_neighbors`.
     audiences: Audiences | None
     ratings: RatingModel
+    neural: NeuralSignal | None = None
 
     starts_cold: ClassVar[bool] = True
 
     def score(self, histories: Histories) -> Floats:
         chosen = histories.welcomed()  # A dislike is not even a step in time, so that it cannot lift anything.
         table = self._sum(chosen, opening := self._opening(chosen))
+        if self.neural is not None:
+            self.neural.mix_into(table, chosen, opening)
         if chosen is not histories:
             self._push_down(table, histories, chosen, opening)
         if self.audiences is not None and histories.rows is not None:
@@ -63,6 +67,10 @@ class BlendScorer(Scorer, Predictor, tag="blend-scorer"):
         if self.lenders.nnz:
             borrow(table, *Sparse.of(self.lenders))
         return table
+
+    def what_comes_next(self, chosen: Histories) -> Floats:
+        """The sum under the learned weights alone."""
+        return self.signals.total(chosen, self._mix(chosen))
 
     def contributions(self, history: Histories, items: Ints) -> Floats:
         credits = np.zeros((len(items), len(history.items)), np.float32)
@@ -115,7 +123,7 @@ class BlendScorer(Scorer, Predictor, tag="blend-scorer"):
                 if source != LEVEL
             },
             "taste weights": {name: rounded(weight) for name, weight in self.taste.items()},
-        }
+        } | (self.neural.facts() if self.neural else {})
 
     def is_sound(self) -> bool:
         signals, known = self.signals, len(self.signals.popularity)
@@ -156,7 +164,7 @@ class BlendScorer(Scorer, Predictor, tag="blend-scorer"):
 
     def _sum(self, chosen: Histories, opening: Floats) -> Floats:
         if not opening.any():
-            return self.signals.total(chosen, self._mix(chosen))
+            return self.what_comes_next(chosen)
         table = np.empty((len(chosen), self.signals.size), np.float32)
         if len(shut := np.flatnonzero(opening == 0)):
             table[shut] = self._sum(chosen[shut], opening[shut])

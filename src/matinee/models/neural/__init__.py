@@ -22,10 +22,12 @@ class SASRec(Model, tag="sasrec"):
     needs the `neural` extra; answering does not.
     """
 
-    width: int = setting(64, search=(32, 64, 128), low=2, high=1024, help="The size of embeddings and states.")
+    width: int | Literal["auto"] = setting(
+        "auto", search=(32, 64, 128), low=2, high=1024, help="The size of embeddings; auto is 64 but on a tiny log."
+    )
     blocks: int = setting(2, search=(1, 2, 3, 4), low=1, high=32, help="How many layers of attention.")
     heads: int = setting(2, low=1, high=32, help="Attention heads in a block. They must divide the width.")
-    length: int = setting(128, low=1, high=LONGEST, help="How many of a history's latest entries it reads.")
+    length: int = setting(128, low=1, high=LONGEST, help="The most of a history's latest entries that it reads.")
     dropout: float | Literal["auto"] = setting(
         "auto", search=Range(0, 0.7), high=0.9, help="The share of values dropped; auto drops more in a sparser log."
     )
@@ -40,7 +42,7 @@ class SASRec(Model, tag="sasrec"):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.width % self.heads:
+        if self.width != "auto" and self.width % self.heads:
             raise MatineeError(f"width must be a multiple of heads, which {self.width} is not of {self.heads}")
 
     def fit(self, data: Dataset) -> SASRecScorer:

@@ -16,7 +16,9 @@ AXES = optax.contrib.MuonDimensionNumbers(2, 3)
 OPTIMIZER = optax.partition(
     {
         "adam": optax.scale_by_adam(b2=0.995),
-        "muon": optax.contrib.scale_by_muon(beta=0.9, weight_dimension_numbers=partial(jax.tree.map, lambda _: AXES)),
+        "muon": optax.contrib.scale_by_muon(
+            ns_steps=3, beta=0.9, weight_dimension_numbers=partial(jax.tree.map, lambda _: AXES)
+        ),
     },
     lambda weights: {name: "muon" if name == "matrices" else "adam" for name in weights},
 )

@@ -27,9 +27,9 @@ from matinee.models.neural.validation import Validation
 if TYPE_CHECKING:
     from matinee.models.neural import SASRec
 
-FEWEST_PAIRS = 100
+FEWEST_PAIRS, TINY = 100, 5000  # Entries that follow another: the fewest to train on, and to fill wide embeddings.
 FEATURES = 32  # The catalog's features are reduced to so many.
-POSITIONS, FEWEST_STEPS = (512, 2048), 64  # In a batch: the range, and within it, few enough for these steps an epoch.
+POSITIONS, FEWEST_STEPS = (512, 1024), 64  # In a batch: the range, and within it, few enough for these steps an epoch.
 DENSITIES, DROPOUTS = np.log([12, 300]), (0.5, 0.1)  # Dropout by the entries that an item has on average.
 WARM_UP = 30  # Steps.
 AVERAGED = 0.1  # The share of the steps so far that the average of the weights looks back over.
@@ -56,8 +56,12 @@ class Training:
         self._size = min(len(np.trim_zeros(data.counts, "b")), model.head)
         self._whole = self._usable(data.histories)
         pairs, rng = max(pairs_in(self._whole), 1), np.random.default_rng(model.seed)
-        self._rows = max(int(np.clip(2 ** int(math.log2(pairs / FEWEST_STEPS)), *POSITIONS)) // model.length, 1)
-        self._epoch = math.ceil(pairs / (self._rows * model.length))  # In steps.
+        self._length = min(model.length, _ample_length(self._whole))
+        self._width = model.width
+        if self._width == "auto":
+            self._width = model.heads * math.ceil((64 if pairs >= TINY else 16) / model.heads)
+        self._rows = max(int(np.clip(2 ** int(math.log2(pairs / FEWEST_STEPS)), *POSITIONS)) // self._length, 1)
+        self._epoch = math.ceil(pairs / (self._rows * self._length))  # In steps.
         self._dropout = model.dropout
         if self._dropout == "auto":
             self._dropout = float(np.interp(np.log(pairs / self._size), DENSITIES, DROPOUTS))
@@ -65,9 +69,9 @@ class Training:
         room = -(-self._size // 64) * 64  # So that catalogs of nearly one size share their compiled code.
         self._draws = min(room, model.negatives)
         self._features = _features(data, self._size, room)
-        self._weights: dict[str, Floats] = transformer.initial(model.width, model.blocks, model.heads, rng) | {
-            "items": SPREAD * rng.standard_normal((room, model.width), np.float32),
-            "features": SPREAD * rng.standard_normal((self._features.shape[1], model.width), np.float32),
+        self._weights: dict[str, Floats] = transformer.initial(self._width, model.blocks, model.heads, rng) | {
+            "items": SPREAD * rng.standard_normal((room, self._width), np.float32),
+            "features": SPREAD * rng.standard_normal((self._features.shape[1], self._width), np.float32),
             "biases": np.zeros(room, np.float32),
         }
         self._rng, self._steps, self._kept_steps = rng, 0, 0
@@ -79,7 +83,7 @@ class Training:
 
     def explore(self, histories: Histories) -> Network:
         """Train on these but for a validation set, and give the network that did best on that."""
-        log, validation = Validation.split(self._usable(histories), self._model.length, self._rng)
+        log, validation = Validation.split(self._usable(histories), self._length, self._rng)
         steps = math.ceil((1 - self._finishing) * self._model.epochs * self._epoch)
         seconds = (1 - self._finishing) * (self._deadline - time.monotonic())
         best, failures, due, reason = -math.inf, 0, max(min(self._epoch, 500), WARM_UP), "epochs"
@@ -125,8 +129,8 @@ class Training:
         self._items = backend.Items(self._features, np.log(counts + 1, dtype=np.float32))
         items, state = backend.on_device(self._items), backend.start(self._weights)
         self._state = state._make(map(backend.on_device, state))
-        source, done = batches(log, self._rows, model.length, self._draws, self._rng), 0.0
-        sites = 1 + 2 * model.blocks, self._rows * model.length, model.width
+        source, done = batches(log, self._rows, self._length, self._draws, self._rng), 0.0
+        sites = 1 + 2 * model.blocks, self._rows * self._length, self._width
         for percent in progress.track(range(1, 101), label):
             while done < percent / 100:
                 noise = self._rng.bit_generator.random_raw(math.prod(sites) // 8 + 1).view(np.uint8)
@@ -160,11 +164,17 @@ class Training:
     def _network(self, weights: dict[str, Floats]) -> Network:
         embeddings, biases = (table[: self._size] for table in self._backend.tables(weights, self._items))
         own = {name: table for name, table in weights.items() if name not in ("items", "biases", "features")}
-        return Network(own, embeddings, biases, self._model.length)
+        return Network(own, embeddings, biases, self._length)
 
     def _usable(self, histories: Histories) -> Histories:
         pairs = replace(histories, events=None)
         return replace(pairs.where(pairs.welcome & (pairs.items < self._size)), n_items=self._size)
+
+
+def _ample_length(log: Histories) -> int:
+    """A power of two that is at least twice the length of the history of nine entries in ten."""
+    usual = np.quantile(log.lengths, 0.9, weights=log.lengths + 1e-9, method="inverted_cdf")
+    return 1 << int(2 * usual).bit_length()
 
 
 def _features(data: Dataset, size: int, room: int) -> Floats:
