@@ -23,6 +23,6 @@ jobs:
         with:
           distribution: temurin
           java-version: "17"
-      - run: sudo apt-get update && sudo apt-get install -y redis-server
+      - run: sudo apt-get update && sudo apt-get install -y redis-server postgresql
       # Tests on the public data sets skip here, since those may not be redistributed.
       - run: make test
