@@ -57,6 +57,12 @@ def test_only_little_known_allowed_items_with_a_chance_are_tried_the_newest_firs
     assert not len(bandit.picks(np.arange(100) < 10, 0))
 
 
+def test_items_added_since_the_fit_go_first_and_then_the_latest_years():
+    newness = np.r_[2000.0 - np.arange(98), np.inf, np.inf]
+    picks = Bandit(*np.zeros((3, 100)), newness).picks(np.ones(100, np.bool_), 0).tolist()
+    assert (set(picks[:2]), set(picks[2:])) == ({98, 99}, set(range(POOL - 2)))
+
+
 def test_a_good_new_item_is_found_and_then_shown_most():
     found = foothold(seed=0, lists=2000)
     assert found.lists_to_find < 1500

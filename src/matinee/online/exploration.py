@@ -19,7 +19,8 @@ PRIOR_CLICKS, PRIOR_SHOWN = 1, 20  # The usual click rate, before anything is kn
 class Bandit:
     """The posteriors at one moment. All arrays have one entry an item."""
 
-    def __init__(self, users: Ints, shown: Floats, clicked: Floats) -> None:
+    def __init__(self, users: Ints, shown: Floats, clicked: Floats, newness: Floats | None = None) -> None:
+        """`newness` is a year, say, or infinite for the items that were added since the fit."""
         clicked = np.minimum(clicked, shown)
         # Each item has at most a few dozen votes on what is usual, or a winner would set a bar that no trial survives.
         votes = np.minimum(shown, 3 * PRIOR_SHOWN)
@@ -29,18 +30,19 @@ class Bandit:
         is_open = (users <= FEW_USERS) & (shown < ENOUGH_SHOWN)
         tried = np.flatnonzero(is_open & (shown > 0))
         is_open[tried] = 1 - betainc(self.alpha[tried], self.beta[tried], usual) >= HOPELESS
-        # Items are numbered by falling popularity, and those added since the fit come last.
-        self.waiting: Ints = np.flatnonzero(is_open)[::-1]
+        self.newness = np.zeros(len(users)) if newness is None else newness
+        waiting = np.flatnonzero(is_open)[::-1]  # Items are numbered by falling popularity, then in order of arrival.
+        self.waiting: Ints = waiting[np.argsort(-self.newness[waiting], kind="stable")]
 
     def picks(self, allowed: Mask, seed: int) -> Ints:
-        """The allowed items on trial, by falling draw.
+        """The allowed items on trial by falling draw, but those added since the fit first: no model knows them.
 
         Draws come from the inverse distribution function, so that with one seed they move only as far as the
         posteriors do, and the pages of a list agree.
         """
         pool = self.waiting[allowed[self.waiting]][:POOL]
         draws = betaincinv(self.alpha[pool], self.beta[pool], _uniform(pool, seed))
-        return pool[np.argsort(-draws, kind="stable")]
+        return pool[np.argsort(-draws - np.isposinf(self.newness[pool]), kind="stable")]
 
 
 def _uniform(keys: Ints, seed: int) -> Floats:

@@ -63,7 +63,10 @@ class ServedModel:
             for item, pair in counts.items():
                 if (position := rec.data.items.index.get(item)) is not None:
                     table[:, position] = pair
-            kept = self._bandit = rec, counts, Bandit(rec.data.counts, shown, clicked)
+            newness = np.full(len(catalog := rec.data.items), np.inf)
+            years = catalog.table["year"].fill_null(0).to_numpy() if catalog.kinds.get("year") == "number" else 0
+            np.copyto(newness, years, where=np.arange(len(catalog)) < len(self.live.fitted.data.items))
+            kept = self._bandit = rec, counts, Bandit(rec.data.counts, shown, clicked, newness)
         return kept[2]
 
 
