@@ -15,6 +15,7 @@ from matinee.ranking.lists import EXPLORE
 from matinee.ranking.query import Query
 
 HORIZON_SECONDS = 10 * HALF_LIFE_HOURS * 3600  # By then, a thousandth of an impression is left.
+ItemCounts = Mapping[str, tuple[float, float]]  # Impressions and clicks, by id.
 
 
 def ignored_items(history: Histories, logged: Mapping[str, float], catalog: Catalog, now: float) -> dict[int, float]:
@@ -36,6 +37,19 @@ def ignored_items(history: Histories, logged: Mapping[str, float], catalog: Cata
             sent[item] += faded(time, now)
     # A site may both log a list and send its impressions, so the two are not added up.
     return ignored | {item: n for item, n in sent.items() if n > ignored.get(item, FREE_IMPRESSIONS)}
+
+
+def bandit_of(catalog: Catalog, users: Ints, counts: ItemCounts) -> Bandit:
+    """`users` covers the items of the fit. The catalog may have more."""
+    shown, clicked = table = np.zeros((2, len(catalog)))
+    for item, pair in counts.items():
+        if (position := catalog.index.get(item)) is not None:
+            table[:, position] = pair
+    newness = np.zeros(len(catalog))
+    if catalog.kinds.get("year") == "number":
+        newness += catalog.table["year"].fill_null(0).to_numpy()
+    newness[len(users) :] = np.inf
+    return Bandit(np.pad(users, (0, len(catalog) - len(users))), shown, clicked, newness)
 
 
 def picks_for(query: Query, bandit: Bandit, ignored: dict[int, float], seed: int) -> Ints:

@@ -34,7 +34,7 @@ def table(rows: list[dict[str, Any]], *keys: str) -> tuple[list[str], list[list[
 def summary(stats: dict[str, Any]) -> str:
     if not stats["lists"]:
         return NOTHING
-    period = f"from {stats['since']} to {stats['until']}"
+    period = "from {} to {} UTC".format(*(stats[end][:16].replace("T", " ") for end in ("since", "until")))
     return f"{stats['lists']:,} lists were logged for {stats['users']:,} users {period}. {MEANING}"
 
 

@@ -46,4 +46,4 @@ def by_day(days: list[dict[str, Any]], rate: str) -> Html:
         points = {"x": [row["day"] for row in rows], "y": [one["value"] for one in found], "error_y": bars}
         traces.append(points | {"name": text(name), "mode": "lines+markers", "line": {"color": color}})
     x, y = names(sorted({row["day"] for row in days}), nticks=6), axis(tickformat=".1%", rangemode="tozero")
-    return card(TITLES[rate], "By day, in UTC.", chart(traces, x, y, showlegend=True))
+    return card(TITLES[rate], "By day, in UTC.", chart(traces, x, y, showlegend=True, scattermode="group"))

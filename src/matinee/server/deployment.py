@@ -12,13 +12,14 @@ from matinee.data.ids import as_id
 from matinee.errors import MatineeError, StorageError, check_whole
 from matinee.events import EventStore
 from matinee.events.lists import KEEP
+from matinee.online.adjusting import ItemCounts
 from matinee.online.list_log import ListLog
 from matinee.online.split import Split
 from matinee.ranking.query import check_share
 from matinee.recommender import Recommender, load
 from matinee.server.following import DeclinedError, Followed, is_private_copy
 from matinee.server.metrics import Metrics
-from matinee.server.served import ItemCounts, ServedModel
+from matinee.server.served import ServedModel
 from matinee.server.work import repeat
 
 FLUSH_SECONDS, COUNTS_SECONDS = 0.2, 2

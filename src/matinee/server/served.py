@@ -3,14 +3,14 @@
 import statistics
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 
-import numpy as np
-
+from matinee.data.catalog import Catalog
 from matinee.errors import StorageError
 from matinee.events import EventStore
 from matinee.live import LiveModel, Person
+from matinee.online.adjusting import ItemCounts, bandit_of
 from matinee.online.exploration import Bandit
 from matinee.online.trends import Trends
 from matinee.recommender import Recommender
@@ -18,7 +18,6 @@ from matinee.server.work import repeat
 
 QUICK_SECONDS = 0.005  # A model that takes longer for one list is kept off the event loop.
 TRENDS_SECONDS = 10
-ItemCounts = Mapping[str, tuple[float, float]]  # Impressions and clicks.
 
 
 class ServedModel:
@@ -27,8 +26,9 @@ class ServedModel:
         self.fitted_users: int = rec.info()["users"]
         self._trends = Trends(store, after=rec.data.origin.get("events", {}).get(store.id, 0))
         self._trends.refresh()
+        self._users = rec.data.counts  # Of each item.
         self._lock = threading.Lock()
-        self._bandit: tuple[Recommender, ItemCounts, Bandit] | None = None
+        self._bandit: tuple[Catalog, ItemCounts, Bandit] | None = None
         self._made = self._making(self.live.read([])[0])
         self.is_quick = _warm(self._made[1])
         repeat(self.follow_trends, TRENDS_SECONDS)
@@ -58,15 +58,9 @@ class ServedModel:
                     self._made = self._making(self._made[0])
 
     def bandit(self, rec: Recommender, counts: ItemCounts) -> Bandit:
-        if not (kept := self._bandit) or kept[0] is not rec or kept[1] is not counts:
-            shown, clicked = table = np.zeros((2, len(rec.data.items)))
-            for item, pair in counts.items():
-                if (position := rec.data.items.index.get(item)) is not None:
-                    table[:, position] = pair
-            newness = np.full(len(catalog := rec.data.items), np.inf)
-            years = catalog.table["year"].fill_null(0).to_numpy() if catalog.kinds.get("year") == "number" else 0
-            np.copyto(newness, years, where=np.arange(len(catalog)) < len(self.live.fitted.data.items))
-            kept = self._bandit = rec, counts, Bandit(rec.data.counts, shown, clicked, newness)
+        catalog = rec.data.items
+        if not (kept := self._bandit) or kept[0] is not catalog or kept[1] is not counts:
+            kept = self._bandit = catalog, counts, bandit_of(catalog, self._users, counts)
         return kept[2]
 
 
