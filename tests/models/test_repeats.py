@@ -32,7 +32,7 @@ def orders():
 
 @cache
 def shop():
-    return matinee.fit(matinee.read(orders()))
+    return matinee.fit(matinee.read(orders().with_columns(quantity=1)))
 
 
 def listed(rec, *user, **asked):
@@ -82,6 +82,11 @@ def test_a_new_event_moves_the_list_and_a_dislike_stays_out():
     assert "coffee" not in listed(shop(), 0, n=3, history=bought, include_seen=True)
     for asked in ("include_seen", "only_seen"):
         assert "milk 0" not in listed(shop(), 0, n=100, history={"milk 0": "dislike"}, **{asked: True})
+
+
+def test_what_was_returned_is_not_due():
+    assert "kettle" in listed(shop(), 0, n=100, only_seen=True)
+    assert "kettle" not in listed(shop(), 0, n=100, history={"kettle": -1}, only_seen=True)
 
 
 def test_an_item_added_after_the_fit_can_be_held_and_listed():

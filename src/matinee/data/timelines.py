@@ -13,9 +13,14 @@ SAMPLE = 1 << 18  # Events that are enough to tell what kind of log it is.
 
 
 def choices(histories: Histories) -> Histories:
-    """The events in which people took an item up. Without times, those of one basket stand together."""
-    events = histories.timeline
-    events = events.where(events.chosen)
+    """The events in which people took up an item that they have not since disliked or returned.
+
+    Without times, those of one basket stand together.
+    """
+    events, is_kept = histories.timeline, histories.timeline.chosen
+    if histories.events is not None and not is_kept.all():  # Only an event that is no choice can undo one.
+        is_kept = is_kept & np.append(histories.welcome, False)[histories.entries_of_events()]
+    events = events.where(is_kept)
     return _sorted_by(events, events.baskets) if events.times is None and events.baskets is not None else events
 
 

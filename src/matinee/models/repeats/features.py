@@ -38,7 +38,8 @@ class Shortlists(NamedTuple):
     @property
     def lift(self) -> Floats:
         """The logarithm of how many times more often that is than chance."""
-        return self.together - self.features[:, columns.SHARED + columns.OWN + STATS.index("in_baskets")]
+        by_chance = self.features[:, columns.SHARED + columns.OWN + STATS.index("in_baskets")]
+        return self.together - np.logaddexp(by_chance, np.log(SHARED_FLOOR))  # Both sides then have the floor.
 
 
 def shortlists(
