@@ -48,7 +48,7 @@ def fit(data: Dataset, model: Model | str | None = None, *, repeats: bool = True
         progress.warn(line)
     with parallel.serial_blas():
         scorer = model.fit(training)
-        learned = Repeats.fit(training, model, scorer) if repeats else None
+        learned = Repeats.fit(training, model) if repeats else None
         parts: dict[str, Any] = {"series": Series.find(training), "repeats": learned}
         # The recommender gets its own copy of the data, without the tables that fitting caches on it.
         return Recommender(model, replace(data, origin=training.origin), scorer, Popular().fit(training), **parts)

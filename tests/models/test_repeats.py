@@ -10,6 +10,7 @@ from support import dataset, ratings
 
 import matinee
 from matinee import Event
+from matinee.data.feedback import Feedback
 from matinee.data.timelines import repeat_rate
 from matinee.models.repeats import network, reasons
 
@@ -135,7 +136,7 @@ def test_another_model_keeps_its_own_lists_and_fit_names_the_option(caplog):
 
 def test_two_lines_of_one_order_and_a_return_are_no_repeats():
     rows = [("a", "x", 1, 10), ("a", "x", 2, 10), ("a", "y", 1, 10), ("a", "x", -1, 15), ("a", "y", 1, 20)]
-    assert repeat_rate(dataset(rows, replace(shop().data.feedback, kind="counts")).histories) == pytest.approx(1 / 3)
+    assert repeat_rate(dataset(rows, Feedback("counts")).histories) == pytest.approx(1 / 3)
 
 
 @pytest.mark.parametrize(

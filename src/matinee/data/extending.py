@@ -1,6 +1,7 @@
 """Adding events to one person's timeline, each where a fit on the whole log would put it."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,7 @@ def extended(timeline: Histories, entries: Sequence[Entry], user: str | None, ca
 
     indptr = np.array([0, size + len(entries)])
     times = columns["times"] = _times(timeline.times if size else None, size, given_times)
-    if times is not None and (np.diff(times[max(size - 1, 0) :]) <= 0).any():
+    if times is not None and any(one >= other for one, other in pairwise(times[max(size - 1, 0) :].tolist())):
         keys = times
         if user is not None:
             user_hash = np.array([xxh3_64_intdigest(user.encode(errors="replace"))], np.uint64)

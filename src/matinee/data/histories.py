@@ -226,6 +226,9 @@ class Histories(Stored, tag="histories"):
         return moved if items.min(initial=0) >= 0 else moved._where(items >= 0)
 
     def _where(self, keep: Mask, **changes: Any) -> "Histories":
+        if len(self) == 1:  # Every request comes this way.
+            kept = keep.nonzero()[0]
+            return self._with(np.array([0, len(kept)]), lambda column: column[kept], **changes)
         filled = self.lengths > 0
         counts = np.zeros(len(self) + 1, np.int64)
         counts[1:][filled] = np.add.reduceat(keep, self.indptr[:-1][filled], dtype=np.int32)

@@ -55,7 +55,7 @@ class Queries(NamedTuple):
 def gather_evidence(
     log: Steps, queries: Queries, index: Index, end: int, n_items: int, most_own: int, most_new: int
 ) -> tuple[Ints, Ints, Floats, Floats, Floats]:
-    """Each query's candidates, in CSR layout: its own items, latest first, then the most promising others.
+    """Each query's candidates, in CSR layout: its own items, the most used first, then the best others.
 
     Also gives their evidence, of shapes (candidates, SHARED) and (candidates, OWN), and (queries, WHOLE).
     Now is `end`, the end of the log, or a history's last event if that is later.

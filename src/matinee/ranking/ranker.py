@@ -72,8 +72,8 @@ class Ranker:
         if query.cart:
             return self.repeats.with_cart(self.scorer, self.data, query.cart)
         if query.only_seen:
-            return self.repeats.due(self.scorer, self.data)
-        return self.repeats.next(self.scorer, self.data) if query.include_seen or query.hide else self.scorer
+            return self.repeats.due(self.scorer)
+        return self.repeats.next(self.scorer) if query.include_seen or query.hide else self.scorer
 
     @property
     def predictor(self) -> Predictor:

@@ -40,7 +40,7 @@ class Repeats(Stored, tag="repeats"):
     cart_network: Network | None = None
 
     @classmethod
-    def fit(cls, data: Dataset, model: Model, scorer: Scorer) -> "Repeats":
+    def fit(cls, data: Dataset, model: Model) -> "Repeats":
         histories, feedback = data.histories, data.feedback
         rate = repeat_rate(histories)
         if rate >= COMMON:
@@ -62,7 +62,7 @@ class Repeats(Stored, tag="repeats"):
         tables = Tables.fit(events) if next_network or has_baskets else None
         return replace(found, tables=tables, next_network=next_network, cart_network=cart_network)
 
-    def next(self, scorer: Scorer, data: Dataset) -> Scorer:
+    def next(self, scorer: Scorer) -> Scorer:
         """What comes next, repeats included."""
         if self.tables and self.next_network:
             return Learned(scorer, self.are_orders, False, self.tables, self.next_network)
@@ -70,7 +70,7 @@ class Repeats(Stored, tag="repeats"):
             return scorer
         return UnseenFirst(scorer) if self.rate < RARE else Habits(scorer, self.are_orders, False)
 
-    def due(self, scorer: Scorer, data: Dataset) -> Scorer:
+    def due(self, scorer: Scorer) -> Scorer:
         """The person's own items alone, the likeliest to be chosen again first."""
         if self.tables and self.next_network:
             return Learned(scorer, self.are_orders, True, self.tables, self.next_network)
@@ -79,7 +79,7 @@ class Repeats(Stored, tag="repeats"):
     def with_cart(self, scorer: Scorer, data: Dataset, cart: Sequence[int]) -> Scorer:
         """What goes with the items at these positions."""
         if not len(cart):
-            return self.next(scorer, data)
+            return self.next(scorer)
         items = np.array(cart, np.int32)
         fallback = CartAsHistory(scorer, data, items)
         if self.tables and self.has_baskets:

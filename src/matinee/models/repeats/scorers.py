@@ -24,7 +24,7 @@ from matinee.models.repeats.tables import Tables
 
 LEAST = np.float32(1e-9)  # The lowest score on a shortlist. What is not on it scores less.
 # A cart's scores are multiplied by the lift, from 1 up to this, so that companions overtake what sells anyway.
-# On validation baskets of Ta-Feng, that keeps them more accurate than co-occurrence with a third of its best sellers.
+# On validation baskets of Ta-Feng, that keeps them more accurate than co-occurrence with far fewer best sellers.
 MOST_LIFT = 4
 BLOCK = 64  # Histories whose features are held at once.
 
