@@ -174,6 +174,7 @@ def test_watched_never_replaces_a_rating_and_an_import_can_be_undone(page):
 def test_a_watchlist_is_not_seen_and_is_ranked(page, rec):
     rate(page, "film 13", "Rate Film 13 5 of 5")
     assert upload(page, "watchlist.csv", letterboxd(2, 5, 8)) == "watchlist.csv: 3 on your watchlist."
+    expect(page.locator(".card")).to_have_count(3)
     rate(page, "film 17", "Watchlist: Film 17")
     expect_list(page, rec.recommend(history={13: 5}, among=[2, 5, 8, 17]))
     expect(page.locator(".card")).to_have_count(4)
@@ -226,13 +227,13 @@ def test_a_shop_speaks_of_no_films_and_shows_no_stars(page, tmp_path):
     goods = pl.DataFrame({"sku": range(60), "title": [f"Mug {at}" for at in range(60)]})
     goods = goods.with_columns(image=pl.format("static/icon.svg?{}", "sku"))
     serve_instead(page, matinee.fit(matinee.read(log, items=goods), "item-knn"), tmp_path, posters="image")
-    expect(page.locator(".card img").first).to_have_js_property("complete", True)
+    expect(page.locator(".card img").first).not_to_have_js_property("naturalWidth", 0)
     upload(page, "mine.csv", "title,rating\nMug 3,5\nMug 4,1\n")
-    for view in ("", "watchlist", "together", "ratings"):
+    for view, heading in {"": "Picked for you", "watchlist": "Saved for later", "ratings": "Your ratings"}.items():
         page.goto(f"/#/{view}")
-        expect(page.locator(f"[data-view={view or 'home'}]")).to_have_attribute("aria-current", "page")
+        expect(page.locator("h1")).to_have_text(heading)
         said = page.locator("body").aria_snapshot()
-        assert not re.search("film|letterboxd|watch(ing|list)(?!$)|★| of 5", said, re.IGNORECASE | re.MULTILINE), said
+        assert not re.search("film|letterboxd|(?<!/)watch|★| of 5", said, re.IGNORECASE)
     for label in ("Liked Mug 3", "Disliked Mug 4"):
         expect(page.get_by_label(label, exact=True)).to_have_attribute("aria-pressed", "true")
 

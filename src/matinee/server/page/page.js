@@ -75,14 +75,16 @@ function showChanges() {
 /** After a step in the browser's history, the place and the focus are set; after a refresh they stay. */
 const show = latestOnly(async (isStale) => {
   const step = place.step();
-  const [isFirst, isStep] = [!shown, step !== shown?.step];
+  const [isFirst, isStep, focused] = [!shown, step !== shown?.step, document.activeElement];
   byId("main").ariaBusy = true;
   const view = (isStep && place.keptView()) || (await load().catch(failure));
   if (isStale()) return;
   render({ ...view, step });
   if (!isStep) return;
   place.restore(shown);
-  if (!isFirst) (byId("main").contains(view.focused ?? null) ? view.focused : document.querySelector("h1")).focus({ preventScroll: true });
+  const hasMovedOn = ![focused, document.body].includes(document.activeElement); // Say, to the search box.
+  if (isFirst || hasMovedOn) return;
+  (byId("main").contains(view.focused ?? null) ? view.focused : document.querySelector("h1")).focus({ preventScroll: true });
 });
 
 addEventListener("hashchange", () => (shown && place.leave(shown), show()));
