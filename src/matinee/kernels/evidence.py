@@ -212,13 +212,12 @@ def _hop(index: Index, slots: Ints, keys: Ints, table: Floats, size: int) -> int
         if table[slot, MERIT] > merits[0]:
             offer(seeds, merits, keys[slot], table[slot, MERIT])
     for merit in merits:
-        total += merit
+        total += float(merit)
     for nth, seed in enumerate(seeds):
         if seed < 0:
             continue
-        for link in range(
-            index.link_indptr[seed], min(index.link_indptr[seed + 1], index.link_indptr[seed] + SEED_LINKS)
-        ):
+        first = index.link_indptr[seed]
+        for link in range(first, min(index.link_indptr[seed + 1], first + SEED_LINKS)):
             slot, size = slot_of(slots, keys, table, size, index.links[link])
             share = merits[nth] / total * nearness_of(index.link_values, link)
             table[slot, TWO_HOPS] += share
@@ -235,11 +234,10 @@ def _look_back(
         item, total, back, to_own, to_last = keys[slot], 0.1, 0.0, 0.0, 0.0
         if item >= len(index.users):
             continue
-        for link in range(
-            index.link_indptr[item], min(index.link_indptr[item + 1], index.link_indptr[item] + BACK_LINKS)
-        ):
+        first = index.link_indptr[item]
+        for link in range(first, min(index.link_indptr[item + 1], first + BACK_LINKS)):
             other, nearness = slots[index.links[link]], nearness_of(index.link_values, link)
-            total += nearness
+            total += float(nearness)
             if 0 <= other < size and keys[other] == index.links[link]:
                 back += nearness * np.sqrt(table[other, MERIT])
                 to_last += nearness * np.sqrt(nearness_of(table, other))  # `FROM_LAST` is the first group.
