@@ -101,6 +101,27 @@ def test_the_files_of_a_split_read_back_as_its_sides(run, kind):
         assert matinee.read(name).to_frame().equals(side.to_frame())
 
 
+EVENT = pl.col("rating").replace_strict({1: "play", 2: "play", 3: "rate", 4: "poke", 5: "purchase"}).alias("event")
+SECONDS = (pl.col("timestamp") % 97 * 60).alias("seconds_watched")
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        [SECONDS],
+        [EVENT.replace("rate", "skip"), SECONDS],
+        [EVENT.replace("rate", "skip"), (pl.col("timestamp") % 3 + 1).alias("count")],
+        [EVENT, pl.when(rating=3).then(pl.col("timestamp") % 5 + 1).otherwise(SECONDS).alias("value")],
+    ],
+)
+def test_watch_time_weights_and_values_of_events_survive_a_split(run, columns):
+    ratings().select("userId", "movieId", *columns, "timestamp").write_csv("log.csv")
+    assert "with --weight poke=5" in run("split log.csv --weight poke=5 --train a.csv --test b.csv").err
+    for name, side in zip(("a.csv", "b.csv"), matinee.split(matinee.read("log.csv", weight=["poke=5"])), strict=True):
+        found = matinee.read(name, weight=["poke=5"]).to_frame()["strength"]
+        assert found.to_list() == pytest.approx(side.to_frame()["strength"].to_list(), abs=1e-5)
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [

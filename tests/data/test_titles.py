@@ -105,6 +105,13 @@ def test_another_film_is_not_taken(text):
     assert index(LOOSE).matches(text) == []
 
 
+def test_a_part_of_a_title_means_a_well_known_film_that_alone_has_those_words():
+    both = index(["Bang, Bang, You're Dead (2002)", "Kiss Kiss Bang Bang (2005)"])
+    assert (both.matches("Bang Bang"), both.matches("Bang Bang (2002)")) == ([0, 1], [0])
+    obscure = index([*map(str, range(1000)), "Robinson Crusoe on Mars (1964)"])
+    assert (obscure.matches("Robinson Crusoe"), obscure.matches("Robinson Crusoe (1964)")) == ([], [1000])
+
+
 def test_a_revised_index_answers_as_a_new_one_and_leaves_the_old_one_alone():
     asked = ["Two Towers", "batman", "The Batman", "old boy", "dune", "Dune: Part 2", "Batman Begins"]
 

@@ -11,6 +11,7 @@ from scipy.stats import entropy
 from support import dataset, films, ratings
 
 import matinee
+from matinee.evaluation.holdout import read_like
 from matinee.models.base import Model
 
 
@@ -235,3 +236,10 @@ LISTS = pl.DataFrame({"user": [1], "item": [2]})
 def test_bad_requests_are_refused(data, rec, ask, message):
     with pytest.raises(matinee.MatineeError, match=message):
         ask(data, rec)
+
+
+def test_watch_time_in_a_test_is_judged_against_the_lengths_of_training():
+    rows = [{"user": user, "item": item, "seconds_watched": 6000} for user in "abcd" for item in "xy"]
+    later = [{"user": "e", "item": "x", "seconds_watched": 300}, {"user": "e", "item": "y", "seconds_watched": 5900}]
+    found = read_like(matinee.read(rows), later).to_frame().sort("item")
+    assert found["strength"].to_list() == [-1, 1]

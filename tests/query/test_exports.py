@@ -2,7 +2,6 @@
 
 import gzip
 import io
-import logging
 import zipfile
 
 import polars as pl
@@ -52,6 +51,8 @@ def test_ids_of_another_site_are_left_aside(finder):
         assert matched(finder, books) == [(None, 5), (None, 4)]
     # Nor do they tell that the ratings are on the model's scale.
     assert matched(finder, "item,title,rating\n1,The Shining,5\n", Feedback("stars", 1, 10)) == [("2", 10)]
+    url = "movie_id,imdb_url,rating\n1,https://www.imdb.com/title/tt0000102/,5\n"
+    assert matched(finder_of(imdbId=range(101, 109)), url) == [("2", 5)]
     linked = finder_of(imdbId=[f"{at:07}" for at in range(101, 109)])
     assert matched(linked, "movie_id,imdb_id,rating\n1,tt0000102,5\n") == [("2", 5)]
 
@@ -67,11 +68,27 @@ def test_a_number_that_is_an_id_and_a_title_is_pointed_out(finder):
     assert matched(finder, "300,5\n1,4\n") == [("300", 5), ("1", 4)]
 
 
-def test_a_year_that_is_one_off_is_taken_and_said(finder, caplog):
-    with caplog.at_level(logging.INFO, "matinee"):
+def test_a_year_that_is_one_off_is_taken_and_said(finder):
+    with pytest.warns(MatineeWarning, match=r'taking "300 \(2006\)" as 300 \(2007\) \[id 4\]'):
         (entry,) = entries_of_table(f"{LETTERBOXD},Rating\n1970-01-02,300,2006,u,4\n".encode(), finder, FIVE)
     assert (finder.catalog.ids[entry.position], entry.rating, entry.time) == ("4", 4, 86_400)
-    assert 'Taking "300 (2006)" as 300 (2007) [id 4].' in caplog.messages
+    with pytest.warns(MatineeWarning, match='taking "Shining" as Shining, The'):
+        finder.find("Shining")
+
+
+def test_a_book_is_not_the_film_of_its_name(finder):
+    books = "Title,Author,Rating\nThe Shining,Stephen King,5\n"
+    assert matched(finder, books) == [(None, 5)]
+    assert matched(finder_of(author=list("abcdefgh")), books) == [("2", 5)]
+
+
+def test_other_words_for_thumbs_and_for_not_seen(finder):
+    for content in (
+        "Title,Thumb Rating\nFargo,1\nRingu,2\n",
+        "Title,Rating Type,Rating\nFargo,thumb,1\nRingu,thumb,2\n",
+    ):
+        assert [row.event for row in match_export(content.encode(), finder, FIVE)] == ["dislike", "like"]
+    assert matched(finder, "title,seen\nFargo,yes\nRingu,no\n") == [("5", "watched"), ("6", "watchlist")]
 
 
 def test_an_imdb_export(finder):
@@ -101,8 +118,12 @@ def test_a_watchlist_is_never_seen_and_watched_never_replaces_a_rating(finder):
     assert len(entries_of_table(zipped(files), finder, FIVE)) == 2
     assert matched(finder, watchlist, name="watchlist.csv") == [("6", "watchlist")]
     assert matched(finder, watchlist, name="watched (1).csv") == [("6", "watched")]
-    with pytest.warns(MatineeWarning, match="taken as a watchlist"), pytest.raises(MatineeError, match="to be seen"):
-        entries_of_table(watchlist.encode(), finder, FIVE)
+    with pytest.warns(MatineeWarning, match="taken as watchlist.csv"):
+        assert matched(finder, watchlist) == [("6", "watchlist")]
+    with pytest.warns(MatineeWarning, match="taken as watched.csv"):  # It was given as a history.
+        assert len(entries_of_table(watchlist.encode(), finder, FIVE)) == 1
+    with pytest.raises(MatineeError, match="to be seen"):
+        entries_of_table(zipped({"watchlist.csv": watchlist}), finder, FIVE)
     imdb = (
         "Position,Const,Created,Title,Year,Your Rating\n1,tt1,2020-01-01,Ringu,1998,\n2,tt2,2020-01-02,Fargo,1996,6\n"
     )
@@ -110,7 +131,12 @@ def test_a_watchlist_is_never_seen_and_watched_never_replaces_a_rating(finder):
 
 
 @pytest.mark.parametrize(
-    ("content", "message"), [("title,rating\n", "has no rows"), ("title,thoughts\nFargo,not again\n", "call it rating")]
+    ("content", "message"),
+    [
+        ("title,rating\n", "has no rows"),
+        ("title,thumbs\nFargo,1\n", "Netflix"),
+        ("title,thoughts\nFargo,not again\n", "call it rating"),
+    ],
 )
 def test_a_history_that_says_less_than_it_seems_to_is_pointed_out(finder, content, message):
     with pytest.warns(MatineeWarning, match=message):

@@ -83,8 +83,9 @@ class Person:
 def announce(finder: "ItemFinder", names: list[str]) -> None:
     """Say which item each name is taken for."""
     for name in names if finder.catalog.titles is not None else ():
-        if len(found := finder.candidates(name)) == 1:
-            is_id = finder.catalog.position(name) is not None
+        is_id = finder.catalog.position(name) is not None
+        is_guess = not is_id and finder.catalog.title_index.match(name).is_guess  # The library warns of those.
+        if not is_guess and len(found := finder.candidates(name)) == 1:
             others = [finder.label(at) for at in finder.titled(name) if at != found[0]] if is_id else []
             clash = f" It is also the title of {'; '.join(others)}: for that, add the year." if others else ""
             progress.note(f'Taking "{name}" as {finder.label(found[0])}.{clash}')

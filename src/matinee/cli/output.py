@@ -112,4 +112,4 @@ class Terminal(Listener):
             say(text)
 
     def warn(self, text: str) -> None:
-        say(f"Note: {text}")
+        self.note(f"Note: {text}")

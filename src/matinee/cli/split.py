@@ -43,18 +43,30 @@ def split(
     for path, side in zip((train, test), sides, strict=True):
         write_frames([rows := _rows(side.log)], path)
         say(f"Wrote {counted(len(rows), 'row')} to {path}.")
+    if weights := [f"--weight {one}" for one in source.weight or []]:
+        say(f"The files name their events, so read them with {' '.join(weights)} too.")
 
 
 def _rows(log: "Log") -> "pl.DataFrame":
     """Under names that say what each column means."""
+    import numpy as np
     import polars as pl
 
-    scale = log.feedback
-    value = {"stars": "rating", "thumbs": "liked"}.get(scale.kind, "count")
+    from matinee.data.feedback import Event
+
+    scale, amounts = log.feedback, log.amounts
+    if amounts is not None:  # An amount is written only where the row's event or rating does not imply it.
+        weights = [scale.interpret(Event("", event=name))[1] for name in scale.names]
+        implied = np.array([*weights, 0 if scale.is_rated else np.nan], np.float32)[
+            -1 if log.names is None else log.names
+        ]
+        unit = 1 if scale.watch_length else np.where(abs(implied) > 0, implied, 1)
+        amounts = None if (amounts == implied).all() else np.where(amounts == implied, np.nan, amounts / unit)
     columns = {
         "user": log.users.ids.gather(log.user),
         "item": log.items.ids.gather(log.item),
-        value: log.ratings if scale.is_rated else None if scale.kind == "events" else log.amounts,
+        "liked" if scale.kind == "thumbs" else "rating": log.ratings if scale.is_rated else None,
+        "watch_ratio" if scale.watch_length else "count": amounts,
         "event": None if log.names is None else pl.Series([*scale.names, None]).gather(log.names),
         "timestamp": log.times,
         "basket_id": None if log.baskets is None else pl.Series(log.baskets).replace(-1, None),

@@ -16,6 +16,7 @@ from matinee.data import titles
 from matinee.data.titles import article_first, key_of, loose_key, split_year
 
 MAX_QUERY = 200  # Characters; the rest of a longer search is ignored.
+WELL_KNOWN = 1000  # The titles that people shorten: so many of the best known, or a tenth if that is more.
 CHECKED = 20  # How many of a search's best hits are checked for being named by it.
 
 
@@ -79,6 +80,15 @@ class Titles:
             self._tiers[tier] = index
         return index.get(tier.key(name), [])
 
+    def _shortened(self, name: str) -> list[int]:
+        """Without a year, a part of a title must be of a well-known one, and may mean any such that has its words."""
+        named, known = self._named(SHORT, name), max(WELL_KNOWN, len(self.titles) // 10)
+        if not named or min(named) >= known:
+            return []
+        words = f" {key_of(name)} "
+        rivals = (at for key, some in self._tiers[WHOLE].items() if words in f" {key} " for at in some if at < known)
+        return sorted({*named, *rivals})
+
     def match(self, text: str, year: int | None = None, *, strict: bool = False) -> Match:
         """The items that `text` names equally well. A `strict` match is of a whole title, in the very year."""
         name, bracketed_year = split_year(text)
@@ -86,13 +96,13 @@ class Titles:
         # The name, the tiers to look in, and by how many years sources may differ on what counts as a release.
         attempts: list[tuple[str, tuple[Tier, ...], int]] = [(name, (WHOLE, OTHER), 0)]
         if not strict and year is None:
-            attempts += [(name, (PART, RESPELLED, SHORT), 0)]
+            attempts += [(name, (RESPELLED, SHORT), 0)]
         elif not strict:  # Without its year, "The Batman" must not find "Batman".
-            attempts += [(name, (RESPELLED,), 0), (name, (WHOLE, OTHER), 1), (name, (PART, SHORT), 0)]
+            attempts += [(name, (RESPELLED,), 0), (name, (WHOLE, OTHER), 1), (name, (SHORT,), 0)]
             attempts += [(titles.without_article(name), (RESPELLED,), 0)]
         for number, (asked, tiers, slack) in enumerate(attempts):
             for tier in tiers:
-                named = self._named(tier, asked)
+                named = self._shortened(asked) if tier is SHORT and not year else self._named(tier, asked)
                 if found := [at for at in named if not year or abs((self.year(at) or year) - year) <= slack]:
                     to_the_letter = [at for at in found if self.titles[at] == text]
                     return Match(to_the_letter if year and to_the_letter else found, number > 0)

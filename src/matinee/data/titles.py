@@ -100,12 +100,13 @@ def main_parts(name: str) -> Iterator[str]:
 
 
 def short_names(name: str) -> Iterator[str]:
-    """Any part of a title that is distinctive: a subtitle, what follows a credit or a series, or its first phrase.
+    """The main title, and any other distinctive part: a subtitle, what follows a credit or a series, a first phrase.
 
-    One word is too little to go by: "Homecoming" need not be "Spider-Man: Homecoming".
+    Of those, one word is too little to go by: "Homecoming" need not be "Spider-Man: Homecoming".
     """
     main = main_name(name)
-    parts = [*main_parts(name), *SUBTITLE.split(main)[1:], *main.split(" and the ", 1)[1:]]
+    yield from (parts := [*main_parts(name)])
+    parts += [*SUBTITLE.split(main)[1:], *main.split(" and the ", 1)[1:]]
     if credit := CREDIT.match(main):
         parts.append(main[credit.end() :])
     parts += [main[: end.start()] for end in PHRASE_END.finditer(main)]

@@ -57,6 +57,9 @@ def read_like(data: Dataset, test: Any, **options: Any) -> Dataset:
     feedback = data.feedback
     options = {"weight": feedback.weights} | options
     meaning: dict[str, Any] = {"feedback": None if feedback.kind == "pairs" else feedback.kind, "scale": feedback.scale}
+    if feedback.watch_length:  # Watch time is no count, and a few test rows cannot tell how long an item is.
+        lengths = pl.DataFrame({"id": list(feedback.lengths), "runtime": list(feedback.lengths.values())})
+        meaning |= {"feedback": None, "items": lengths if len(lengths) else None}
     try:
         found = read(test, **(meaning | options))
     except MatineeError:

@@ -36,16 +36,24 @@ class ExportRow:
 
 
 def match_export(
-    source: Any, finder: ItemFinder, feedback: Feedback, name: str | None = None, near: int = 3
+    source: Any, finder: ItemFinder, feedback: Feedback, name: str | None = None, near: int = 3, *, seen: bool = False
 ) -> list[ExportRow]:
     """Every row, oldest first, with its item or up to `near` candidates. `name` is the file name of uploaded bytes.
 
-    An item that is rated is not also listed as watched, nor one that was seen as on the watchlist.
+    An item that is rated is not also listed as watched, nor one that was seen as on the watchlist. Rows that may be
+    of either count as the watchlist, unless they were given as what someone has `seen`.
     """
     from matinee.data.reading import read_history
 
     rows, searches = [], 0
-    for row in read_history(source, feedback, name, partial(_ids_are_ours, finder)).iter_rows(named=True):
+    table = read_history(source, feedback, name, partial(_ids_are_ours, finder))
+    if table["unseen"].has_nulls():
+        taken, other = ("watched", "watchlist")[:: 1 if seen else -1]
+        progress.warn(
+            f"Letterboxd's watched.csv and watchlist.csv look alike, and this is taken as {taken}.csv; "
+            f"if it is the other, give it under the name {other}.csv"
+        )
+    for row in table.with_columns(pl.col("unseen").fill_null(not seen)).iter_rows(named=True):
         one, (found, is_guess) = _unmatched(row), _match(finder, row)
         if len(found) == 1:
             one = replace(one, position=found[0], is_guess=is_guess)
@@ -59,12 +67,12 @@ def match_export(
 
 def entries_of_table(source: Any, finder: ItemFinder, feedback: Feedback) -> list[Entry]:
     """What an export says that its owner has seen, with a word on each row that was skipped or guessed."""
-    every = match_export(source, finder, feedback, near=0)
+    every = match_export(source, finder, feedback, near=0, seen=True)
     rows = [row for row in every if row.kind != "watchlist"]
     if every and not rows:
         raise MatineeError("the history lists films still to be seen; give the export's ratings.csv or watched.csv")
     if guesses := [f'"{row.label}" as {finder.label(row.position or 0)}' for row in rows if row.is_guess]:
-        progress.note(f"Taking {some_of(guesses, 100)}.")
+        progress.warn(f"taking {some_of(guesses, 100)}")
     if skipped := [row.label + " (ambiguous)" * row.is_ambiguous for row in rows if row.position is None]:
         matched = f"matched {len(rows) - len(skipped):,} of {len(rows):,} history entries"
         progress.warn(f"{matched}; skipped {some_of(skipped, 20)}")
@@ -108,12 +116,13 @@ def _match(finder: ItemFinder, row: Row) -> Match:
     if finder.catalog.titles is None:
         return Match([])
     names = [row["title"] or (None if item is None or is_number(item) else item), row["original_title"]]
-    # Film catalogs list some miniseries, but a series that shares a film's name is not that film.
-    for strict in (True,) if row["form"] else (True, False):
+    # Film catalogs list some miniseries, but a series or a book that shares a film's name is not that film.
+    for strict in (True,) if row["form"] in ("series", "miniseries") else (True, False):
         for name in filter(None, names):
             found, is_guess = finder.catalog.title_index.match(name, year, strict=strict)
             # Under another IMDb id it is another work, such as the episode or the game of the same name.
             found = [at for at in found if not (imdb and finder.imdb_ids[at])]
+            found = [at for at in found if row["form"] != "book" or not finder.is_film(at)]
             if found := [at for at in found if row["form"] != "series" or finder.is_series(at)]:
                 return Match(found, is_guess)
     return Match([])

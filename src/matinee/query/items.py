@@ -12,6 +12,7 @@ from matinee import progress
 from matinee.arrays import Ints, Mask
 from matinee.data.catalog import Catalog
 from matinee.data.conditions import Condition
+from matinee.data.titles import split_year
 from matinee.errors import MatineeError, NotFoundError
 
 SHOWN = 5  # Candidates or skipped names in one message.
@@ -47,7 +48,7 @@ class ItemFinder:
     def candidates(self, name: Any, *, quiet: bool = False) -> list[int]:
         """The item with this id, or else those that it names as a title. A number is only ever an id.
 
-        Unless `quiet`, it says which item it took for a title that is not quite that item's.
+        Unless `quiet`, it warns of which item it took for a title that is not quite that item's.
         """
         if (position := self.catalog.position(name)) is not None:
             return [position]
@@ -55,7 +56,7 @@ class ItemFinder:
             return []
         found, is_guess = self.catalog.title_index.match(name)
         if is_guess and len(found) == 1 and not quiet:
-            progress.note(f'Taking "{name}" as {self.label(found[0])}.')
+            progress.warn(f'taking "{name}" as {self.label(found[0])}')
         return found
 
     def titled(self, title: str, year: int | None = None) -> list[int]:
@@ -83,6 +84,12 @@ class ItemFinder:
         words = " ".join(str(self.catalog.table[name][position]) for name in columns)
         title = self.catalog.label(position).get("title") or ""
         return bool(re.search(r"\(\d{4}[-–]", title) or re.search(r"(?i)series|show|\btv\b", words))
+
+    def is_film(self, position: int) -> bool:
+        """Whether it has an IMDb id or a year in its title, in a catalog that has no authors."""
+        has_authors = any(re.search("(?i)author|isbn", name) for name in self.catalog.kinds)
+        title = self.catalog.label(position).get("title") or ""
+        return not has_authors and bool(self.imdb_ids[position] or split_year(title)[1])
 
     def find(self, name: Any) -> int:
         found = self.candidates(name)

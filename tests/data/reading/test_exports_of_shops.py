@@ -7,7 +7,7 @@ import pytest
 import matinee
 from matinee import MatineeError, MatineeWarning
 from matinee.data.feedback import Event
-from matinee.data.reading import describe
+from matinee.data.reading import describe, names
 
 
 def strengths(data):
@@ -37,6 +37,17 @@ def test_of_two_columns_of_times_one_is_asked_for(read):
     with pytest.raises(MatineeError, match="packed, shipped could each be the time column; name one"):
         read(content)
     assert read(content, time_column="none").histories.times is None
+
+
+def test_dates_go_before_a_column_that_is_only_called_time(read):
+    assert columns(read("user,item,time,day,seen_on\na,x,95,Mon,2020-01-01\n"))["time"] == "seen_on"
+
+
+def test_watch_time_is_known_by_the_words_of_its_name():
+    times = ["watch_time_in_seconds", "total_minutes_watched", "engagement_time_msec", "Time on page", "play_time_s"]
+    assert names.matching([*times, "review_time", "times_watched", "play_start_time"], names.WATCHED) == times
+    shares = ["% Watched", "percentage_of_video_watched", "completion_pct"]
+    assert names.matching([*shares, "discount_percent"], names.SHARES) == shares
 
 
 def test_watch_time_is_judged_against_what_others_watched(read):
@@ -81,6 +92,12 @@ def test_the_advice_on_an_unknown_event_keeps_its_values(read):
     assert strengths(read(content, rating_column="value")) == {("a", "x"): -2, ("b", "x"): 2, ("c", "x"): 1.9}
     with pytest.raises(MatineeError, match='"points" may hold ratings'):
         read("user,item,event,points\na,x,rate,1\nb,x,rate,5\n")
+    with pytest.raises(MatineeError, match="holds their ratings with --rating-column"):
+        read("a,x,view,\na,y,view,\nb,y,view,\nb,x,rate,5\n")
+
+
+def test_an_opinion_is_not_passed_over(read):
+    assert strengths(read("user,item,sentiment\na,x,positive\nb,x,negative\n")) == {("a", "x"): 1, ("b", "x"): -1}
 
 
 def test_a_shopify_export(read):
@@ -101,6 +118,23 @@ def test_a_refund_on_a_row_of_its_own_undoes_the_purchase(rows):
     assert rows("user,item,qty,status\na,x,1,paid\na,y,1,paid\na,x,-1,Refunded\nb,x,1,void\n") == kept
     assert rows("user,item,qty,status,order\na,x,1,paid,7\na,y,1,paid,7\na,x,1,refunded,7\n") == kept
     assert rows("user,item,rating,status\na,y,2,refunded\n") == [("a", "y", 2)]
+
+
+@pytest.mark.parametrize(
+    ("name", "word", "is_void"),
+    [
+        ("item-status", "Cancelled", True),
+        ("displayFinancialStatus", "Refunded - full", True),
+        ("outcome", "refund_issued", True),
+        ("shipment_status", "Shipped - Returned to Seller", True),
+        ("was_refunded", "true", True),
+        ("status", "refund requested", False),
+        ("status", "refund_failed", False),
+        ("subscription_status", "cancelled", False),
+    ],
+)
+def test_other_words_for_a_void_order(rows, name, word, is_void):
+    assert len(rows(f"user,item,{name}\na,x,no\na,y,no\na,z,{word}\n")) == 3 - is_void
 
 
 def test_a_cancelled_show_is_no_cancelled_order(rows):
@@ -133,6 +167,21 @@ def test_one_basket_or_one_user_a_line(read, rows):
     assert baskets(data) == [["fig", "jam", "rye", "tea"], ["jam", "rye", "tea"], ["jam", "tea"], ["rye"]]
     lines = "".join(f"{user} {' '.join(map(str, range(10, 11 + user)))}\n" for user in range(6))
     assert rows(lines)[:3] == [("0", "10"), ("1", "10"), ("1", "11")]
+    assert len(baskets(read("Item 1,Item 2,Item 3\nrye,jam,tea\ntea,jam,\nrye,,\n"))) == 3
+    assert len(baskets(read("rye,jam,tea\ntea,fig,jam\njam,tea,rye\n"))) == 3
+    with pytest.raises(MatineeError, match="several items in a cell"):
+        read("user,item\na,rye|jam|tea\nb,tea|jam\nc,jam\n")
+
+
+def test_lists_are_known_by_their_values(read, write):
+    catalog = 'id,listed_in,genre,city\nx,"Comedy, Drama",Noir/War,"Paris, France"\ny,Drama,War,"Lyon, France"\n'
+    items = read("user,item\na,x\n", write(catalog)).items
+    assert items.table.row(0) == ("x", ["Comedy", "Drama"], ["Noir", "War"], "Paris, France")
+
+
+def test_a_catalog_by_another_sites_ids_is_pointed_out(read, write):
+    with pytest.warns(MatineeWarning, match="column tmdb_id .* add a file of both ids"):
+        read("userId,movieId\n1,2\n", write("tmdb_id,title\n2,Ariel\n"))
 
 
 @pytest.mark.parametrize("heading", ["1:", "1", "Film 1:", "1|2"])

@@ -12,6 +12,7 @@ from matinee import progress
 from matinee.data.catalog import ColumnKind
 from matinee.data.ids import as_ids
 from matinee.data.reading import names
+from matinee.data.reading.looks import list_mark
 from matinee.data.reading.numbers import parse_numbers, tidy_text
 from matinee.data.reading.tables import Table, blanked
 from matinee.words import shown
@@ -100,7 +101,7 @@ def _numbers(table: Table, values: pl.Series, decimal: str | None) -> pl.Series 
 
 
 def _split(text: pl.Series, some: pl.Series, name: str) -> pl.Series | None:
-    """Lists, as `a|b`, as `["a", "b"]`, or with commas in a column that is known for lists."""
+    """Lists, as `a|b`, as `["a", "b"]`, or with commas where the name or the values show that they are lists."""
     if _mostly(some, r"(?s)^\{.*\}$") and not some.str.contains(r"""^\{\s*("[^"]*"|'[^']*')\s*:""").any():
         parts = text.str.strip_prefix("{").str.strip_suffix("}").str.extract_all(r'"(?:[^"\\]|\\.)*"|[^,]+')
         parts = parts.list.filter(pl.element() != "NULL")  # PostgreSQL's arrays, such as {Drama,"Film Noir"}.
@@ -115,12 +116,13 @@ def _split(text: pl.Series, some: pl.Series, name: str) -> pl.Series | None:
     is_named = bool(LISTS.fullmatch(name)) or text.name.endswith("_seq")
     if text.str.contains("|", literal=True).any() and (is_named or not _mostly(some, r"[^|]{60}")) and name != "tag":
         return text.str.split("|")
+    if name != "tag" and (mark := list_mark(some.filter(some.str.contains(r"\pL")), ";,/")):
+        return text.str.split(mark)
     if not is_named:
         return None
     if text.name.endswith("_seq") and not text.str.contains(",", literal=True).any():  # RecBole's token_seq.
         return text.str.split(" ")
-    mark = "\0" if name == "tag" else ";" if text.str.contains(";", literal=True).any() else ","
-    return text.str.split(mark)
+    return text.str.split("\0" if name == "tag" else ";" if text.str.contains(";", literal=True).any() else ",")
 
 
 def _literal(cell: str) -> list[str]:

@@ -33,9 +33,8 @@ def read_catalog(sources: list[Unopened], logged: Logged, options: Options) -> t
         if not (matched := logged.has(part.ids).sum()) and len(part):
             examples = f"it has ids such as {shown(part.ids[0])}, and the log such as {shown(logged.ids.min())}"
             progress.warn(f"no {logged.role} of {table.name} is in the log: {examples}")
-        elif "imdbId" in part.kinds and sheet.key.lower() == "id" and matched < 0.6 * min(len(logged.ids), len(part)):
-            # Small numbers of two schemes overlap by chance, and then a film has another's title.
-            some = f"only {matched:,} of the log's {len(logged.ids):,} ids are in {table.name}"
+        elif _may_be_foreign(sheet, part, logged, matched):
+            some = f"{matched:,} of the log's {len(logged.ids):,} ids are in the column {sheet.key} of {table.name}"
             progress.warn(f"{some}; if its ids are another site's, add a file of both ids, such as links.csv")
         accounts.append(account | {"matched": matched})
         catalog = _join(catalog, part)
@@ -43,6 +42,13 @@ def read_catalog(sources: list[Unopened], logged: Logged, options: Options) -> t
         catalog = _join(catalog, Catalog(titles.filter(logged.has(titles["id"])), {"title": "text"}))
     catalog = _with_years(catalog) if logged.role == "item" else catalog
     return replace(catalog, table=catalog.table.rechunk()), accounts
+
+
+def _may_be_foreign(sheet: Sheet, part: Catalog, logged: Logged, matched: float) -> bool:
+    """Small numbers of two schemes overlap by chance, and then a film has another's title."""
+    if names.plain(sheet.key) == "tmdbid":
+        return not sheet.through and "tmdb" not in names.plain(logged.column)
+    return "imdbId" in part.kinds and sheet.key.lower() == "id" and matched < 0.6 * min(len(logged.ids), len(part))
 
 
 def _read_file(sheet: Sheet, logged: Logged, options: Options) -> tuple[Catalog, dict[str, Any]]:

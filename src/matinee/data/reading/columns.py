@@ -1,13 +1,13 @@
 """Which column of a log holds what."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, replace
 
 import polars as pl
 
 from matinee.data.reading import names
 from matinee.data.reading.event_names import RATINGS, with_usual
-from matinee.data.reading.looks import holds_times, likely_ratings, present, sample, short_description
+from matinee.data.reading.looks import holds_times, likely_ratings, list_mark, present, sample, short_description
 from matinee.data.reading.options import Options
 from matinee.data.reading.tables import Table
 from matinee.errors import MatineeError
@@ -77,6 +77,10 @@ def find_columns(table: Table, options: Options, *, values: bool = True, keys: S
         columns = finder.columns(keys, wants_values, "time" not in unwanted, values)
     else:
         columns = replace(_by_order(table, options, found, basket), basket=basket)
+    items = sample(table, columns.item)
+    if (mark := list_mark(items, ",;|")) and items.str.count_matches(mark, literal=True).n_unique() > 2:
+        fix = "give one row for each item, or one basket a line without a header"
+        raise MatineeError(f'{table.name}: the column "{columns.item}" holds several items in a cell; {fix}')
     columns = replace(columns, time=None, clock=None) if "time" in unwanted else columns
     columns = replace(columns, basket=None) if "basket" in unwanted or not values else columns
     return columns if wants_values else replace(columns, value=None, event=None)
@@ -95,7 +99,7 @@ class _Finder:
     def rest(self) -> list[str]:
         return [column for column in self.table.columns if column not in (*self.found.values(), self.basket)]
 
-    def take(self, role: str, *tiers: set[str], among: list[str] | None = None) -> None:
+    def take(self, role: str, *tiers: Container[str], among: list[str] | None = None) -> None:
         if role not in self.found and (candidates := names.matching(among or self.rest, *tiers)):
             self.take_only(role, candidates)
 
@@ -105,7 +109,7 @@ class _Finder:
             raise MatineeError(f"{self.table.name}: {choice}; name one with --{role}-column")
         self.found.update(zip([role], candidates, strict=False))
 
-    def take_first(self, role: str, *tiers: set[str]) -> None:
+    def take_first(self, role: str, *tiers: Container[str]) -> None:
         if role not in self.found and (column := names.first(self.rest, *tiers)):
             self.found[role] = column
 
@@ -119,10 +123,10 @@ class _Finder:
             basket = names.first(self.rest, {"name"})  # Shopify's word for the order's number.
         if basket is not None:
             found["basket"] = basket
-        status = [one for one in self.rest if names.STATUS.fullmatch(names.plain(one))]
-        status += [one for one in self.rest if names.plain(one) in names.VOID_FLAGS]
+        status = names.matching(self.rest, names.STATUS) + names.matching(self.rest, names.VOID_FLAGS)
         if wants_values:
             self._values(status)
+        status += names.matching(self.rest, names.OUTCOME)  # Unless it holds the events or the ratings.
         title = find(table, self.options.title_column) or names.first(self.rest, *names.TITLE[:2])
         title = title or short_description(table, self.rest)
         status = [one for one in status if is_log and one in self.rest]
@@ -149,9 +153,12 @@ class _Finder:
 
     def _times(self) -> None:
         """By a usual name, or else the only column that holds dates and is not about the item or the user."""
-        self.take_first("time", *names.TIME)
+        dated = [one for one in self.rest if holds_times(self.table, one)]
+        # Beside a column of dates, one called `time` or `day` that holds none is a duration or a weekday.
+        vague = [one for one in self.rest if dated and one not in dated and names.plain(one) in ("time", "day")]
         if "time" not in self.found:
-            self.take_only("time", [one for one in self.rest if holds_times(self.table, one)])
+            usual = names.first([one for one in self.rest if one not in vague], *names.TIME)
+            self.take_only("time", [usual] if usual else dated)
         clock = names.first(self.rest, names.CLOCK) if "time" in self.found else None
         if clock and sample(self.table, clock).str.contains(r"^\d\d?:\d\d").all():
             self.found["clock"] = clock
@@ -165,20 +172,20 @@ class _Finder:
         is_given = "rating" in found
         self.take("rating", *(*wanted, names.STARS, names.THUMBS))
         if kind in (None, "events"):
-            if is_given and names.first([found["rating"]], names.SHARES, names.WATCHED, {"duration"}):
+            if is_given and names.first([found["rating"]], names.SHARES, names.WATCHED, names.BARE_TIMES, {"duration"}):
                 found["watched"] = found.pop("rating")
             elif not is_given:
                 is_alone = (
                     "rating" not in found and not event and not names.first(self.rest, names.COUNTS, names.VALUES)
                 )
                 bare = (names.BARE_TIMES, names.LENGTH[1] - {"runtime", "length"}) * is_alone
-                self.take_first("watched", names.SHARES, names.WATCHED - names.BARE_TIMES, *bare)
+                self.take_first("watched", names.SHARES, names.WATCHED, *bare)
         if "watched" in found:
             self.take_first("length", *names.LENGTH)
         if event:
             self.take("rating", {"count"}, {"eventvalue"}, names.EVENT_VALUES)
         elif "watched" not in found:
-            self.take("rating", *names.VALUE)
+            self.take("rating", *names.VALUE, names.OPINION)
         may_be_rated = not event or any(names.plain(one) in RATINGS for one in sample(table, event).unique())
         is_valued = bool(found.keys() & {"rating", "watched"})
         if (

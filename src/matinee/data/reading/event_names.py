@@ -9,6 +9,7 @@ PLAYS = set(
     "watch watched play played listen listened stream streamed read videoplay videostart videoprogress".split()  # noqa: SIM905
 )
 RATINGS = {"rate", "rated", "rating", "ratings", "review", "reviewed", "score", "vote", "star", "stars"}
+RATINGS |= {"userrating", "starrating", "rateitem", "ratemovie", "itemrated", "productrated", "ratingsubmitted"}
 # What they weigh, beside the 1 of a view and the 8 of a purchase. An event that undoes another weighs its opposite.
 _WEIGHTS = {
     1: f"views viewed viewitem itemview productview productviewed viewproduct pageview pv detail {' '.join(PLAYS)}",

@@ -24,10 +24,14 @@ from matinee.words import listed
 MAX_BYTES, MAX_ROWS, MAX_COLUMNS, MAX_FILES = 32 << 20, 200_000, 200, 20
 LETTERBOXD_FILES = re.compile(r"(ratings|watched|watchlist)\.csv")
 NAMES = {"item": pl.String, "imdb": pl.String, "title": pl.String, "original_title": pl.String, "year": pl.Int64}
-# `form` is "series" or "miniseries" where the export says so, and `unseen` marks a row of a watchlist.
+# `form` is "series", "miniseries" or "book" where the export says so. `unseen` marks a row of a watchlist, and is
+# null where that cannot be told.
 SCHEMA = NAMES | {"form": pl.String, "rating": pl.Float64, "event": pl.String, "time": pl.Int64, "unseen": pl.Boolean}
 TITLES = (*names.TITLE, {"movie", "film", "book"})
-UNSEEN = r"(?i)^(watch ?list|wish ?list|(want|plan|planning)?[ _-]?to[ _-]?(watch|read|see)|planned)$"
+UNSEEN = (
+    r"(?i)^(watch ?list|wish ?list|(want|plan|planning)?[ _-]?to[ _-]?(watch|read|see)|planned"
+    r"|(un|not )(watched|seen|read|yet)|no|false)$"
+)
 FORMS = {"series": r"(?i)^(tv ?)?(series|episode|show)|game|podcast", "miniseries": r"(?i)mini.?series"}
 IdCheck = Callable[[pl.DataFrame, bool], bool]
 
@@ -35,7 +39,7 @@ IdCheck = Callable[[pl.DataFrame, bool], bool]
 def read_history(
     source: Source, feedback: Feedback, name: str | None = None, ids_are_ours: IdCheck = lambda *_: True
 ) -> pl.DataFrame:
-    """Rows of `SCHEMA`, oldest first, with ratings on the model's scale. Any cell but `unseen` may be null.
+    """Rows of `SCHEMA`, oldest first, with ratings on the model's scale. Any cell may be null.
 
     `name` is the file name of uploaded bytes. `ids_are_ours` judges a table's item ids, given its `NAMES` and whether
     it has a header.
@@ -69,7 +73,7 @@ def _named_columns(table: Table) -> dict[str, str | None]:
     columns = table.columns
     found = {
         "item": names.first(columns, *names.ITEM[:3]),
-        "imdb": names.first(columns, names.IMDB),
+        "imdb": names.first(columns, names.IMDB, {"imdburl", "imdblink"}),
         "title": names.first(columns, *TITLES),
         "original_title": names.first(columns, {"originaltitle"}),
         "year": names.first(columns, *names.YEAR),
@@ -80,7 +84,9 @@ def _named_columns(table: Table) -> dict[str, str | None]:
         "stars": names.first(columns, {"starvalue"}),  # Netflix had stars before thumbs, and exports both.
         "event": names.first(columns, names.EVENT),
         "time": names.first(columns, {"watcheddate", "dateread", "eventutcts"}, *names.TIME),
-        "shelf": names.first(columns, {"exclusiveshelf"}, {"status", "mystatus", "shelf", "list", "kind"}),
+        "shelf": names.first(
+            columns, {"exclusiveshelf"}, {"status", "mystatus", "shelf", "list", "kind"}, {"watched", "seen"}
+        ),
     }
     if not (found["item"] or found["imdb"] or found["title"]):
         found["item"] = names.first(columns, {"id"})
@@ -121,6 +127,7 @@ def _read(table: Table, feedback: Feedback, ids_are_ours: IdCheck) -> pl.DataFra
     is_nameless = _typed(read, NAMES).select(pl.all_horizontal(pl.exclude("year").is_null())).to_series()
 
     read["unseen"] = unseen = _unseen(table, text, len(frame))
+    unseen = unseen.fill_null(False)
     for role in (role for role in ("rating", "stars") if role in columns):
         if nameless := (is_nameless & text[role].is_not_null()).sum():
             progress.warn(f"skipped {nameless:,} rows of {table.name} that name no film")
@@ -135,6 +142,8 @@ def _read(table: Table, feedback: Feedback, ids_are_ours: IdCheck) -> pl.DataFra
     if "form" in columns:
         forms = (pl.when(text["form"].str.contains(pattern)).then(pl.lit(form)) for form, pattern in FORMS.items())
         read["form"] = pl.select(pl.coalesce(forms)).to_series()
+    elif names.first(table.columns, names.OF_BOOKS):
+        read["form"] = pl.repeat("book", len(frame), eager=True)
     if "time" in columns:
         read["time"] = _times(table, blanked(frame[columns["time"]], is_nameless))
     return _typed(read, SCHEMA).filter(~is_nameless)
@@ -149,8 +158,7 @@ def _unseen(table: Table, text: dict[str, pl.Series], size: int) -> pl.Series:
     name, columns = table.short_name.lower(), set(map(names.plain, table.columns))
     is_list = bool(re.search(r"(watch|wish).?list|to.?watch", name)) or {"position", "const", "created"} <= columns
     if columns == {"date", "name", "year", "letterboxduri"} and not (is_list or re.search("watched|films|seen", name)):
-        is_list = True  # Only their names tell these two files apart, and a film taken as seen is never recommended.
-        progress.warn(f"{table.name} is taken as a watchlist; if you saw these films, name the file watched.csv")
+        return pl.repeat(None, size, dtype=pl.Boolean, eager=True)  # It may be watched.csv or watchlist.csv.
     unseen = pl.repeat(is_list, size, eager=True)
     if "rating" in text:  # An IMDb list carries the rating of what was seen meanwhile.
         unseen &= text["rating"].is_null()

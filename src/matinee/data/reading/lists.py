@@ -20,11 +20,12 @@ def open_lists(name: str, text: bytes) -> Table | None:
     separator = max(",;\t", key=lambda mark: sample.count(mark.encode()))
     separator = separator if separator.encode() in sample else " "
     lines = [line for line in _cells(sample, separator) if line]
-    if not _are_lists(lines):
+    is_headed = bool(lines) and _numbers_places(lines)
+    if not _are_lists(lines := lines[is_headed:]):
         return None
     firsts = [line[0] for line in lines]
     has_users = len(set(firsts)) == len(firsts) > 4 and all(re.search(r"\d", first) for first in firsts)
-    frame = pl.DataFrame({"item": list(_cells(text, separator))}, {"item": pl.List(pl.String)}).with_row_index(
+    frame = pl.DataFrame({"item": _cells(text, separator)[is_headed:]}, {"item": pl.List(pl.String)}).with_row_index(
         "line", 1
     )
     if has_users:
@@ -38,17 +39,24 @@ def _cells(text: bytes, separator: str) -> list[list[str]]:
     return [[cell for cell in map(str.strip, line) if cell] for line in records(text, separator, True)]
 
 
+def _numbers_places(lines: list[list[str]]) -> bool:
+    """Whether the first line is a header such as `Item 1,Item 2,Item 3`."""
+    stems = {re.sub(rf"{at}$", "", cell) for at, cell in enumerate(lines[0], 1)}
+    return len(stems) == 1 < len(lines[0]) and set(lines[0]).isdisjoint(cell for line in lines[1:] for cell in line)
+
+
 def _are_lists(lines: list[list[str]]) -> bool:
     """Lines of many lengths, with no header, whose items turn up in different places."""
     widths = Counter(map(len, lines))
-    if len(widths) < 3 or max(widths.values()) > 0.7 * len(lines):
-        return False
     if any(len(HEADER_WORDS.intersection(map(plain, line))) > 1 for line in lines[:10]):
         return False
+    if len(widths) < 3 or max(widths.values()) > 0.7 * len(lines):  # In a log, no event is also a user.
+        thirds = {line[2] for line in lines if len(line) > 2 and not re.search(r"\d", line[2])}
+        return 2 * len(thirds & {line[0] for line in lines}) > len(thirds) > 2
     if lines[0][0].endswith(":"):
         return False
     numbers = [cell for line in lines for cell in line if NUMBER.fullmatch(cell)]
-    if numbers and (max(widths) <= WIDEST_LOG or not all(map(str.isdecimal, numbers))):
+    if numbers and ((max(widths) <= WIDEST_LOG and len(widths) < 4) or not all(map(str.isdecimal, numbers))):
         return False
     places = Counter(cell for cell, _ in {(cell, at) for line in lines for at, cell in enumerate(line)})
     if len(numbers) == sum(map(len, lines)):

@@ -48,6 +48,16 @@ def short_description(table: Table, columns: list[str]) -> str | None:
     return column if len(lengths) and (lengths <= 50).sum() >= 0.9 * len(lengths) else None
 
 
+def list_mark(values: pl.Series, marks: str) -> str | None:
+    """The mark that makes lists of the values: their parts turn up both first and later, unlike in "Paris, France"."""
+    for mark in (mark for mark in marks if values.str.contains(mark, literal=True).any()):
+        lists = [[part.strip() for part in value.split(mark)] for value in values.unique()]
+        first, later = {parts[0] for parts in lists}, {part for parts in lists for part in parts[1:]}
+        if len(first & later) > 0.3 * len(first | later):
+            return mark
+    return None
+
+
 def likely_ratings(table: Table, columns: list[str]) -> str | None:
     """A column that looks like ratings, whatever its name. To pass over one would make a like of every dislike."""
     for column in (one for one in columns if not (names.is_id(one) or names.NOT_RATINGS.fullmatch(names.plain(one)))):

@@ -10,7 +10,8 @@ import polars as pl
 
 from matinee.arrays import Ints
 from matinee.data.feedback import EVENT_WEIGHTS, Event, Feedback, Kind
-from matinee.data.reading.event_names import with_usual
+from matinee.data.reading.event_names import RATINGS, with_usual
+from matinee.data.reading.names import plain
 from matinee.data.reading.options import Options
 from matinee.data.reading.rows import Rows
 from matinee.data.reading.scales import Tally, kind_of, stars, usual_top
@@ -51,8 +52,8 @@ def find_meaning(parts: list[Rows], options: Options, more_events: Sequence[pl.S
         columns = f"{parts[0].table.name} has no {asked} among {listed(parts[0].table.columns)}"
         raise MatineeError(f"{columns}; name their column with --rating-column")
     length = usual_length(parts)
-    plain: Kind = "events" if has_events else "counts" if valued or length or asked == "counts" else "pairs"
-    meaning = Meaning(Feedback(plain))
+    unrated: Kind = "events" if has_events else "counts" if valued or length or asked == "counts" else "pairs"
+    meaning = Meaning(Feedback(unrated))
     if asked != "counts" and (rated := [part for part in valued if not _counts_apart(part, options)]):
         tally, refuse = Tally.of(list(map(_values, rated))), partial(_refuse, rated)
         named_as = min((part.named_as for part in rated if part.named_as), default=None)  # Stars, before thumbs.
@@ -122,6 +123,8 @@ def _with_events(part: Rows, events: pl.Series, columns: dict[str, Any], feedbac
     if unknown := sorted(set(events.unique().drop_nulls()) - set(known)):
         place = part.table.place(int(events.is_in(unknown).arg_true()[0]))
         fix = f"give each one, as in --weight {shown(unknown[0] + '=2')}, where a view weighs 1 and a purchase 8"
+        if RATINGS.intersection(map(plain, unknown)):  # A weight would make a like of every rating.
+            fix = "name the column that holds their ratings with --rating-column"
         raise MatineeError(f"{place}: the events {listed(unknown, 30)} have no weight; {fix}")
     no_event = (np.nan, not feedback.is_rated, True)
     which = events.cast(pl.String).cast(pl.Enum(known)).to_physical().cast(pl.UInt32).fill_null(len(known))

@@ -1,6 +1,8 @@
 """The names that columns usually go by, in lower case without punctuation. Earlier tiers win."""
 
 import re
+from collections.abc import Container
+from dataclasses import dataclass
 from functools import lru_cache
 
 Tiers = tuple[set[str], ...]
@@ -9,11 +11,27 @@ Tiers = tuple[set[str], ...]
 @lru_cache(1 << 12)
 def plain(name: str) -> str:
     """`Movie ID`, `movie_id` and RecBole's `movie_id:token` are all `movieid`."""
-    return re.sub(r":(token|float)(_seq)?$|[\W_]", "", name.casefold())
+    return re.sub(r":(token|float)(_seq)?$|[\W_]", "", name.casefold().replace("%", "percent"))
 
 
 def _words(text: str, endings: str = "-") -> set[str]:
     return {word + ending.strip("-") for word in text.split() for ending in endings.split()}
+
+
+@dataclass(frozen=True)
+class Pattern:
+    """The names that a regular expression matches whole, where they are too many to list."""
+
+    expression: str
+
+    def __contains__(self, name: object) -> bool:
+        return re.fullmatch(self.expression, str(name)) is not None
+
+
+def _pairing(acts: str, measures: str, others: str) -> Pattern:
+    """Names of an act and a measure in either order, with little else: `total_minutes_watched`, `play_time_in_ms`."""
+    more = f"(?:total|in|of|on|video|movie|content|media|{measures}){{0,3}}"
+    return Pattern(f"(?:{more}(?:{acts}){more}(?:{measures})|{more}(?:{measures}){more}(?:{acts})){more}s?|{others}")
 
 
 def _ids(stems: str) -> set[str]:
@@ -58,24 +76,31 @@ TIME: Tiers = tuple(
 )
 CLOCK = _words("order event transaction invoice purchase", "time") | {"time", "timeofday"}
 # Dates that are not when the row's event took place.
-OTHER_DATES = re.compile(r"releas|publi|premier|birth|dob|sign|regist|join|since|expir|cancel|refund|void|phone|zip")
+OTHER_DATES = re.compile(
+    r"releas|(?<!review)publi|premier|birth|dob|^sign|signup|regist|join|since|expir|cancel|refund|void|phone|zip"
+)
 
 STARS = _words("rating ratings stars star overall rate grade") | _words("user your my book movie star review", "rating")
 STARS |= _words("user your my review", "score")
 THUMBS = _words("liked like likes thumb thumbs thumbsup thumbup isliked recommended isrecommended votedup")
+THUMBS |= _words("thumb thumbs", "rating value")
 CLICKED = _words("clicked click isclick isclicked")
 COUNTS = _words("quantity qty count counts cnt plays purchases listens views clicks visits frequency freq units times")
 COUNTS |= _words("play listen view click purchase watch visit order", "count counts")
 COUNTS |= _words("timeswatched lineitemquantity itemquantity orderquantity quantityordered")
 _UNITS = "s sec secs seconds ms millis milliseconds min mins minutes hours"
-_TIMED = "watch watched play played playback view viewed viewing listen listened listening stream dwell"
+_WATCHING = "(?:watch|play|view|listen|stream)(?:ed|ing)?|playback|dwell|engage(?:d|ment)|elapsed|spent|page|progress"
 BARE_TIMES = _words("seconds minutes hours")
-WATCHED = BARE_TIMES | _words(_TIMED, _UNITS.removeprefix("s ")) | _words(_UNITS, "watched played viewed listened")
-WATCHED |= _words(" ".join(_words(_TIMED, "time duration")), "- " + _UNITS)
-WATCHED |= _words("time duration totaldur", "watched played spent") | _words("playtimeforever totalwatchtime totaldur")
-_SHARES = "percent pct perc percentage ratio fraction share"
-SHARES = _words(_TIMED + " completion progress", _SHARES) | _words(_SHARES, "watched played viewed complete completed")
-SHARES |= _words("completion completionrate progress")
+WATCHED = _pairing(
+    _WATCHING,
+    "time|dur(?:ation)?|(?:milli|m)?sec(?:ond)?s?|ms|millis|min(?:ute)?s?|hours?|hrs",
+    "playtimeforever|totaldur|playbackposition|position(?:sec(?:ond)?s?|ms)",
+)
+SHARES = _pairing(
+    f"{_WATCHING}|complet(?:ed?|ion)",
+    "percent(?:age)?|pct|perc|ratio|frac(?:tion)?",
+    "completion(?:rate)?|progress|watchshare",
+)
 LENGTH: Tiers = (
     _words(
         " ".join(_words("video movie film track song item content media episode", "duration length")), "- " + _UNITS
@@ -85,8 +110,8 @@ LENGTH: Tiers = (
 EVENT_VALUES = _words("eventvalue value score")  # Beside events, each is of its own row's event.
 VALUES = EVENT_VALUES | _words("weight strength confidence preference feedback label vote")  # The values must tell.
 AMOUNTS = _words("amount duration")  # These may describe the item or the order, so any other value column wins.
-VALUE: Tiers = (STARS, THUMBS, COUNTS, WATCHED, SHARES, CLICKED, VALUES, AMOUNTS)
 OPINION = _words("opinion verdict reaction feeling sentiment")
+VALUE = (STARS, THUMBS, COUNTS, WATCHED, BARE_TIMES, SHARES, CLICKED, VALUES, AMOUNTS)
 # Columns of small numbers that are no ratings.
 NOT_RATINGS = re.compile(
     r".*(price|cost|discount|tax|position|rank|step|dow|weekday|dayofweek|hour|hourofday|month|quarter|season|episode"
@@ -98,12 +123,9 @@ BASKET: Tiers = (
     _ids("session visit") | _words("session visit usersession gasessionid"),
 )
 # Of an order, and not of its customer or its product.
-STATUS = re.compile(
-    r"(order|payment|financial|fulfill?ment|transaction|purchase|invoice|line(item)?|booking|sale)?stat(us|e)"
-)
-VOID_FLAGS = {
-    start + name for start in ("", "is") for name in _words("cancelled canceled refunded voided void", "- at on date")
-} | _words("isreturned isrefund")
+_OF_ORDER = "(?!.*(?:customer|user|account|member|subscri|plan|product|show|series|refund|return)).*"
+STATUS, OUTCOME = Pattern(_OF_ORDER + "stat(?:us|e)"), Pattern(_OF_ORDER + "(?:type|outcome|result)")
+VOID_FLAGS = Pattern("(?:is|was|order)?(?:cancell?ed|refunded|void(?:ed)?|returned)(?:at|on|date|flag)?|isrefund")
 
 EVENT = _words("event action behavior behaviour interaction activity", "- type name")
 TITLE: Tiers = (
@@ -122,20 +144,22 @@ YEAR: Tiers = (
     _words("publication publish published pub", "year") | _words("yearofpublication yearpublished"),
 )
 RELEASE_DATE = _words("releasedate released publicationdate publisheddate publishdate firstairdate premiered")
+RELEASE_DATE |= _words("published firstpublished datepublished")
+OF_BOOKS = _words("author authors isbn isbn13")
 IMDB = _words("imdb imdbid const tconst")
 
 HEADER_WORDS = set().union(*USER, *ITEM, *TIME[:3], *TITLE[:3], *YEAR, STARS, EVENT, IMDB, BASKET[0])
 HEADER_WORDS |= _words("id date time genre genres tag quantity count weight score value age gender")
 
 
-def matching(columns: list[str], *tiers: set[str]) -> list[str]:
+def matching(columns: list[str], *tiers: Container[str]) -> list[str]:
     """The columns in the best tier that has any. One that repeats an earlier name counts as that name."""
     plains = [plain(re.sub(r" \(column \d+\)$", "", column)) for column in columns]
-    tier = next((tier for tier in tiers if not tier.isdisjoint(plains)), set())
+    tier = next((tier for tier in tiers if any(name in tier for name in plains)), ())
     return [column for column, name in zip(columns, plains, strict=True) if name in tier]
 
 
-def first(columns: list[str], *tiers: set[str]) -> str | None:
+def first(columns: list[str], *tiers: Container[str]) -> str | None:
     return next(iter(matching(columns, *tiers)), None)
 
 

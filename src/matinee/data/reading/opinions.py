@@ -5,6 +5,7 @@ import polars as pl
 from matinee import progress
 from matinee.data.feedback import Feedback
 from matinee.data.reading import names
+from matinee.data.reading.looks import sample
 from matinee.data.reading.numbers import checked_numbers
 from matinee.data.reading.tables import Table, blanked
 from matinee.data.reading.values import three_thumbs, thumbs
@@ -12,8 +13,10 @@ from matinee.words import listed
 
 PHRASE = r"^(?:i )?(?:really |very )?(?:{})(?: it| this| a lot)?$"
 PHRASES = {
-    "like": "loved?|liked?|enjoyed|good|great|excellent|amazing|fantastic|brilliant|favou?rite|masterpiece",
-    "dislike": "hated?|disliked?|did ?n[o']?t (?:like|enjoy)|bad|awful|terrible|horrible|boring|not for me",
+    "like": "loved?|liked?|enjoyed|good|great|excellent|amazing|fantastic|brilliant|favou?rite|masterpiece|superb"
+    "|(?:two )?thumbs? up",
+    "dislike": "hated?|disliked?|did ?n[o']?t (?:like|enjoy)|bad|awful|terrible|horrible|boring|not for me|rubbish"
+    "|thumbs? down",
     "": "(?:it was )?(?:ok|okay|fine)|meh|average|so.so|neutral|mixed",
 }
 
@@ -44,6 +47,8 @@ def _verdicts(is_like: pl.Series, is_dislike: pl.Series) -> pl.Series:
 def read_opinions(table: Table, text: pl.Series, feedback: Feedback, has_ids: bool) -> pl.Series:
     """Ratings as the same share of the model's scale as they were of their own; or else "like" and "dislike"."""
     name, top = names.plain(text.name), None
+    if (form := names.first(table.columns, {"ratingtype"})) and name == "rating":
+        name = "thumbsvalue" if sample(table, form).str.contains("(?i)^thumb").all() else name
     if text.str.contains("[★½]").any():
         halves = 2 * text.str.count_matches("★") + text.str.count_matches("½")
         text, top = (halves / 2).cast(pl.String).zip_with(halves > 0, text), 5.0
@@ -67,8 +72,10 @@ def read_opinions(table: Table, text: pl.Series, feedback: Feedback, has_ids: bo
         and (name in names.THUMBS or low < 1 == high or feedback.kind == "thumbs")
     )
     if is_thumbs:
+        if name.startswith("thumb") and low == 1:
+            progress.warn(f"each 1 of {table.name} is taken as a thumb up; if it is Netflix's thumb down, write down")
         return _verdicts(ratings > 0, ratings <= 0)
-    if name in names.COUNTS | names.AMOUNTS | names.WATCHED:
+    if names.first([name], names.COUNTS, names.AMOUNTS, names.WATCHED, names.BARE_TIMES):
         return ratings.clear(len(ratings)) if feedback.is_rated else ratings
     if any(names.plain(column) == "letterboxduri" for column in table.columns):
         top = 5

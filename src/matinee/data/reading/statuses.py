@@ -12,9 +12,10 @@ from matinee.data.reading.columns import Columns
 from matinee.data.reading.ids import Coded
 from matinee.data.reading.numbers import trimmed
 
-VOID = (
-    r"^(wc|order|payment|fully)?[ _-]?(refund(ed)?|cancel|cancell?(ed|ation)|void(ed)?|returned|failed|declined"
-    r"|charge_?back|reversed)([ _-]by[ _-].*)?$"
+VOID = r"(^|[^a-z])((refund|cancell?|void)(ed|ation)?|returned|failed|declined|charge.?back|reversed)($|[^a-z])"
+# With these words too, the order still stands.
+STANDING = (
+    r"partial|(^|[^a-z])no[nt]?[^a-z]|request|pending|denied|reject|eligible|(refund|cancel)\w*.(failed|declined)"
 )
 OF_SHOWS = ["ended", "returning series", "released", "running"]  # Beside these, it is the show that was cancelled.
 
@@ -44,9 +45,10 @@ def _marks(column: pl.Series) -> pl.Series:
     written = text.unique().drop_nulls()
     words = written.str.to_lowercase()
     if names.plain(column.name) in names.VOID_FLAGS:
-        return text.is_in(written.filter(~words.is_in([*DOWN, "0.0", "nan", "none"])).implode())
+        marks = text.is_in(written.filter(~words.is_in([*DOWN, "0.0", "nan", "none"])).implode())
+        return text.is_in([]) if "return" in column.name.lower() and 2 * marks.sum() > len(text) else marks
     if words.is_in(OF_SHOWS).any():
         return text.is_in([])
     if 2 * text.is_in(written.filter(words == "returned").implode()).sum() > len(text):
         words = words.replace("returned", "")  # As in a library, where that is what becomes of every loan.
-    return text.is_in(written.filter(words.str.contains(VOID)).implode())
+    return text.is_in(written.filter(words.str.contains(VOID) & ~words.str.contains(STANDING)).implode())

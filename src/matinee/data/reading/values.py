@@ -17,10 +17,10 @@ from matinee.data.reading.tables import Table, blanked
 from matinee.errors import MatineeError
 from matinee.words import shown
 
-NAMED: dict[Kind, set[str]] = {
-    "stars": names.STARS,
-    "thumbs": names.THUMBS | names.CLICKED,
-    "counts": names.COUNTS | names.AMOUNTS | names.WATCHED | names.SHARES,
+NAMED: dict[Kind, tuple[Container[str], ...]] = {
+    "stars": (names.STARS,),
+    "thumbs": (names.THUMBS, names.CLICKED),
+    "counts": (names.COUNTS, names.AMOUNTS, names.WATCHED, names.BARE_TIMES, names.SHARES),
 }
 
 
@@ -75,7 +75,7 @@ def read_values(table: Table, column: pl.Series | None, event: pl.Series | None,
         raise MatineeError(f'{table.name}: "{column.name}" holds no ratings; name another column with --rating-column')
 
     name, first = names.plain(column.name), sample(table, column.name)
-    named_as = next((kind for kind, words in NAMED.items() if name in words), None)
+    named_as = next((kind for kind, tiers in NAMED.items() if names.first([name], *tiers)), None)
     may_be_events = events is None and name not in names.CLICKED
     if may_be_events and options.feedback == "events":
         return Values(events=_lower(table, column))
