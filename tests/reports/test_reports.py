@@ -142,13 +142,14 @@ def crowded(tmp_path_factory):
 
 
 @pytest.mark.parametrize("command", ["evaluate", "inspect", "tune"])
-def test_a_crowded_report_fits_a_phone_and_a_desktop_in_dark_and_light(command, crowded, page, opened):
+def test_a_crowded_report_fits_a_phone_and_a_desktop_in_dark_and_light(command, crowded, page, opened, tmp_path):
     style = "selector => getComputedStyle(document.querySelector(selector))"
     inks = []
+    write_report(crowded[command], tmp_path / "report.html")
     for width, scheme in ((390, "dark"), (1280, "light")):
         page.set_viewport_size({"width": width, "height": 800})
         page.emulate_media(color_scheme=scheme)
-        assert opened(crowded[command]).evaluate(FAULTS) == []
+        assert opened().evaluate(FAULTS) == []
         inks.append({page.evaluate(f"{style}.color", "h2"), page.evaluate(f"{style}.fill", ".xtick text")})
     assert inks == [{"rgb(232, 230, 227)"}, {"rgb(31, 36, 48)"}]
     assert "named.csv" in page.inner_text("header")

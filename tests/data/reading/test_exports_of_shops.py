@@ -96,8 +96,9 @@ def test_the_advice_on_an_unknown_event_keeps_its_values(read):
         read("a,x,view,\na,y,view,\nb,y,view,\nb,x,rate,5\n")
 
 
-def test_an_opinion_is_not_passed_over(read):
-    assert strengths(read("user,item,sentiment\na,x,positive\nb,x,negative\n")) == {("a", "x"): 1, ("b", "x"): -1}
+@pytest.mark.parametrize("words", [("positive", "negative"), ("Loved it", "hated it")])
+def test_an_opinion_is_not_passed_over(read, words):
+    assert strengths(read("user,item,opinion\na,x,{}\nb,x,{}\n".format(*words))) == {("a", "x"): 1, ("b", "x"): -1}
 
 
 def test_a_shopify_export(read):

@@ -6,6 +6,7 @@ import json
 import sys
 import zipfile
 from datetime import UTC, datetime
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,7 @@ from hypothesis import strategies as st
 
 import matinee
 from matinee import MatineeError, MatineeWarning
+from matinee.data.feedback import Feedback
 from matinee.data.reading import archives, delimited, describe, read_history, read_pairs
 
 CLEAN = "user,item,rating\nann,x,4.5\nann,y,2\nbob,x,5\n"
@@ -39,7 +41,8 @@ def contents(data):
     return data.users.ids.to_list(), data.items.ids.to_list(), data.to_frame().rows(), data.feedback
 
 
-ids = st.sampled_from(["1", "7", "007", "0", "4294967297", "Zoë", "#1", "a-b", "85123A", "O'Neil"])
+IDS = ["1", "7", "007", "0", "4294967297", "Zoë", "#1", "a-b", "85123A", "O'Neil"]
+ids = st.sampled_from(IDS)
 logs = st.lists(st.tuples(ids, ids, st.integers(3, 10).map(lambda n: n / 2), st.integers(10**9, 10**9 + 5)), min_size=2)
 HEADERS = [
     None,
@@ -83,13 +86,21 @@ def test_a_log_in_any_typed_form_is_one_dataset(log):
     frame = pl.DataFrame(log, ["user", "item", "rating", "timestamp"], orient="row")
     dated = frame.with_columns(pl.from_epoch("timestamp"))
     forms = [written(frame, f"write_{form}") for form in ("parquet", "ndjson", "json", "ipc", "csv")]
-    forms += [written(dated, "write_excel"), dated.to_pandas(), dated.lazy(), frame.to_arrow(), frame.to_dicts(), log]
+    forms += [dated.to_pandas(), dated.lazy(), frame.to_arrow(), frame.to_dicts(), log]
     forms += [[frame[:1], written(frame[1:], "write_csv")], frame.cast({"user": pl.Categorical})]
     expected = contents(matinee.read(frame))
     for form in forms:
         assert contents(matinee.read(form)) == expected
     latest = {(user, item): stars for user, item, stars, _ in sorted(log, key=lambda row: row[3])}
     assert {(row[0], row[1]): row[2] for row in matinee.read(frame).to_frame().rows()} == latest
+
+
+def test_a_log_in_a_spreadsheet_is_the_same_dataset():
+    """Each spreadsheet costs a process, so one holds every awkward id."""
+    log = [(user, item, 1.5 + at % 8 / 2, 10**9 + at % 6) for at, (user, item) in enumerate(product(IDS, IDS))]
+    frame = pl.DataFrame(log, ["user", "item", "rating", "timestamp"], orient="row")
+    sheet = written(frame.with_columns(pl.from_epoch("timestamp")), "write_excel")
+    assert contents(matinee.read(sheet)) == contents(matinee.read(frame))
 
 
 @pytest.mark.parametrize(
@@ -196,7 +207,7 @@ def test_any_text_is_read_or_refused(header, pieces):
         matinee.read,
         lambda source: matinee.read(source, pivot=True),
         lambda source: matinee.read([("a", "1")], source),
-        lambda source: read_history(source, matinee.read([("a", "1")]).feedback),
+        lambda source: read_history(source, Feedback()),
         read_pairs,
     ):
         try:

@@ -13,11 +13,12 @@ from matinee.data.reading.archives import File
 from matinee.data.reading.ids import as_text, encode
 from matinee.data.reading.looks import likely_ratings, sample
 from matinee.data.reading.numbers import tidy_text, trimmed
-from matinee.data.reading.opinions import known_events, read_opinions, verdicts
+from matinee.data.reading.opinions import known_events, read_opinions
 from matinee.data.reading.options import Options
 from matinee.data.reading.sources import Source, gather, opened
 from matinee.data.reading.tables import Table, blanked
 from matinee.data.reading.times import parse_times
+from matinee.data.reading.values import phrases
 from matinee.errors import MatineeError
 from matinee.words import listed
 
@@ -96,7 +97,7 @@ def _named_columns(table: Table) -> dict[str, str | None]:
         raise MatineeError(f"{table.name} holds the ratings of several users; give one person's rows")
     if not (found["rating"] or found["stars"] or found["event"]):
         rest = [one for one in columns if one not in found.values()]
-        found["rating"] = next((one for one in rest if verdicts(sample(table, one), strict=True).count()), None)
+        found["rating"] = next((one for one in rest if phrases(sample(table, one)).count()), None)
         if not found["rating"] and (column := likely_ratings(table, rest)):
             raise MatineeError(f'{table.name}: the column "{column}" may hold ratings; call it rating, or remove it')
         if not found["rating"] and len(rest) == 1 and not names.first(rest, names.HEADER_WORDS, {"letterboxduri"}):

@@ -8,28 +8,13 @@ from matinee.data.reading import names
 from matinee.data.reading.looks import sample
 from matinee.data.reading.numbers import checked_numbers
 from matinee.data.reading.tables import Table, blanked
-from matinee.data.reading.values import three_thumbs, thumbs
+from matinee.data.reading.values import phrases, three_thumbs, thumbs
 from matinee.words import listed
 
-PHRASE = r"^(?:i )?(?:really |very )?(?:{})(?: it| this| a lot)?$"
-PHRASES = {
-    "like": "loved?|liked?|enjoyed|good|great|excellent|amazing|fantastic|brilliant|favou?rite|masterpiece|superb"
-    "|(?:two )?thumbs? up",
-    "dislike": "hated?|disliked?|did ?n[o']?t (?:like|enjoy)|bad|awful|terrible|horrible|boring|not for me|rubbish"
-    "|thumbs? down",
-    "": "(?:it was )?(?:ok|okay|fine)|meh|average|so.so|neutral|mixed",
-}
 
-
-def verdicts(text: pl.Series, *, strict: bool = False) -> pl.Series:
-    """ "like", "dislike" or "" for each opinion in words, or null. A bare yes is one too, unless `strict`."""
-    words = text.str.to_lowercase().str.replace_all("’", "'").str.strip_chars(" .!")
-    said: list[pl.Expr] = [
-        pl.when(words.str.contains(PHRASE.format(some))).then(pl.lit(verdict)) for verdict, some in PHRASES.items()
-    ]
-    if not strict:
-        said.append(pl.lit(_verdicts(thumbs(text) == 1, thumbs(text) == 0)))
-    return pl.select(pl.coalesce(said)).to_series()
+def verdicts(text: pl.Series) -> pl.Series:
+    """As `phrases`, where a bare yes or no is an opinion too."""
+    return phrases(text).fill_null(_verdicts(thumbs(text) == 1, thumbs(text) == 0))
 
 
 def known_events(table: Table, events: pl.Series, feedback: Feedback) -> pl.Series:

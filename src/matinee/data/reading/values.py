@@ -22,6 +22,14 @@ NAMED: dict[Kind, tuple[Container[str], ...]] = {
     "thumbs": (names.THUMBS, names.CLICKED),
     "counts": (names.COUNTS, names.AMOUNTS, names.WATCHED, names.BARE_TIMES, names.SHARES),
 }
+PHRASE = r"^(?:i )?(?:really |very )?(?:{})(?: it| this| a lot)?$"
+PHRASES = {
+    "like": "loved?|liked?|enjoyed|good|great|excellent|amazing|fantastic|brilliant|favou?rite|masterpiece|superb"
+    "|(?:two )?thumbs? up",
+    "dislike": "hated?|disliked?|did ?n[o']?t (?:like|enjoy)|bad|awful|terrible|horrible|boring|not for me|rubbish"
+    "|thumbs? down",
+    "": "(?:it was )?(?:ok|okay|fine)|meh|average|so.so|neutral|mixed",
+}
 
 
 class Values(NamedTuple):
@@ -38,6 +46,13 @@ def thumbs(words: pl.Series) -> pl.Series:
     bare = written.str.to_lowercase().str.replace_all("[_ ]", "")
     meant = bare.replace_strict(dict.fromkeys(UP, 1) | dict.fromkeys(DOWN, 0), default=None, return_dtype=pl.Float32)
     return text.replace_strict(written, meant, default=None, return_dtype=pl.Float32).rechunk()
+
+
+def phrases(text: pl.Series) -> pl.Series:
+    """For each opinion in words, "like", "dislike" or the "" of a lukewarm one; null for any other text."""
+    words = text.cast(pl.String).str.to_lowercase().str.replace_all("’", "'").str.strip_chars(" .!")
+    said = (pl.when(words.str.contains(PHRASE.format(some))).then(pl.lit(verdict)) for verdict, some in PHRASES.items())
+    return pl.select(pl.coalesce(said)).to_series()
 
 
 def three_thumbs(name: str, numbers: pl.Series) -> pl.Series | None:
@@ -81,6 +96,8 @@ def read_values(table: Table, column: pl.Series | None, event: pl.Series | None,
         return Values(events=_lower(table, column))
     if 2 * first.str.contains(r"\d").sum() < len(first):  # Words, then.
         words = _lower(table, column)
+        if name in names.OPINION and (said := phrases(words)).count() == words.count():
+            return Values(thumbs(said), "thumbs")
         if name in names.CLICKED or _are_thumbs(words, options, 0.5):
             column, named_as = thumbs(words).rename(column.name), "thumbs"
             table.refuse(column.is_null() & words.is_not_null(), words, "rating", "is no thumb; use up or down")
