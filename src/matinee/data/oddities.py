@@ -1,10 +1,12 @@
 """What looks suspicious in a log, in sentences."""
 
+import time
 from collections.abc import Iterator
 
 import polars as pl
 
 from matinee.data.dataset import Dataset
+from matinee.data.outliers import DAY
 from matinee.data.reading.account import feedback_in_words, n_unrated
 from matinee.data.reading.scales import Tally
 from matinee.words import counted, listed
@@ -51,7 +53,8 @@ def _odd_times(data: Dataset, noun: str) -> Iterator[str]:
         yield f"Every {noun} has the same time, so their order is unknown."
     elif (early := int((times < EARLIEST_CREDIBLE).sum())) > 0:
         yield f"Times before 1980 on {counted(early, noun)}: do they stand for unknown, or need --time-format?"
-    if late := data.origin.get("future_dated"):
+    # A few such rows were given other times on reading; a log that is mostly of them keeps its own.
+    if late := data.origin.get("future_dated") or int((times > time.time() + DAY).sum()):
         yield f"Times in the future on {counted(late, noun)}."
 
 

@@ -122,7 +122,7 @@ def _with_events(part: Rows, events: pl.Series, columns: dict[str, Any], feedbac
     known = feedback.names
     if unknown := sorted(set(events.unique().drop_nulls()) - set(known)):
         place = part.table.place(int(events.is_in(unknown).arg_true()[0]))
-        fix = f"give each one, as in --weight {shown(unknown[0] + '=2')}, where a skip weighs -1, a view 1 and a purchase 8"
+        fix = f"give each one, as in --weight {shown(unknown[0] + '=2')}, where a skip is -1, a view 1 and a purchase 8"
         if RATINGS.intersection(map(plain, unknown)):  # A weight would make a like of every rating.
             fix = "name the column that holds their ratings with --rating-column"
         raise MatineeError(f"{place}: the events {listed(unknown, 30)} have no weight; {fix}")
