@@ -137,7 +137,7 @@ class Training:
                 self._steps += 1
                 heat = min((self._steps - first) / WARM_UP, 1) * (1 - done if cools else 1)
                 decay = heat / (MEMORY * max(self._epoch, FEWEST_STEPS))
-                averaging = 1 / (1 + AVERAGED * (self._steps - first - 1))
+                averaging = 1 / (1 + AVERAGED * (self._steps - 1))
                 pace = backend.Pace(heat * model.learning_rate, decay, averaging, self._dropout)
                 batch = next(source)
                 self._state.weights["scales"].block_until_ready()  # The batch was made while the last step ran.
