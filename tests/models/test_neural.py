@@ -67,7 +67,9 @@ def plain_forward(weights, embeddings, contexts):
 
 
 def random_network(rng, length):
-    weights = {name: rng.normal(0, 0.4, shape).astype(np.float32) for name, shape in transformer.shapes(8, 2, 2).items()}
+    weights = {
+        name: rng.normal(0, 0.4, shape).astype(np.float32) for name, shape in transformer.shapes(8, 2, 2).items()
+    }
     return Network(weights, rng.standard_normal((15, 8), np.float32), np.zeros(15, np.float32), length)
 
 
@@ -77,7 +79,9 @@ def test_vectors_are_those_of_a_plain_transformer_on_the_latest_known_entries():
     for vector, known in zip(vectors[[0, 2, 3]], ([3], [1, 2, 5], list(range(10))), strict=True):
         entries = np.arange(len(known))[-6:]
         contexts = contexts_of(histories(known), entries, entries)
-        assert vector == pytest.approx(plain_forward(network.weights, network.embeddings[known[-6:]], contexts), abs=1e-4)
+        assert vector == pytest.approx(
+            plain_forward(network.weights, network.embeddings[known[-6:]], contexts), abs=1e-4
+        )
     assert not vectors[[1, 4]].any()
 
 
