@@ -2,6 +2,7 @@
 
 import os
 import signal
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -149,20 +150,25 @@ def test_the_commands_fit_the_default_on_a_sample_and_list_everyone(spark, tmp_p
     ratings().write_parquet(log)
     films().write_csv("films.csv")
     master = ["--master", spark.sparkContext.master]
-    assert main(["spark", "fit", log, "-o", model, "--items", "films.csv", "--sample", "150", *master]) == 0
-    rec, whole = matinee.load(model), matinee.read(ratings())
-    assert (rec.model.name, rec.data.users.ids.to_list()) == ("blend", whole.users.ids[:150].to_list())
+    whole = matinee.read(ratings())
+    with open_store("events.sqlite") as store:
+        store.erase(erased := whole.users.ids[0])
+    fit = ["spark", "fit", log, "-o", model, "--items", "films.csv", "--sample", "150", *master]
+    assert main(fit) == 2
+    assert "events.sqlite may be the event store" in capsys.readouterr().err
+    Path("events.sqlite").rename("model.events.sqlite")
+    assert main(fit) == 0
+    rec = matinee.load(model)
+    assert (rec.model.name, rec.data.users.ids.to_list()) == ("blend", whole.users.ids[1:151].to_list())
 
     # Somebody new, with nothing but a film that the model has never heard of.
     pl.concat(
         [ratings(), ratings()[0].with_columns(userId=pl.lit(999, pl.Int64), movieId=pl.lit(777, pl.Int64))]
     ).write_parquet(log)
-    with open_store(tmp_path / "events") as store:
-        store.erase(whole.users.ids[-2])
-    assert main(["spark", "export", log, model, out, "-n", "3", "--events", "events", *master]) == 0
+    assert main(["spark", "export", log, model, out, "-n", "3", *master]) == 0
     lists = pl.read_parquet(f"{out}/*.parquet").sort("user", "rank")
     assert len(lists) == 200 * 3
-    assert whole.users.ids[-2] not in lists["user"]
+    assert erased not in lists["user"]
     assert_frame_equal(
         lists.filter(pl.col("user").is_in(list(rec.data.users.ids))), rec.recommend_all(3).sort("user", "rank")
     )
@@ -174,6 +180,22 @@ def test_the_commands_fit_the_default_on_a_sample_and_list_everyone(spark, tmp_p
     assert main(["spark", "export", log, model, str(tmp_path), *master]) == 2
     assert "name a new folder" in capsys.readouterr().err
     assert Path(model).exists()
+
+
+def test_erasures_merges_and_retractions_hold_for_the_log_as_on_one_machine(spread, tmp_path):
+    with open_store(events := tmp_path / "events.sqlite") as store:
+        store.erase("5")
+        store.erase("6")
+        store.merge("7", "8")
+        store.retract("9", str(ratings().filter(userId=9)["movieId"][0]))
+    back = ratings().filter(userId=6).head(2).with_columns(timestamp=pl.lit(int(time.time()) + 60, pl.Int64))
+    log, rec = pl.concat([ratings(), back]), matinee.fit(matinee.read(ratings()), "item-knn")
+    data = matinee.read(log, events=events)
+    lists = collected(matinee.spark.recommend_all(rec, spread(log), 60, events=events))
+    assert set(lists["user"]) == set(data.users.ids) == set(rec.data.users.ids) - {"5", "7"}
+    for user in "689":
+        seen = data.to_frame().filter(user=user)["item"]
+        assert set(lists.filter(user=user)["item"]) == set(rec.data.items.ids) - set(seen)
 
 
 def test_executors_write_the_same_redis_table(spread, redis_url):  # noqa: F811

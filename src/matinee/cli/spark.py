@@ -11,8 +11,9 @@ import typer
 from typer import Argument, Option
 
 from matinee.cli.events import Events
+from matinee.cli.fit import model_at
 from matinee.cli.list_options import ListOptions
-from matinee.cli.options import Json, Length, ModelFile, Settings, assignments, with_option_groups
+from matinee.cli.options import Json, Length, ModelFile, Settings, assignments, check_output, with_option_groups
 from matinee.cli.output import say, show_json
 from matinee.cli.reading_options import (
     ItemColumn,
@@ -68,17 +69,24 @@ def fit(
         int | None, Option(min=1, metavar="USERS", help=f"Fit on the driver, on so many users; by default {DEFAULT}.")
     ] = None,
     shards: Annotated[int | None, Option(min=1, metavar="N", help="How many tasks share the users.")] = None,
+    events: Events = None,
     conf: Conf = None,
     as_json: Json = False,
 ) -> None:
     """Fit a model on a log that stays on the cluster, and save it as one file."""
+    from matinee.events import shown_location
+    from matinee.live import find_store
     from matinee.spark import training
 
     source.protect(output)
     chosen = training.checked_model(model, sample).with_settings(assignments(settings, "--set"))
     options = {name: value for name, value in asdict(source).items() if value is not None}
+    old = model_at(output)
+    if (store := find_store(output, old and old.data, events, create=False, strict=True)) is not None:
+        check_output(output, store)
+        say(f"Applying the erasures and merges in {shown_location(store)}. Its feedback counts when the model is used.")
     with opened(options.pop("ratings"), master, conf) as log:
-        fitted = training.fit(log, chosen, sample=sample, shards=shards, **options)
+        fitted = training.fit(log, chosen, events=store, sample=sample, shards=shards, **options)
     fitted.save(output)
     say(f"Fitted {chosen.name} and saved {output} ({output.stat().st_size / 1e6:,.1f} MB).")
     held = "no histories" if sample is None else "the histories of the sample alone"
@@ -106,19 +114,16 @@ def export(
     conf: Conf = None,
 ) -> None:
     """Write a list for every user of a log, from any model, straight from the executors."""
-    from matinee.events import open_store
     from matinee.live import applied, find_store
     from matinee.spark import scoring
 
     with applied(model, events) as rec:
-        options, erased = asked.announced(rec), []
-        if (location := find_store(model, rec.data, events, create=False)) is not None:
-            with open_store(location, write=False) as store:
-                erased = store.snapshot().erased
+        options = asked.announced(rec)
+        if (store := find_store(model, rec.data, events, create=False)) is not None:
             say("Histories come from the log alone, so the store's feedback counts only if the log holds it too.")
     with opened([parquet], master, conf) as log:
         place = scoring.export(
-            rec, log, destination, n, titles=titles, erased=erased, user_column=user_column, item_column=item_column,
+            rec, log, destination, n, titles=titles, events=store, user_column=user_column, item_column=item_column,
             rating_column=rating_column, time_column=time_column, time_format=time_format, **options,
         )  # fmt: skip
     say(f"Wrote every user's list to {place}.")

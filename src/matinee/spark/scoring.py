@@ -15,9 +15,10 @@ from pyspark.sql.pandas.types import from_arrow_schema
 
 from matinee import progress
 from matinee.data.histories import Histories
-from matinee.data.ids import as_id, as_ids
+from matinee.data.ids import as_ids
 from matinee.data.reading.options import Options
 from matinee.errors import MatineeError
+from matinee.events import Location
 from matinee.export.lists import AllLists
 from matinee.export.redis_table import RedisTable, is_url
 from matinee.export.sqlite_table import SUFFIXES
@@ -37,12 +38,12 @@ COLUMNS = {"user": pa.string(), "rank": pa.int64(), "item": pa.string(), "score"
 
 
 def recommend_all(
-    rec: Recommender, log: DataFrame, n: int = 10, *, erased: Iterable[Any] = (), **options: Any
+    rec: Recommender, log: DataFrame, n: int = 10, *, events: Location | None = None, **options: Any
 ) -> DataFrame:
     """`user`, `rank`, `item`, `score` and with `why` a `reason`, for every user of `log`, whose rows are the histories.
 
     Items that the model does not know are left out of them. The options are those of `Recommender.recommend_all`,
-    and those of `matinee.read` that name columns. The `erased` users get no list.
+    and those of `matinee.read` that name columns. The erasures, merges and retractions in `events` hold for the log.
     """
     query, reading = _query(rec, n, options)
     schema = pa.schema(COLUMNS | ({"reason": pa.string()} if query.why else {}))
@@ -58,7 +59,7 @@ def recommend_all(
 
     with plain_errors():
         frames = log.sparkSession.createDataFrame(
-            in_tasks(_people(rec, log, erased, reading).rdd, rank), "frame binary"
+            in_tasks(_people(rec, log, events, reading).rdd, rank), "frame binary"
         )
         return frames.mapInArrow(unpack, from_arrow_schema(schema))
 
@@ -79,7 +80,7 @@ def export(
     n: int = 10,
     *,
     titles: bool = True,
-    erased: Iterable[Any] = (),
+    events: Location | None = None,
     **options: Any,
 ) -> str:
     """Have the executors write every user's list, and return the place without its password.
@@ -91,7 +92,7 @@ def export(
         if place.lower().endswith((".csv", *SUFFIXES)):
             raise MatineeError(f"a cluster cannot write {place}; give a new folder for Parquet, or a redis:// URL")
         with plain_errors():
-            recommend_all(rec, log, n, erased=erased, **options).write.mode("error").parquet(place)
+            recommend_all(rec, log, n, events=events, **options).write.mode("error").parquet(place)
         return place
 
     query, reading = _query(rec, n, options)
@@ -105,7 +106,7 @@ def export(
 
     try:
         with plain_errors():
-            count = _people(rec, log, erased, reading).map(write).total(8)
+            count = _people(rec, log, events, reading).map(write).total(8)
         table.publish(staging, count + sum(table.write(staging, batch) for batch in lists.entries()))
     except BaseException:
         table.discard(staging)
@@ -126,11 +127,11 @@ def _query(rec: Recommender, n: int, options: dict[str, Any]) -> tuple[Query, di
     return rec.answers.query(n=n, **asked), {name: value for name, value in options.items() if name not in asked}
 
 
-def _people(rec: Recommender, log: DataFrame, erased: Iterable[Any], reading: dict[str, Any]) -> Sharded[People]:
+def _people(rec: Recommender, log: DataFrame, events: Location | None, reading: dict[str, Any]) -> Sharded[People]:
     """The log's values mean what they meant in training, however this log looks."""
     feedback, trained = rec.data.feedback, rec.data.users
     options = Options(feedback=feedback.kind, scale=feedback.scale, **reading)
-    log, found, items, _ = survey(log, replace(options, weights=feedback.weights), rec.data.items)
+    log, found, items, _ = survey(log, replace(options, weights=feedback.weights), rec.data.items, events)
     if (found.positions < 0).all():
         examples = f'it has ids such as "{found.written[0]}", and the model such as "{items.ids[0]}"'
         raise MatineeError(f"the model knows no item of the log: {examples}; check --item-column")
@@ -138,12 +139,11 @@ def _people(rec: Recommender, log: DataFrame, erased: Iterable[Any], reading: di
         progress.warn(f"the histories leave out {counted(unknown, 'item')} of the log that the model does not know")
     found = replace(found, meaning=replace(found.meaning, feedback=feedback))
     count = max(shard_count(found.rows), log.sparkSession.sparkContext.defaultParallelism)
-    gone = [as_id(user) for user in erased]
+    erased = found.stores.erased
 
     def listed(some: People) -> People:
-        kept = np.flatnonzero(~as_ids(some.ids).is_in(gone).to_numpy())
-        ids, histories = some.ids.gather(kept), some.histories[kept] if gone else some.histories
-        # A model that knows a user by their row can leave them out of their own neighbors.
-        return People(ids, replace(histories, rows=trained.positions(ids)))
+        # A model that knows a user by their row can leave them out of their own neighbors. An erasure ends that.
+        rows = np.where(as_ids(some.ids).is_in(erased).to_numpy(), -1, trained.positions(some.ids))
+        return People(some.ids, replace(some.histories, rows=rows))
 
     return by_user(log, found, items, count, ExitStack()).map(listed)

@@ -21,6 +21,7 @@ from matinee.data.reading.account import feedback_in_words, layout_in_words
 from matinee.data.reading.options import Options
 from matinee.data.reading.sources import Source
 from matinee.errors import MatineeError
+from matinee.events import Location
 from matinee.spark.shuffle import People, by_user, shard_count
 from matinee.spark.sums import Sharded
 from matinee.spark.survey import survey
@@ -46,12 +47,13 @@ class Spread:
         cls,
         log: DataFrame,
         items: Source,
+        events: Location | None,
         options: Options,
         minimums: tuple[int, int],
         shards: int | None,
         scope: ExitStack,
     ) -> "Spread":
-        log, found, catalog, origin = survey(log, options, items)
+        log, found, catalog, origin = survey(log, options, items, events)
         progress.note(f"Read the log: {layout_in_words(origin['sources'][0])}.")
         read = by_user(log, found, catalog, shards or shard_count(found.rows), scope).kept()
 

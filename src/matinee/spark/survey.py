@@ -27,9 +27,11 @@ from matinee.data.reading.meaning import Meaning, entries, find_meaning, name_co
 from matinee.data.reading.options import Options
 from matinee.data.reading.rows import Rows, read_rows
 from matinee.data.reading.sheets import Logged
-from matinee.data.reading.sources import ITEMS, Source, each_source, gather
+from matinee.data.reading.sources import ITEMS, Bundle, Source, each_source, gather
+from matinee.data.reading.stored import Stores, read_stores
 from matinee.data.reading.tables import HEAD_ROWS, Hints, Table, numbered
 from matinee.errors import MatineeError
+from matinee.events import Location
 from matinee.words import counted
 
 NAME = "the log"
@@ -87,9 +89,11 @@ class Survey:
     meaning: Meaning
     witnesses: pl.DataFrame  # With the columns of a batch.
     written: pl.Series  # The item column's distinct values, as the log has them.
+    ids: pl.Series  # The id that each of those is.
     positions: Ints  # Where each of those stands in the catalog, or -1.
     earliest: int | None
     rows: int
+    stores: Stores
 
     def read(self, batch: pl.DataFrame) -> tuple[Coded, pl.DataFrame]:
         """The users of a batch's usable rows, and those rows' `item` positions and columns as in `Histories`."""
@@ -101,9 +105,12 @@ class Survey:
         rows = layout.read(whole.with_columns(coded.scatter(range(extra), 0)))
         keep = np.ones(len(rows), np.bool_) if rows.keep is None else rows.keep
         keep[:extra] = False
-        rows = replace(rows, keep=keep)
+        items = Coded(coded.fill_null(0).to_numpy(), np.arange(len(self.ids)), self.ids)
+        revised = self.stores.revised(replace(rows, keep=keep, item=items))
+        keep = keep if revised.keep is None else revised.keep
+        rows = replace(rows, keep=keep, user=revised.user)
         columns = joined_columns([rows], [entries(rows, self.meaning, layout.options)], self.meaning.feedback)
-        columns["item"] = self.positions[coded.fill_null(0).to_numpy()[keep]]
+        columns["item"] = self.positions[items.codes[keep]]
         if rows.events is not None:
             columns["names"] = name_codes(rows, self.meaning.feedback)[keep]
         if rows.baskets is not None:  # A hash is the same in every batch, and need only differ within a user.
@@ -115,9 +122,10 @@ class Survey:
 
 
 def survey(
-    log: DataFrame, options: Options, items: Source | Catalog
+    log: DataFrame, options: Options, items: Source | Catalog, events: Location | None
 ) -> tuple[DataFrame, Survey, Catalog, dict[str, Any]]:
     """The columns to read, how to read them, the catalog, and an account. `items` is a source, or a model's catalog."""
+    stores = read_stores(Bundle(), [] if events is None else [events]).without_events()
     log, layout = _laid_out(log, options)
     columns = layout.columns
     spark = {name: functions.col(str(at)) for at, name in enumerate(layout.head.columns, 1)}
@@ -158,7 +166,7 @@ def survey(
     catalog, files = (items, []) if isinstance(items, Catalog) else _catalog(items, ids, listed, options)
     earliest = None if listed.times is None else int(listed.times.drop_nulls().to_numpy().min())
     witnesses = witnesses.select(pl.selectors.by_name(*read))
-    found = Survey(layout, meaning, witnesses, written, catalog.positions(ids), earliest, n_rows)
+    found = Survey(layout, meaning, witnesses, written, ids, catalog.positions(ids), earliest, n_rows, stores)
     account = listed.account() | {"columns": values.account()["columns"]}
     account["ignored"] = [name for name in account["ignored"] if name not in read]
     origin = {"sources": [account], "rows": n_rows, "item_files": files}

@@ -9,6 +9,7 @@ from matinee import progress, recommender
 from matinee.data.reading.options import Options, parse_scale, parse_weights
 from matinee.data.reading.sources import Source
 from matinee.errors import MatineeError, check_whole
+from matinee.events import Location
 from matinee.kernels import parallel
 from matinee.models.base import Model, as_model
 from matinee.models.baseline import Baseline
@@ -24,6 +25,7 @@ def fit(
     model: Model | str | None = None,
     *,
     items: Source = None,
+    events: Location | None = None,
     sample: int | None = None,
     shards: int | None = None,
     min_item_ratings: int = 0,
@@ -40,6 +42,7 @@ def fit(
     Args:
         model: By default ALS, or with a sample the default model.
         items: A catalog that the driver can read, or a DataFrame.
+        events: An event store whose erasures, merges and retractions hold for the log. Its feedback is not read.
         sample: Bring this many users to the driver, and fit there.
         shards: How many tasks share the users. By default, one for every 4 to 8 million rows.
     """
@@ -54,7 +57,7 @@ def fit(
             check_whole(f"--{option}", number, least)
     options = Options(scale=parse_scale(scale), weights=parse_weights(weight), **reading)
     with plain_errors(), ExitStack() as scope, parallel.serial_blas():
-        data = Spread.of(log, items, options, (min_item_ratings, min_user_ratings), shards, scope)
+        data = Spread.of(log, items, events, options, (min_item_ratings, min_user_ratings), shards, scope)
         if sample is None:
             baseline = Baseline.from_sums(data.total, len(data.items))
             scorer = FITS[type(model)](model, data, baseline)

@@ -62,6 +62,10 @@ class Stores:
                 part = _revised(part, store, users)
         return part
 
+    def without_events(self) -> "Stores":
+        """Only what `revised` needs, which is small enough to send to every task of a cluster."""
+        return Stores({name: replace(one, rows=one.rows.clear(), items=[]) for name, one in self.snapshots.items()})
+
     def catalog(self, items: Catalog) -> Catalog:
         """The catalog with the stored changes that it has not outdated."""
         if self.snapshots:
