@@ -61,10 +61,11 @@ class Postgres:
 
         return psycopg.connect(self._address("postgres"), autocommit=True)
 
-    def url(self):
-        """Of a new, empty database."""
+    def url(self, like="/template1"):
+        """Of a new database, which is empty, or a copy of the one at another URL."""
+        name = f"test_{secrets.token_hex(4)}"
         with self._connect() as db:
-            db.execute(f"CREATE DATABASE {(name := 'test_' + secrets.token_hex(4))}")
+            db.execute(f"CREATE DATABASE {name} TEMPLATE {like.rpartition('/')[2]}")
         return self._address(name)
 
     def _remove(self):

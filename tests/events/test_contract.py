@@ -43,7 +43,7 @@ def test_rows_come_back_as_given_to_every_process(store, location):  # noqa: F81
     assert store.add(records) == 2
     with open_store(location, write=False) as other:
         assert other.snapshot().rows.drop("seq").rows() == [(*one[:5], *one[6:]) for one in records]
-        assert other.activity(limit=1)["user"].to_list() == ["7"]
+        assert other.activity(limit=1).rows["user"].to_list() == ["7"]
         assert other.versions(["7", "07"]).users.keys() == {"7"}
 
 
@@ -90,7 +90,7 @@ def test_a_retraction_takes_back_one_item_until_it_is_rated_again(store):
     rating = Record("a", "x", 1, scale="0..5")
     each(store, rating, CLICK, CLICK._replace(item="y"))
     assert [store.retract("a", "x"), store.retract("a", "x")] == [2, 0]
-    assert stored(store) == [("a", "y")] == store.activity().select("user", "item").rows()
+    assert stored(store) == [("a", "y")] == store.activity().rows.select("user", "item").rows()
     assert store.add([rating]) == 1
     assert stored(store) == [("a", "y"), ("a", "x")]
 

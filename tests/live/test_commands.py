@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from contextlib import chdir
 from pathlib import Path
 
 import polars as pl
@@ -19,12 +20,18 @@ from matinee.live import LiveModel, find_store
 FIT = "fit ratings.csv --items movies.csv --model item-knn -o"
 
 
+@pytest.fixture(scope="module")
+def fitted(tmp_path_factory):
+    with chdir(folder := tmp_path_factory.mktemp("fitted")):
+        ratings().write_csv("ratings.csv")
+        films().write_csv("movies.csv")
+        assert main(f"{FIT} movies.matinee".split()) == 0
+    return folder
+
+
 @pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    ratings().write_csv("ratings.csv")
-    films().write_csv("movies.csv")
-    assert main(f"{FIT} movies.matinee".split()) == 0
+def _own_copy(fitted, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(fitted, tmp_path, dirs_exist_ok=True))
 
 
 @pytest.fixture
@@ -62,6 +69,44 @@ def test_every_command_applies_the_store(run):
     assert set(lists["user"].drop_nulls()) == {*rec.data.users.ids, "ada", "account"} - {"5", "6"}
     assert not {"1", removed} & set(lists["item"])
     assert lists.filter(user="ada")["item"].to_list()[:10] == listed("--user ada --where stock!=0")
+
+
+def test_an_erased_user_is_like_nobody_even_after_coming_back(run):
+    with open_store("movies.events.sqlite") as store:
+        live = LiveModel(matinee.load("movies.matinee"), store)
+        for user in (4, 8, 12):
+            live.erase(user)
+        live.add_feedback([Record("8", "2", 5)])
+        live.merge(16, 12)
+    for events, expected in (("none", {"4", "8", "12", "16"}), ("movies.events.sqlite", set())):
+        rows = json.loads(run(f"similar movies.matinee --user 0 -n 200 --json --events {events}").out)
+        assert {row["user"] for row in rows} & {"4", "8", "12", "16"} == expected
+
+
+def test_a_lost_store_is_not_replaced_by_an_empty_one(run):
+    with open_store("movies.events.sqlite") as store:
+        run("events backup movies.events.sqlite backup")
+        store.erase("5")
+    Path("movies.events.sqlite").unlink()
+    for command in ("recommend movies.matinee --user 5", f"{FIT} movies.matinee --events movies.events.sqlite"):
+        assert "events restore" in run(command, 2).err
+    run("events restore backup movies.events.sqlite")
+    assert 'no user "5"' in run("recommend movies.matinee --user 5").err
+
+
+def test_a_database_in_the_wrong_place_or_form_shows_no_password(run):
+    url = "postgresql://matinee:tell-tale@127.0.0.1/shop"
+    serve_and_change()
+    for command in (
+        f"events backup movies.events.sqlite {url}",
+        f"recommend {url}",
+        f"rollback movies.matinee {url}",
+        f"{FIT} movies.matinee --events {url.replace(':', '+psycopg:', 1)}",
+        f"{FIT} movies.matinee --events password=tell-tale",
+        "events move movies.events.sqlite password=tell-tale",
+    ):
+        assert "tale" not in run(command, 2).err
+    assert not list(Path().glob("*tale*"))
 
 
 @pytest.mark.parametrize("words", ["movies.matinee", "other.matinee", "movies.matinee movies.events.sqlite"])
@@ -113,6 +158,16 @@ def test_a_store_moves_to_postgresql_where_fits_read_it(run, postgres):  # noqa:
     assert matinee.load("movies.matinee").data.users.index.keys() & {"5", "ada"} == {"ada"}
     assert PASSWORD not in str(said)
     assert not [path for path in Path().iterdir() if PASSWORD.encode() in path.read_bytes()]
+
+
+def test_a_database_that_its_own_tools_restored_is_taken_back_without_the_erased(run, postgres):  # noqa: F811
+    serve_and_change(url := postgres.url())
+    earlier = postgres.url(like=url)
+    with open_store(url) as store:
+        store.erase("ada")
+    assert "repeated 1 later erasure" in run(f"events restore {earlier} {url}").err
+    with open_store(url) as store:
+        assert (store.snapshot().erased, store.snapshot().rows["user"].to_list()) == (["5", "ada"], ["7"])
 
 
 BAD_EXPORTS = {

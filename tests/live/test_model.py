@@ -16,6 +16,7 @@ from matinee.errors import NotFoundError
 from matinee.events import open_store
 from matinee.events.records import Record
 from matinee.live import LiveModel
+from matinee.live.trends import Trends
 
 USERS, ITEMS = ["a", "b", "c", "new"], ["x", "y", "z"]
 LOG = pl.DataFrame(
@@ -176,6 +177,33 @@ def test_a_changed_value_holds_until_the_catalog_changes_it(store, with_store):
     live.put_items([{"item": 1, "Price": 2.99}])
     assert [column(refitted(price), "price", "1") for price in (9.99, 7.99, 9.99)] == [2.99, 7.99, 9.99]
     assert column(refitted(9.99), "stock", "1") == 0
+
+
+def test_going_back_to_an_earlier_catalog_undoes_no_later_change(store):
+    """As a rollback does, or the restart of a split."""
+    earlier, later = (served(store, items=films().with_columns(price=price)) for price in (9.99, 7.99))
+    later.put_items([{"item": 1, "price": 1.99}])
+    assert [column(LiveModel(one.fitted, store), "price", "1") for one in (earlier, later)] == [1.99, 1.99]
+
+
+def test_trends_forget_what_was_erased_or_taken_back_as_a_new_worker_would(store):
+    def counted(trends):
+        rec = trends.applied(live.rec)
+        return {item: count for item, count in zip(rec.data.items.ids, rec.answers.activity, strict=True) if count}
+
+    live = served(store)
+    pairs = [("guest", "1"), ("ada", "1"), ("guest", "2"), ("bo", "3"), ("bo", "4"), ("cy", "4"), ("visit", "5")]
+    live.add_feedback([Record(*pair) for pair in pairs])
+    trends = Trends(store, 0)
+    assert counted(trends) == {"1": 2, "2": 1, "3": 1, "4": 2, "5": 1}
+    live.merge("guest", "ada")
+    live.merge("visit", "cy")
+    live.retract("bo", "3")
+    assert trends.refresh()
+    live.erase("cy")
+    live.add_feedback([Record("cy", "6")])
+    assert [trends.refresh(), trends.refresh()] == [True, False]
+    assert counted(trends) == counted(Trends(store, 0)) == {"1": 1, "2": 1, "4": 1, "6": 1}
 
 
 def test_a_removed_item_stays_out_everywhere_until_it_is_put_again(store):

@@ -3,6 +3,7 @@
 import atexit
 import gc
 import io
+import re
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -55,11 +56,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
         with progress.listening(Terminal()):
             return application(arguments[0])(arguments, prog_name="matinee", standalone_mode=False) or 0
     except MatineeError as error:
-        say(f"matinee: {error}")
+        message = str(error)
     except typer.TyperException as error:
-        say(f"matinee: {error.format_message()}")
+        message = error.format_message()
     except OSError as error:  # Such as a full disk behind standard output.
-        say(f"matinee: {error}")
+        message = str(error)
     except MemoryError:
-        say("matinee: out of memory; try --min-item-ratings, a smaller model or a larger machine")
+        message = "out of memory; try --min-item-ratings, a smaller model or a larger machine"
+    for argument in arguments:  # A URL in the place of a file's name would be quoted whole.
+        if re.search(r"://.*:.*@|password=", argument):
+            message = import_module("matinee.events").without_password(message, argument)
+    say(f"matinee: {message}")
     return 2

@@ -31,11 +31,14 @@ def backup(store: Store, file: Annotated[Path, Argument(help="The SQLite file to
 
 
 @app.command()
-def restore(file: Annotated[Path, Argument(help="A backup.")], store: Store) -> None:
+def restore(
+    backup: Annotated[str, Argument(help="A backup: a file, or the URL of a database that was restored from one.")],
+    store: Store,
+) -> None:
     """Put a store back as it was at a backup. Users who were erased since stay erased."""
     from matinee.events import copying
 
-    events, erasures = copying.restore(file, store)
+    events, erasures = copying.restore(backup, store)
     say(f"Restored {counted(events, 'event')} and repeated {counted(erasures, 'later erasure')}. Restart the servers.")
 
 

@@ -49,9 +49,7 @@ def fit_and_save(
     source: Source, model: "Model", output: Path, events: str | None = None, if_better: bool = False
 ) -> "Recommender":
     source.protect(output)
-    old = None
-    with suppress(MatineeError):  # Anything is better than a damaged file, or none.
-        old = matinee.load(output)
+    old = model_at(output)
     data, store = _read_with_store(source, output, old, events)
     if if_better and old is not None:
         from matinee.evaluation.refits import objection
@@ -75,11 +73,18 @@ def fit_and_save(
     return fitted
 
 
+def model_at(path: Path) -> "Recommender | None":
+    """The one that a fit would replace. Anything is better than a damaged file, or none."""
+    with suppress(MatineeError):
+        return matinee.load(path)
+    return None
+
+
 def _read_with_store(
     source: Source, output: Path, old: "Recommender | None", events: str | None
 ) -> tuple["Dataset", str | None]:
     """The data, and the store that was applied to it unless one is among the sources."""
-    from matinee.events import is_url, shown_url
+    from matinee.events import is_url, shown_location
     from matinee.live.finding import find_store, is_store
 
     is_named = any(is_store(one) for one in source.ratings if not (is_url(one) and source.query))
@@ -94,18 +99,18 @@ def _read_with_store(
             raise MatineeError(f"{store} has served a model of this data; pass --events with it, or --events none")
     if store is not None:
         check_output(output, store)
-        say(f"Applying the feedback, erasures and item changes in {shown_url(store) if is_url(store) else store}.")
+        say(f"Applying the feedback, erasures and item changes in {shown_location(store)}.")
     return source.read(events=store), store
 
 
 def _retire_outdated(data: "Dataset", location: str) -> None:
     """A server does this too when it loads the model, so a store that cannot be written is no failure."""
     from matinee.events import open_store
-    from matinee.live.edition import outdated_by
+    from matinee.live.edition import catalog_date, outdated_by
 
     with suppress(MatineeError):
         with open_store(location, write=False) as store:
-            changes = outdated_by(data, store)
+            changes = outdated_by(data, store, catalog_date(data, store))
         if changes:
             with open_store(location) as store:
                 store.revise_items(changes)

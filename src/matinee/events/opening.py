@@ -8,14 +8,15 @@ from matinee.events.database import VERSION, Database
 from matinee.events.migration import migrate
 from matinee.events.sqlite import SqliteFile
 from matinee.events.store import EventStore, erase_again
-from matinee.events.urls import is_url
+from matinee.events.urls import is_url, shown_location
 
 Location = str | os.PathLike[str]
 
 
 def open_store(location: Location, write: bool = True) -> EventStore:
     """The store in a SQLite file or at a postgresql:// URL. Only with `write` is one made, or its file changed."""
-    database = _postgres(str(location), write) if is_url(location) else _sqlite(location, write)
+    name = os.fspath(location)
+    database = _postgres(name, write) if is_url(name) else SqliteFile(shown_location(name), write)
     with ExitStack() as stack:
         stack.callback(database.close)
         if database.version > VERSION:
@@ -26,13 +27,6 @@ def open_store(location: Location, write: bool = True) -> EventStore:
         store = EventStore(database)
         stack.pop_all()
     return store
-
-
-def _sqlite(location: Location, write: bool) -> SqliteFile:
-    # A URL that went through `Path`, or has another scheme, must not become a file named after its password.
-    if ":/" in (text := os.fspath(location))[2:] and (scheme := text.partition(":/")[0]).replace("+", "").isalnum():
-        raise MatineeError(f'an event store is a file or a text that starts with "postgresql://", not "{scheme}:"')
-    return SqliteFile(location, write)
 
 
 def _postgres(url: str, write: bool) -> Database:

@@ -53,6 +53,10 @@ class Snapshot:
         """
         is_dated = pl.col("timestamp") < time.time() + AHEAD
         at = pl.when(is_dated).then(pl.col("timestamp").clip(0) * SECOND).otherwise(0).cast(pl.Int64)
+        return self.revised_at(rows, at)
+
+    def revised_at(self, rows: pl.DataFrame, at: pl.Expr) -> pl.DataFrame:
+        """`revised` for rows whose time is known as a `seq`."""
         return _unretracted(with_owners(rows, at, self.moves), at, self.retractions)
 
 

@@ -124,12 +124,13 @@ class EventStore(ItemChanges, LoggedLists):
         query = f"SELECT item, rating, event, {SCALE} FROM events WHERE seq > ? AND {IS_SAID} ORDER BY seq DESC LIMIT ?"
         return self.database.read(query, after, limit)
 
-    def activity(self, after: int = 0, limit: int | None = None) -> pl.DataFrame:
-        """The latest `limit` events that were stored after a `seq`, oldest first, in the columns of `EVENTS`."""
+    def activity(self, after: int = 0, limit: int | None = None) -> Snapshot:
+        """The merges, the erasures and the latest `limit` events that were stored after a `seq`."""
         with self.database.reading() as db:
+            mark = {self.id: db.rows("SELECT seq FROM store")[0][0]}
             rows = frame_of(db, EVENTS, f"{ALL_EVENTS} ORDER BY seq DESC LIMIT ?", after, limit or FOREVER)
-            moves = moves_since(db, after)
-        return Snapshot.of(with_owners(rows.reverse(), pl.col("seq"), moves), moves, [], {}).rows
+            moves = moves_since(db, after + 1)
+        return Snapshot.of(with_owners(rows.reverse(), pl.col("seq"), moves), moves, [], mark)
 
     def snapshot(self) -> Snapshot:
         """Everything that a fit takes in, at one moment."""
@@ -146,6 +147,15 @@ class EventStore(ItemChanges, LoggedLists):
             with self._writing() as db:
                 db.run("INSERT INTO models VALUES (?) ON CONFLICT DO NOTHING", fingerprint)
                 db.run("UPDATE store SET first_scale = ? WHERE first_scale IS NULL", scale)
+
+    def first_served(self, catalog: str, note: bool) -> int | None:
+        """The store's `seq` when it first met the digest of a catalog, which is now if there is a `note` to take."""
+        key, query = retries.digest("catalog", catalog), "SELECT seq FROM receipts WHERE digest = ?"
+        if not (found := self.database.read(query, key)) and note:
+            with self._writing() as db:
+                db.run("INSERT INTO receipts SELECT ?, seq FROM store WHERE true ON CONFLICT DO NOTHING", key)
+                found = db.rows(query, key)
+        return found[0][0] if found else None
 
     def is_empty(self) -> bool:
         return self.database.read("SELECT seq FROM store") == [(0,)]

@@ -3,9 +3,12 @@
 import re
 from urllib.parse import unquote
 
+from matinee.errors import MatineeError
+
 # Up to the last @, since a password that was not percent-encoded may hold any character.
 _BEFORE_HOST = re.compile(r"(?<=://)[^:/]*:(.*)@", re.DOTALL)
 _IN_QUERY = re.compile(r"password=([^&]*)", re.IGNORECASE)
+_NO_FILE = re.compile(r"^[\w+:]{2,}?:(?=/)|\b(dbname|password)=")  # Such as a URL that went through `Path`.
 
 
 def is_url(location: object) -> bool:
@@ -16,6 +19,15 @@ def shown_url(url: str) -> str:
     """Only the host, the port and the database."""
     scheme, _, rest = url.partition("://")
     return f"{scheme}://{_IN_QUERY.sub('', rest).rpartition('@')[2].partition('?')[0]}"
+
+
+def shown_location(location: str) -> str:
+    """A store's URL or file name. Another way to name a database must not become a file named after its password."""
+    if is_url(location):
+        return shown_url(location)
+    if found := _NO_FILE.search(location):
+        raise MatineeError(f'an event store is a file or a text that starts with "postgresql://", not "{found[0]}…"')
+    return location
 
 
 def without_password(text: str, url: str) -> str:

@@ -20,9 +20,10 @@ def applied(model: Location, events: Location | None = None) -> Iterator[Recomme
         return
     from matinee.events import open_store
     from matinee.live.model import LiveModel
+    from matinee.live.trends import Trends
     from matinee.live.users import LiveUsers
 
     with open_store(location, write=False) as store:
         live = LiveModel(rec, store, write=False)
         progress.note(f"Applied the feedback, erasures and item changes in {store}.")
-        yield live.rec.with_users(LiveUsers(live))
+        yield Trends(store, after=live.mark).applied(live.rec).with_users(LiveUsers(live))

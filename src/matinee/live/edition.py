@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
+from xxhash import xxh3_64_hexdigest
 
 from matinee.data.dataset import Dataset
 from matinee.data.histories import Histories
 from matinee.events import EventStore
 from matinee.events.changes import as_rows, reviewed, with_rows
-from matinee.events.records import PRESENCE, ItemChange
+from matinee.events.records import FOREVER, PRESENCE, ItemChange
 from matinee.recommender import Recommender
 
 CACHED_USERS = 20_000
@@ -40,11 +41,15 @@ class Edition:
     histories: HistoryCache = field(default_factory=HistoryCache)
 
     @classmethod
-    def first(cls, rec: Recommender, changes: Sequence[ItemChange], mark: int | None) -> Self:
-        """Of the changes up to its `mark`, a fit has taken in all but those on items that it lacks."""
+    def first(cls, rec: Recommender, changes: Sequence[ItemChange], mark: int | None, dated: int) -> Self:
+        """Of the changes up to its `mark`, a fit has taken in all but those on items that it lacks.
+
+        The catalog is from the `seq` that it is `dated`, and so outdates no later change.
+        """
         catalog = rec.data.items
         if mark is None:
-            standing = [one for one in reviewed(changes, catalog, _replaced(rec.data)) if not one.is_outdated]
+            earlier = reviewed([one for one in changes if one.seq <= dated], catalog, _replaced(rec.data))
+            standing = [one for one in (*earlier, *changes[len(earlier) :]) if not one.is_outdated]
         else:
             standing = [
                 one
@@ -87,11 +92,18 @@ def mark_of(data: Dataset, store: EventStore) -> int | None:
     return mark
 
 
-def outdated_by(data: Dataset, store: EventStore) -> list[ItemChange]:
+def catalog_date(data: Dataset, store: EventStore, write: bool = False) -> int:
+    """The `seq` of the fit, or else of the moment when its catalog was first served, as before a rollback."""
+    if (seq := mark_of(data, store)) is None and (write or store.versions([]).items):
+        table = data.items.table.drop(name for name, kind in data.items.kinds.items() if kind == "vector")
+        seq = store.first_served(xxh3_64_hexdigest(table.sort("id").write_ndjson().encode()), write)
+    return FOREVER if seq is None else seq
+
+
+def outdated_by(data: Dataset, store: EventStore, dated: int) -> list[ItemChange]:
     """The changes that a model's catalog revises. Once that is stored, a file's return to a value revives none."""
-    mark = mark_of(data, store)
     if "events" in data.origin and "replaced" not in data.origin:
         return []  # A model of format 1 does not say which of its values came from its file.
-    changes = [one for one in store.items() if mark is None or one.seq <= mark]
+    changes = [one for one in store.items() if one.seq <= dated]
     now = reviewed(changes, data.items, _replaced(data))
     return [new for old, new in zip(changes, now, strict=True) if new != old]

@@ -27,17 +27,21 @@ def fingerprint(data: Dataset) -> str:
     return xxh3_64_hexdigest(repr(sample).encode())
 
 
-def find_store(model: Location, data: Dataset | None, given: Location | None = None, create: bool = True) -> str | None:
+def find_store(
+    model: Location, data: Dataset | None, given: Location | None = None, create: bool = True, strict: bool = False
+) -> str | None:
     """The `given` location, or `MATINEE_EVENTS`, or else the store in the model's folder that belongs to it.
 
     That is the one named after the model, the one that it was fitted with, or one that has served a copy of it. Where
-    that leaves a doubt, this refuses. Where there is none, `create` gives the name for a new one.
+    that leaves a doubt, this refuses. Where there is none, `create` gives the name for a new one. With `strict`, as
+    where there will be no `data` to tell by, any other store in the folder is a doubt.
     """
     if given := given or os.environ.get("MATINEE_EVENTS"):
-        return None if given == NONE else os.fspath(given)
+        return None if given == NONE else _not_lost(os.fspath(given))
     model = Path(model).expanduser()
     own, fix = model.with_name(model.stem + ENDING), "name one with --events STORE"
     fix += ", which may be a new file" if create else ", or pass --events none"
+    _not_lost(str(own))
     marks = {} if data is None else data.origin.get("events", {})
     with ExitStack() as stack:
         stores = {path: stack.enter_context(store) for path in _beside(model) if (store := _opened(path, own))}
@@ -56,6 +60,8 @@ def find_store(model: Location, data: Dataset | None, given: Location | None = N
         for path, store in stores.items():
             if not used and data is not None and _concerns(store, data):
                 raise MatineeError(f"{path} holds changes to the users or items of {model}; {fix}")
+            if not used and strict and not store.is_empty():
+                raise MatineeError(f"{path} may be the event store of {model}; {fix}")
     found = [*used, *sorted(its, key=lambda path: path != own), *([own] if create else [])]
     return str(found[0]) if found else None
 
@@ -69,6 +75,19 @@ def is_store(source: str) -> bool:
         return is_url(source)
     with path.open("rb") as file:
         return file.read(len(SQLITE)) == SQLITE
+
+
+def _not_lost(location: str) -> str:
+    """An empty store in the place of one that was deleted would bring its erased users back."""
+    if "://" in location:
+        return location
+    erasures = Path(f"{location}-erasures").expanduser()
+    if erasures.is_file() and erasures.stat().st_size and not Path(location).expanduser().exists():
+        raise MatineeError(
+            f"{location} is gone, but {erasures.name} lists users who were erased from it; "
+            f"put it back, as with `matinee events restore BACKUP {location}`, or remove that list to start afresh"
+        )
+    return location
 
 
 def _beside(model: Path) -> list[Path]:

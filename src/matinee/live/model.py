@@ -13,7 +13,7 @@ from matinee.events.changes import file_digests
 from matinee.events.records import PRESENCE, ItemChange, Record
 from matinee.events.scales import converter, scale_of
 from matinee.live.checks import check_text, checked_record, item_id, storable, user_key
-from matinee.live.edition import Edition, mark_of, outdated_by
+from matinee.live.edition import Edition, catalog_date, mark_of, outdated_by
 from matinee.live.finding import fingerprint
 from matinee.live.history import fitted_rows, history_now
 from matinee.recommender import Recommender
@@ -55,9 +55,10 @@ class LiveModel:
         self.fitted, self.store, self._lock = rec, store, threading.Lock()
         self.mark = mark_of(rec.data, store) or 0
         self.is_degraded = False  # The last read failed.
+        self._dated = catalog_date(rec.data, store, write)
         if write:
             store.adopt(fingerprint(rec.data), scale_of(rec.data.feedback))
-            store.revise_items(outdated_by(rec.data, store))
+            store.revise_items(outdated_by(rec.data, store, self._dated))
         self.edition = self._first_edition()
         self._warn_of_unused_events()
 
@@ -125,7 +126,7 @@ class LiveModel:
         return history
 
     def _first_edition(self) -> Edition:
-        return Edition.first(self.fitted, self.store.items(), mark_of(self.fitted.data, self.store))
+        return Edition.first(self.fitted, self.store.items(), mark_of(self.fitted.data, self.store), self._dated)
 
     def _latest_edition(self) -> Edition:
         with self._lock:

@@ -11,9 +11,10 @@ import polars as pl
 from matinee.data.feedback import Feedback
 from matinee.data.ids import as_id
 from matinee.events import EventStore
+from matinee.events.outcomes import outcome
 from matinee.events.records import LoggedList, Record
 from matinee.events.scales import scale_of
-from matinee.online.credit import WINDOW_SECONDS, credited, outcome
+from matinee.online.credit import WINDOW_SECONDS, credited
 from matinee.online.fatigue import NOTICED, Impressions
 
 KEPT_ITEMS = 100  # Of each list.

@@ -6,8 +6,9 @@ from typing import Any
 import polars as pl
 
 from matinee.events import EventStore
+from matinee.events.outcomes import successes
 from matinee.online import wording
-from matinee.online.credit import credited, successes
+from matinee.online.credit import credited
 from matinee.online.rates import differences, rates
 
 GROUPS = {"placements": ["placement"], "models": ["placement", "model"], "days": ["day", "placement", "model"]}
@@ -17,7 +18,8 @@ def online_stats(store: EventStore) -> dict[str, Any]:
     """Plain values, as `matinee stats --json` prints them. Days are in UTC."""
     lists = store.lists()
     first = lists.select(pl.col("time").min()).item()
-    events = credited(lists, successes(store.activity(after=int((first or 0) * 1e6), limit=None if first else 1)))
+    since = store.activity(after=int((first or 0) * 1e6), limit=None if first else 1)
+    events = credited(lists, successes(since.rows))
     lists = lists.drop("items").with_columns(
         day=pl.from_epoch(pl.col("time").cast(pl.Int64)).dt.date().cast(pl.String),
         clicked=pl.col("id").is_in(events["list_id"].implode()),

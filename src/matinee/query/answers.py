@@ -31,10 +31,7 @@ class Answers:
         self._passing = lru_cache(128)(self._all_of)  # Equal filters share a mask, so that their queries form a batch.
 
     def history(self, user: Any = None, given: GivenHistory = None, ordered: bool | None = None) -> Histories:
-        """A user's stored history, if any, with the events of `given`. A ready one is taken as it is.
-
-        Unless `ordered` says otherwise, the order of what was typed or exported says nothing of what comes next.
-        """
+        """A user's stored history, if any, with the events of `given`. A ready one is taken as it is."""
         if isinstance(given, Histories):
             return given
         if user is None:
@@ -43,6 +40,10 @@ class Answers:
             raise MatineeError("user takes one id; give ratings as history=..., and several users to recommend_all")
         else:
             stored = self.users.histories([user])
+        return self.joined(user, stored, given, ordered)
+
+    def joined(self, user: Any, stored: Histories, given: GivenHistory, ordered: bool | None) -> Histories:
+        """Unless `ordered` says otherwise, the order of what was typed or exported says nothing of what comes next."""
         entries, is_typed = interpreted(given, self.finder, self.data.feedback)
         if not entries:
             return stored

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -16,6 +16,13 @@ from matinee.query.exports import entries_of_table
 from matinee.query.items import SHOWN, ItemFinder, several, some_of
 
 GivenHistory = Mapping[Any, Any] | Iterable[Any] | str | os.PathLike[str] | bytes | pl.DataFrame | Histories | None
+
+
+class Seen(NamedTuple):
+    """An item that was seen, with no opinion given."""
+
+    item: str
+    time: int | None
 
 
 def entries_of(given: GivenHistory, finder: ItemFinder, feedback: Feedback) -> list[Entry]:
@@ -40,11 +47,11 @@ def interpreted(given: GivenHistory, finder: ItemFinder, feedback: Feedback) -> 
         if isinstance(one, Entry):
             entries.append(one)
             continue
-        event = _as_event(one)
+        event = one if isinstance(one, Seen) else _as_event(one)
         if (position := finder.catalog.position(event.item)) is not None:
-            entries.append(feedback.entry(position, event))
+            entries.append(_entry(position, event, feedback))
         elif len(found := finder.candidates(event.item)) == 1:
-            entries.append(feedback.entry(found[0], event))
+            entries.append(_entry(found[0], event, feedback))
             has_title = True
         else:
             skipped.append((str(event.item), found))
@@ -54,6 +61,12 @@ def interpreted(given: GivenHistory, finder: ItemFinder, feedback: Feedback) -> 
             f"skipped {len(skipped):,} of {len(skipped) + len(entries):,} history entries: {some_of(complaints)}"
         )
     return entries, has_title
+
+
+def _entry(position: int, event: Event | Seen, feedback: Feedback) -> Entry:
+    if isinstance(event, Seen):
+        return Entry(position, np.nan, 0 if feedback.is_rated else 1, True, time=event.time)
+    return feedback.entry(position, event)
 
 
 def _listed(given: Any) -> Iterable[Any]:

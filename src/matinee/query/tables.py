@@ -32,7 +32,7 @@ def similar_users(answers: Answers, user: Any, history: GivenHistory, n: int) ->
     allowed = np.ones(len(data.users), np.bool_)
     if not isinstance(answers.users, FittedUsers):  # An erased user has lost their row, even if they came back.
         rows = answers.users.histories(data.users.ids).rows
-        allowed &= rows is not None and rows >= 0
+        allowed &= rows is not None and rows == np.arange(len(rows))
     if user is not None and (own := data.users.position(user)) is not None:
         allowed[own] = False
     top = _best(scorer.user_similarity(person, data)[None], allowed, n)

@@ -36,7 +36,9 @@ def add_change_routes(api: Api, site: Deployment) -> None:
     async def put_items(given: Annotated[schemas.CatalogRows, Body()]) -> replies.ItemsReceipt:
         """Add one item or a list of them, or change some of their columns."""
         rows = [row.model_dump() for row in (given if isinstance(given, list) else [given])]
-        return replies.ItemsReceipt(stored=len(rows), unknown=await on(WRITERS, site.model_for().live.put_items, rows))
+        # The next fit's catalog file is compared with that of the model that takes the change.
+        latest = max((model.live for model in reversed(site.models)), key=lambda live: live.mark)
+        return replies.ItemsReceipt(stored=len(rows), unknown=await on(WRITERS, latest.put_items, rows))
 
     @api.direct("/v1/items", replies.Removed, "DELETE")
     async def remove_item(ask: Annotated[schemas.OfItem, Query()]) -> Json:

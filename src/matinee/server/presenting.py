@@ -1,20 +1,19 @@
 """Between JSON and the library: histories on the way in, rows and notes on the way out."""
 
-import math
 from typing import Any
 
 import polars as pl
 
 from matinee import progress
 from matinee.data.catalog import Catalog
-from matinee.data.feedback import Entry, Event
+from matinee.data.feedback import Event
 from matinee.data.histories import Histories
 from matinee.data.times import as_time
 from matinee.data.titles import spoken
 from matinee.errors import MatineeError
 from matinee.live import Person
 from matinee.query.answer import Answer
-from matinee.query.history import entries_of
+from matinee.query.history import Seen
 from matinee.query.options import OPTIONS
 from matinee.recommender import Recommender
 from matinee.server import schemas
@@ -52,12 +51,10 @@ def history_of(rec: Recommender, person: Person, ask: object) -> Histories:
         return person.history
     # Never a string, which the library would take for the name of a file.
     given = ask.history.items() if isinstance(ask.history, dict) else [_event(rec, one) for one in ask.history]
-    if not len(person.history.items):
-        return rec.answers.history(None, list(given), ask.ordered)
-    return rec.data.history(person.user, entries_of(list(given), rec.finder, rec.data.feedback), stored=person.history)
+    return rec.answers.joined(person.user, person.history, list(given), ask.ordered)
 
 
-def _event(rec: Recommender, one: schemas.Reaction | str) -> Event | Entry | str:
+def _event(rec: Recommender, one: schemas.Reaction | str) -> Event | Seen | str:
     if isinstance(one, str):
         return one
     if one.rating is not None and one.event is not None:
@@ -65,8 +62,7 @@ def _event(rec: Recommender, one: schemas.Reaction | str) -> Event | Entry | str
     time, feedback = None if one.timestamp is None else as_time(one.timestamp), rec.data.feedback
     if one.event != WATCHED or WATCHED in feedback.weights:
         return Event(one.item, one.rating, one.event, time)
-    found = rec.finder.candidates(one.item)
-    return Entry(found[0], math.nan, 0 if feedback.is_rated else 1, True, time=time) if len(found) == 1 else one.item
+    return Seen(one.item, time)
 
 
 def check_columns(catalog: Catalog, names: list[str]) -> None:

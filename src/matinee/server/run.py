@@ -13,6 +13,7 @@ import threading
 import time
 from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from granian import Granian
@@ -21,7 +22,7 @@ from granian.log import LogLevels
 
 from matinee import progress
 from matinee.errors import MatineeError
-from matinee.events import is_url, shown_url
+from matinee.events import shown_location
 from matinee.kernels.parallel import thread_count
 from matinee.server.api import Api
 from matinee.server.app import ModelService, TableService, service_of, token_from_environment
@@ -47,7 +48,9 @@ def run(sources: Sequence[str], host: str, port: int, events: str | None, worker
     address, port = _free_address(host, port, token)
     service = service_of(sources, events, rules).checked()
     if isinstance(service, ModelService):
-        progress.note(f"Feedback is kept in {shown_url(service.events) if is_url(service.events) else service.events}.")
+        progress.note(f"Feedback is kept in {shown_location(service.events)}.")
+        if events and Path(events).resolve().parent != Path(sources[0]).resolve().parent:
+            progress.note("Fits and commands apply it only with the same --events, or with MATINEE_EVENTS set.")
     # Workers are how the server uses more cores; within each, threads of these libraries would only compete.
     for name in ("OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS"):
         os.environ.setdefault(name, "1")

@@ -10,9 +10,9 @@ from matinee.data.catalog import Catalog
 from matinee.errors import StorageError
 from matinee.events import EventStore
 from matinee.live import LiveModel, Person
+from matinee.live.trends import Trends
 from matinee.online.adjusting import ItemCounts, bandit_of
 from matinee.online.exploration import Bandit
-from matinee.online.trends import Trends
 from matinee.recommender import Recommender
 from matinee.server.work import repeat
 
@@ -24,8 +24,7 @@ class ServedModel:
     def __init__(self, name: str, rec: Recommender, store: EventStore, where: Sequence[str]) -> None:
         self.name, self.live, self._where = name, LiveModel(rec, store), where
         self.fitted_users: int = rec.info()["users"]
-        self._trends = Trends(store, after=rec.data.origin.get("events", {}).get(store.id, 0))
-        self._trends.refresh()
+        self._trends = Trends(store, after=self.live.mark)
         self._users = rec.data.counts  # Of each item.
         self._lock = threading.Lock()
         self._bandit: tuple[Catalog, ItemCounts, Bandit] | None = None
