@@ -30,7 +30,7 @@ def read_catalog(sources: list[Unopened], logged: Logged, options: Options) -> t
     tables = [opened(one, options, [logged.column] * (not logged.column.isdecimal()), is_log=False) for one in sources]
     for sheet in bridged([load_sheet(table, logged, options.title_column) for table in tables], logged):
         table, (part, account) = sheet.table, _read_file(sheet, logged, options)
-        if not (matched := logged.has(part.ids).sum()) and len(part):
+        if not (matched := int(logged.has(part.ids).sum())) and len(part):
             examples = f"it has ids such as {shown(part.ids[0])}, and the log such as {shown(logged.ids.min())}"
             progress.warn(f"no {logged.role} of {table.name} is in the log: {examples}")
         elif _may_be_foreign(sheet, part, logged, matched):
@@ -44,7 +44,7 @@ def read_catalog(sources: list[Unopened], logged: Logged, options: Options) -> t
     return replace(catalog, table=catalog.table.rechunk()), accounts
 
 
-def _may_be_foreign(sheet: Sheet, part: Catalog, logged: Logged, matched: float) -> bool:
+def _may_be_foreign(sheet: Sheet, part: Catalog, logged: Logged, matched: int) -> bool:
     """Small numbers of two schemes overlap by chance, and then a film has another's title."""
     if names.plain(sheet.key) == "tmdbid":
         return not sheet.through and "tmdb" not in names.plain(logged.column)
