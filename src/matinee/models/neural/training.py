@@ -35,7 +35,7 @@ WARM_UP = 30  # Steps.
 AVERAGED = 0.1  # The share of the steps so far that the average of the weights looks back over.
 MEMORY = 10  # The epochs in which weight decay alone would shrink a weight to 1/e.
 GROWTH, PATIENCE = 1.25, 3  # Each validation comes after this many times the steps, and so many may fail in a row.
-SPREAD = 0.05
+SPREAD = 0.05  # Of the first embeddings.
 
 
 def backend() -> ModuleType:
@@ -57,14 +57,12 @@ class Training:
         self._whole = self._usable(data.histories)
         pairs, rng = max(pairs_in(self._whole), 1), np.random.default_rng(model.seed)
         self._length = min(model.length, _ample_length(self._whole))
-        self._width = model.width
-        if self._width == "auto":
-            self._width = model.heads * math.ceil((64 if pairs >= TINY else 16) / model.heads)
+        usual = model.heads * math.ceil((64 if pairs >= TINY else 16) / model.heads)
+        self._width = usual if model.width == "auto" else model.width
         self._rows = max(int(np.clip(2 ** int(math.log2(pairs / FEWEST_STEPS)), *POSITIONS)) // self._length, 1)
         self._epoch = math.ceil(pairs / (self._rows * self._length))  # In steps.
-        self._dropout = model.dropout
-        if self._dropout == "auto":
-            self._dropout = float(np.interp(np.log(pairs / self._size), DENSITIES, DROPOUTS))
+        suited = float(np.interp(np.log(pairs / self._size), DENSITIES, DROPOUTS))
+        self._dropout = suited if model.dropout == "auto" else model.dropout
 
         room = -(-self._size // 64) * 64  # So that catalogs of nearly one size share their compiled code.
         self._draws = min(room, model.negatives)
@@ -91,7 +89,7 @@ class Training:
             for done in self._run(log, steps, seconds, "Training the transformer", cools=False):
                 if self._steps >= due or done >= 1:
                     weights = self._average()
-                    ndcg, due = validation.ndcg(self._network(weights)), GROWTH * self._steps
+                    ndcg, due = validation.ndcg(self._network(weights)), int(GROWTH * self._steps)
                     failures = 0 if ndcg > best else failures + 1
                     if not failures:
                         best, self._weights, self._kept_steps = ndcg, weights, self._steps

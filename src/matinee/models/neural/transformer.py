@@ -83,4 +83,5 @@ def forward(
 def _buckets(length: int) -> Ints:
     """Shape (length, length): the bucket of the distance from each position back to another."""
     distances = np.maximum(np.arange(length)[:, None] - np.arange(length), 0)
-    return np.minimum(2 * np.log2(1 + distances), DISTANCES - 1).astype(np.int32)
+    buckets: Ints = np.minimum(2 * np.log2(1 + distances), DISTANCES - 1).astype(np.int32)
+    return buckets
