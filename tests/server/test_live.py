@@ -1,3 +1,5 @@
+import gc
+
 import polars as pl
 import pytest
 from servers import client_of, ids, local, metric, recommender, rows, stored, tell, wait_for
@@ -6,6 +8,18 @@ from support import films, ratings
 import matinee
 from matinee import Event
 from matinee.server import create_app
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _quick_swaps():
+    """Each swap waits for two polls, and collects garbage, which need not go through all that other tests have left."""
+    gc.collect()
+    gc.freeze()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("matinee.server.following.POLL_SECONDS", 0.02)
+        yield
+    gc.unfreeze()
+    gc.collect()  # An app that is still in memory goes on polling.
 
 
 def swap(client, change, counter="reloads_total"):
@@ -195,13 +209,14 @@ def test_items_change_at_once_everywhere_and_outlive_refits(client, model, event
     assert rec.search("dune")["item"].to_list() == ["new"]
 
 
-def test_what_no_longer_suits_a_later_model_is_passed_over(client, model):
+def test_what_no_longer_suits_a_later_model_is_passed_over(client, model, caplog):
     client.put("/v1/items", json=[{"item": 1, "runtime": "long"}, {"item": 2, "title": "Renamed"}])
     tell(client, 5, 59, rating=5)
     data = matinee.read(ratings(n_items=40), items=films(40).with_columns(runtime=90))
     rec = matinee.fit(data, "item-knn")
     swap(client, lambda: rec.save(model))
     assert ids(client, user=5) == rec.recommend(5)["item"].to_list()
+    assert "name items that the model lacks: 59" in caplog.text
     assert ids(client, "/v1/search", q="renamed") == ["2"]
 
 

@@ -1,6 +1,7 @@
 """All that one worker serves from: its models, how users are divided between them, and their one event store."""
 
 import atexit
+import logging
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from weakref import WeakMethod
 
+from matinee import progress
 from matinee.data.ids import as_id
 from matinee.errors import MatineeError, StorageError, check_whole
 from matinee.events import EventStore
@@ -24,6 +26,7 @@ from matinee.server.work import repeat
 
 FLUSH_SECONDS, COUNTS_SECONDS = 0.2, 2
 Source = Path | Recommender
+log = logging.getLogger("matinee.server")
 
 
 @dataclass(frozen=True)
@@ -102,7 +105,10 @@ def _call_if_alive(reference: "WeakMethod[Callable[[], None]]") -> None:
 
 
 def _served(name: str, store: EventStore, rules: Rules, rec: Recommender) -> ServedModel:
-    rules.check((model := ServedModel(name, rec, store, rules.where)).live.rec)
+    with progress.listening(said := progress.Collector()):
+        rules.check((model := ServedModel(name, rec, store, rules.where)).live.rec)
+    for warning in said.warnings:
+        log.warning("%s: %s.", name, warning)
     return model
 
 
