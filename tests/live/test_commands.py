@@ -119,6 +119,12 @@ def test_a_fit_applies_the_store_once(run, words):
     assert len(data.history("ada").timeline.items) == 1
 
 
+def test_a_tuned_model_is_fitted_with_its_store(run):
+    serve_and_change()
+    run("tune ratings.csv --model item-knn --trials 1 -o movies.matinee")
+    assert matinee.load("movies.matinee").data.users.index.keys() & {"5", "ada"} == {"ada"}
+
+
 def test_a_model_uses_the_store_that_belongs_to_it_or_asks(run):
     def found(name):
         return find_store(name, matinee.load(name).data)

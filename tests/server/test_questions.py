@@ -146,7 +146,7 @@ def test_requests_that_arrive_together_each_get_their_own_list(model, rec):
 
 @pytest.mark.parametrize("name", MODELS)
 def test_every_model_can_be_served(name, events):
-    rec = recommender(model=name)
+    rec = recommender(model=matinee.SASRec(epochs=1) if name == "sasrec" else name)
     client = local(rec, events=events)
     assert ids(client, user=5) == rec.recommend(5)["item"].to_list()
     assert client.put("/v1/items", json={"item": "new", "title": "Dune", "genres": "Drama"}).status_code == 200

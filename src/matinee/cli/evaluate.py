@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
+from matinee.cli.events import Events
+from matinee.cli.fit import model_at, read_with_store
 from matinee.cli.options import Json, ModelName, Report, Settings, assignments, check_output, with_option_groups
 from matinee.cli.output import printable, say, show_json
 from matinee.cli.reading_options import Source
@@ -164,6 +166,7 @@ def tune(
     output: Annotated[
         Path | None, Option("-o", "--output", metavar="MODEL", help="Save the winner, refitted on everything.")
     ] = None,
+    events: Events = None,
     report: Report = None,
     as_json: Json = False,
 ) -> None:
@@ -179,7 +182,10 @@ def tune(
         raise MatineeError("the report and the model would be the same file; give them different names")
     options, fixed = asdict(source.plan()), assignments(settings, "--set")
     axes = {name: values.split(",") for name, values in assignments(grid, "--grid").items()}
-    start, data = as_model(model).with_settings(fixed), source.training.read()
+    start = as_model(model).with_settings(fixed)
+    if events and not output:
+        raise MatineeError("--events names the store of the model that -o saves; to tune on one, list it with the logs")
+    data = read_with_store(source.training, output, model_at(output), events)[0] if output else source.training.read()
     test = source.read_test(data)
     result = evaluation.tune(data, start, trials=trials, seconds=seconds, grid=axes, fixed=fixed, test=test, **options)
     if as_json:

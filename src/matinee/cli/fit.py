@@ -50,7 +50,7 @@ def fit_and_save(
 ) -> "Recommender":
     source.protect(output)
     old = model_at(output)
-    data, store = _read_with_store(source, output, old, events)
+    data, store = read_with_store(source, output, old, events)
     if if_better and old is not None:
         from matinee.evaluation.refits import objection
 
@@ -80,7 +80,7 @@ def model_at(path: Path) -> "Recommender | None":
     return None
 
 
-def _read_with_store(
+def read_with_store(
     source: Source, output: Path, old: "Recommender | None", events: str | None
 ) -> tuple["Dataset", str | None]:
     """The data, and the store that was applied to it unless one is among the sources."""

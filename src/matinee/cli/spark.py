@@ -81,8 +81,8 @@ def fit(
     source.protect(output)
     chosen = training.checked_model(model, sample).with_settings(assignments(settings, "--set"))
     options = {name: value for name, value in asdict(source).items() if value is not None}
-    old = model_at(output)
-    if (store := find_store(output, old and old.data, events, create=False, strict=True)) is not None:
+    before = None if (old := model_at(output)) is None else old.data
+    if (store := find_store(output, before, events, create=False, strict=True)) is not None:
         check_output(output, store)
         say(f"Applying the erasures and merges in {shown_location(store)}. Its feedback counts when the model is used.")
     with opened(options.pop("ratings"), master, conf) as log:
