@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -54,6 +55,7 @@ def films(n_items=60):
     )
 
 
+@cache
 def ratings(n_users=200, n_items=60, seed=0):
     """A log in which user u mostly watches, and loves, the films of genre u mod 4."""
     rng, rows = np.random.default_rng(seed), []

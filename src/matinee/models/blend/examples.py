@@ -40,7 +40,6 @@ def examples_of(signals: Signals, terms: list[Term], weights: Floats, queries: Q
     """Those for some of the queries, shortlisted by `weights` of shape (cases, terms)."""
     known, worth = len(signals.popularity), queries.worth
     allowed, answers = np.arange(signals.size) < known, queries.wanted
-    assert answers.amounts is not None
     # A query with many answers should not count for much more than another.
     worth /= np.sqrt(np.maximum(np.bincount(answers.row_indices, answers.amounts, len(answers)), 1))
 
@@ -55,7 +54,7 @@ def examples_of(signals: Signals, terms: list[Term], weights: Floats, queries: Q
         sampled = (known * np.random.default_rng(block.start).random((len(some), NEGATIVES)) ** 2).astype(np.int32)
         candidates = np.hstack([top.items, np.where(np.take_along_axis(table, sampled, 1) > -np.inf, sampled, -1)])
         np.put_along_axis(table, candidates, 0, axis=1)
-        table[wanted.row_indices, wanted.items] = worth[some][wanted.row_indices] * wanted.amounts
+        table[wanted.row_indices, wanted.items] = worth[some][wanted.row_indices] * wanted.column("amounts")
         gains = np.where(candidates >= 0, np.take_along_axis(table, candidates, axis=1), np.float32(-1))
         useful = np.flatnonzero(gains.max(axis=1) > 0)
         asked, candidates = asked[useful], np.where(candidates >= 0, candidates, candidates[:, :1])[useful]

@@ -31,11 +31,11 @@ class Gate(Stored, tag="taste-gate"):
     def opening(self, histories: Histories, likeness: Likeness) -> Floats:
         """Shape (histories,), from 0 to 1, for histories of 1 to `SHORT` welcome entries."""
         features = features_of(histories, likeness)
-        return _opening(sum(weight * features[name] for name, weight in self.weights.items()) + np.float32(self.bias))
+        return _opening(np.array([*self.weights.values()]) @ [features[name] for name in self.weights] + self.bias)
 
 
 def _opening(log_odds: Floats) -> Floats:
-    return np.clip(log_odds / RAMP, 0, 1)
+    return (log_odds / RAMP).clip(0, 1)
 
 
 def features_of(histories: Histories, likeness: Likeness) -> dict[str, Floats]:
@@ -97,11 +97,11 @@ def coherent_sets(likes: Histories, likeness: Likeness) -> Histories:
     odds = (likes.lengths[likes.row_indices] > 2) / (popularity[likes.items] + 1.0)
     if not odds.any():
         return likes[:0]
-    seeds = rng.choice(len(odds), min(EXAMPLES, np.count_nonzero(odds)), p=odds / odds.sum())
+    seeds = rng.choice(len(odds), min(EXAMPLES, int(np.count_nonzero(odds))), p=odds / odds.sum())
     users = likes.row_indices[seeds]
     starts, lengths = likes.indptr[users, None], likes.lengths[users, None]
     steps = np.arange(POOL) * np.maximum(lengths // POOL, 1)
-    entries = starts + (seeds[:, None] - starts + steps) % lengths  # The seed comes first.
+    entries: Ints = starts + (seeds[:, None] - starts + steps) % lengths  # The seed comes first.
     nearness = likeness.pairs(likes.items[seeds], likes.items[entries]) + NOISE * rng.gumbel(size=entries.shape)
     nearness += FOND * likes.strength[entries] - RARE * likeness.signals.prior("popularity")[likes.items[entries]]
     nearness[:, 0], nearness[steps >= lengths] = np.inf, -np.inf
@@ -125,7 +125,7 @@ def _logistic(rows: Floats, labels: Ints, worth: Floats) -> Floats:
     def objective(weights: Floats) -> tuple[float, Floats]:
         errors = signed @ weights
         loss = worth @ np.logaddexp(0, errors) + RIDGE * weights @ weights / 2
-        return loss, (worth * (1 + np.tanh(errors / 2)) / 2) @ signed + RIDGE * weights
+        return float(loss), (worth * (1 + np.tanh(errors / 2)) / 2) @ signed + RIDGE * weights
 
     bounds = [(0, None)] * (len(centers) - 1) + [(None, None)] * 2
     weights = minimize(objective, np.zeros(len(bounds)), jac=True, bounds=bounds).x

@@ -64,7 +64,7 @@ class Past:
 
     def faded(self, memory: float, entries: slice = slice(None)) -> Floats:
         """exp(-age / memory) for entries of `chosen`."""
-        return np.exp(-np.minimum(AGES / memory, 30)).take(self.ages[entries])
+        return np.asarray(np.exp(-np.minimum(AGES / memory, 30)).take(self.ages[entries]), np.float32)
 
     @property
     def ages(self) -> Ints:

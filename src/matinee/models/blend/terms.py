@@ -104,7 +104,7 @@ class Signals(Stored, tag="signals"):
         """Shape (items,): the logarithm of each item's best rank among what light users choose and what is trending."""
         charts = [self.prior(name) for name in CHARTS if name in self.fitted]
         ranks = np.min([np.argsort(np.argsort(-chart, kind="stable")) for chart in charts], axis=0)
-        return np.log(ranks + 10, dtype=np.float32)
+        return np.log(np.asarray(ranks + 10, np.float32))
 
     @cached_property
     def _obscurity(self) -> Floats:
@@ -138,7 +138,8 @@ class Signals(Stored, tag="signals"):
         table = np.zeros((len(histories), self.size), np.float32)
         add_products(table, mix.priors, self.priors)
         profiles = self.profiles(histories, mix, taste)
-        for source, profile, counts in zip(self.sources.values(), profiles, profiles.any(axis=1), strict=True):
+        is_used = np.asarray(profiles.any(axis=1))
+        for source, profile, counts in zip(self.sources.values(), profiles, is_used, strict=True):
             if counts:
                 source.add_to(table, Sparse(histories.indptr, histories.items, profile))
         return table

@@ -10,7 +10,7 @@ from matinee.models.blend.sources import Matches, Part, Vectors
 
 DENSE_SHARE = 1 / 20  # A table of features that is fuller than this is quicker to read whole.
 # Taste weights, tuned on benchmarks/collections.txt. The features of titles and numbers are small to begin with.
-BROAD, SPARSE, TITLE = 4.5, 3.6, 20.0
+BROAD, SPARSE, TITLE = 4.5, 3.6, 10.0
 BY_KIND = {"vector": 13.0, "number": 3.0}
 NEXT = 0.5  # The default weight for what comes next, as a share of that.
 
@@ -36,4 +36,5 @@ def _taste_weight(column: Features) -> float:
         return BY_KIND.get(column.encoders[0].kind, BROAD)
     if column.encoders[0].name == "title":
         return TITLE
-    return SPARSE * float(column.matrix.nnz / max(np.count_nonzero(np.diff(column.matrix.indptr)), 1)) ** 0.6
+    tokens = column.matrix.nnz / max(np.count_nonzero(np.diff(column.matrix.indptr)), 1)
+    return float(SPARSE * tokens**0.6)

@@ -52,4 +52,5 @@ def _cohorts(past: Past, weights: Floats) -> Floats:
     sums = np.zeros(chosen.n_items * count, np.float32)
     np.add.at(sums, chosen.items * count + cohorts.repeat(lengths), weights)
     sizes = np.bincount(cohorts, weights[firsts], count) + SHRINK
-    return sums.reshape(-1, count) / np.sqrt(sizes, dtype=np.float32)
+    points: Floats = sums.reshape(-1, count) / np.sqrt(sizes, dtype=np.float32)
+    return points

@@ -32,7 +32,7 @@ def fit(past: Past) -> Iterator[Part]:
     counts = link_counts(past)
     followers = _followers(past.chosen, past.faded(ERA_MEMORY), int(counts.max()))
     yield Part("next", Links.packed(followers, counts), {"lately": 5.0, "recent": 7.0, "last": 0.0}, taste=22.0)
-    yield Part("previous", Links.packed(_reversed(followers, int(counts.max())), counts), {"recent": 0.0}, taste=22.0)
+    yield Part("previous", Links.packed(_reversed(followers, int(counts.max())), counts), {}, taste=22.0)
     phases = _phases(followers, WIDE_PHASES if past.shape.is_wide else PHASES)
     yield Part("phase", Vectors(phases), {"average": 0.0, "lately": 0.0, "recent": 1.0, "last": 1.0})
 
