@@ -72,6 +72,7 @@ class NeuralSignal(Stored, tag="neural-signal"):
     def is_sound(self) -> bool:
         return self.weights.shape == (len(LENGTHS), len(TERMS))
 
+    @parallel.serial_blas()
     def _terms(self, chosen: Histories) -> tuple[Floats, Floats]:
         """Shapes (histories, items) and (items,). An item that the network lacks stands as its average rare one."""
         size, (embeddings, biases) = self.network.size, self._items

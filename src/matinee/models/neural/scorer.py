@@ -27,6 +27,7 @@ class SASRecScorer(Scorer, tag="sasrec-scorer"):
     network: Network
     training: dict[str, Any]
 
+    @parallel.serial_blas()  # On products this small, waiting for a second thread can take ten times as long.
     def score(self, histories: Histories) -> Floats:
         size, table = self.network.size, np.zeros((len(histories), histories.n_items), np.float32)
         table[:, :size] = self._vectors(histories) @ self._factors.T
@@ -38,6 +39,7 @@ class SASRecScorer(Scorer, tag="sasrec-scorer"):
             table[row, :size] -= AVERSION * likeness**2 / len(one.items) ** 0.5
         return table
 
+    @parallel.serial_blas()
     def contributions(self, history: Histories, items: Ints) -> Floats:
         tried, known = np.flatnonzero(history.welcome)[-EXPLAINED:], items < self.network.size
         vectors = self._vectors(without_each(history, tried))
@@ -58,6 +60,7 @@ class SASRecScorer(Scorer, tag="sasrec-scorer"):
     def item_vectors(self, data: Dataset) -> Floats:
         return np.pad(self._factors, ((0, len(data.items) - self.network.size), (0, 0)))
 
+    @parallel.serial_blas()
     def user_vectors(self, histories: Histories) -> Floats:
         runs = parallel.balanced(histories.indptr, 1 << 15)
         return np.concatenate(parallel.run(lambda run: self._vectors(histories[run]), runs))
