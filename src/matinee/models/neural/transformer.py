@@ -71,7 +71,8 @@ def forward(
             state, asking = state[length - 1 :: length], known[length - 1 :: length]
             buckets, is_visible = buckets[-1:], is_visible[:, :, -1:]
         logits = by_head(asking @ (query * (width // heads) ** -0.5)) @ by_head(known @ key).swapaxes(2, 3)
-        odds = xp.exp(xp.minimum(logits + weights["distances"][block][:, buckets], HIGHEST)) * is_visible
+        logits += xp.take(weights["distances"][block], buckets, axis=1, mode="clip")
+        odds = xp.exp(xp.minimum(logits, HIGHEST)) * is_visible
         attended = odds @ by_head(known @ value) / (1 + odds.sum(axis=-1, keepdims=True))
         state += dropout((attended.swapaxes(1, 2).reshape(-1, width) * (1 + xp.tanh(asking @ gate))) @ output)
         hidden = xp.maximum(normed(state) @ xp.hstack(feed[::2]), 0)
