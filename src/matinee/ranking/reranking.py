@@ -88,7 +88,7 @@ def share_above(popularity: Floats) -> Floats:
     return shares[which].astype(np.float32)
 
 
-def by_fame(allowed: Mask, above: Floats, novelty: float) -> Iterator[Mask]:
+def by_popularity(allowed: Mask, above: Floats, novelty: float) -> Iterator[Mask]:
     """The allowed items that are not too famous for `novelty`, and then the others."""
     is_famous = above < FAMOUS * novelty**2
     yield allowed & ~is_famous

@@ -36,7 +36,7 @@ export function interests({ user, history }) {
   return user || history.length || !model.genreColumn ? [] : values("genre").map((genre) => `${model.genreColumn}=${genre}`);
 }
 
-export const dials = () => ({ diversity: Number(values("diversity")[0] ?? 0), novelty: Number(values("novelty")[0] ?? 0) });
+export const reranking = () => ({ diversity: Number(values("diversity")[0] ?? 0), novelty: Number(values("novelty")[0] ?? 0) });
 
 export const clearButton = () => button("Clear filters", () => refine({ genre: null, from: null, to: null, minutes: null, where: null }));
 
@@ -52,10 +52,10 @@ export function buildFilters() {
   for (const [name, column] of Object.entries(columns)) form.elements[name].closest("label").hidden = !column;
 }
 
-/** `kind` is "plain", "dials" for a list that takes those too, or nothing for a view without filters. */
+/** `kind` is "plain", "reranking" for a list that takes those too, or nothing for a view without filters. */
 export function showFilters(kind) {
   form.hidden = !kind;
-  for (const label of form.querySelectorAll(".dial")) label.hidden = kind !== "dials";
+  for (const label of form.querySelectorAll(".dial")) label.hidden = kind !== "reranking";
   for (const chip of byId("genres").children) chip.ariaPressed = values("genre").includes(chip.value);
   for (const input of form.querySelectorAll("input")) {
     if (input !== document.activeElement) input.value = values(input.name)[0] ?? input.defaultValue;

@@ -3,7 +3,7 @@
 import { current, link } from "../address.js";
 import { get, post } from "../api.js";
 import { element } from "../dom.js";
-import { conditions, dials, interests, nothing } from "../filters.js";
+import { conditions, reranking, interests, nothing } from "../filters.js";
 import { model } from "../model.js";
 import { heading, paged, row } from "../parts.js";
 import { basis, person } from "../taste.js";
@@ -40,14 +40,14 @@ export async function home(params) {
 }
 
 export async function picks(params) {
-  const asked = { ...question(params), ...dials() };
+  const asked = { ...question(params), ...reranking() };
   const { items, notes, node } = await paged((page) => post("v1/recommendations", { ...asked, ...page }));
   const intro = await introduction(items, params);
   return {
     head: heading(intro.title, intro.lead),
     notes: [...intro.notes, ...notes],
     body: [items.length ? node : nothing("Nothing is left that you do not know.")],
-    filters: "dials",
+    filters: "reranking",
     follows: ["ratings"],
   };
 }
@@ -55,7 +55,7 @@ export async function picks(params) {
 /** Words from the search box may be a title as well as a mood, so close titles come first. */
 export async function about(params) {
   const q = params.get("q") ?? "";
-  const asked = { ...question(params), ...dials(), about: q };
+  const asked = { ...question(params), ...reranking(), about: q };
   const [{ items, notes, node }, found, known] = await Promise.all([
     paged((page) => post("v1/recommendations", { ...asked, ...page })),
     get("v1/search", { q, n: ROW_LENGTH, where: conditions(), columns: model.asked }),
@@ -67,7 +67,7 @@ export async function about(params) {
     head: heading(`“${q}”`, known.text && `Based on these words and ${known.text}.`),
     notes: [...known.notes, ...notes],
     body: [...named, items.length ? node : nothing("Nothing fits these words.")],
-    filters: "dials",
+    filters: "reranking",
     follows: ["ratings"],
   };
 }
