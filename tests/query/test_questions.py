@@ -174,6 +174,16 @@ def test_what_a_person_typed_or_exported_has_no_order(rec):
         assert (is_unordered(None, ids), is_unordered(None, ids, False)) == (False, True)
 
 
+def test_an_unknown_id_is_not_taken_for_a_title_that_merely_has_its_digits():
+    titles = ["11:14 (2003)", "300 (2006)", "101 Dalmatians (1996)"]
+    log = pl.DataFrame({"user": ["a", "a", "b"], "item": ["1", "2", "3"]})
+    rec = matinee.fit(matinee.read(log, items=pl.DataFrame({"item": ["1", "2", "3"], "title": titles})), "popular")
+    with pytest.warns(matinee.MatineeWarning, match="skipped 2 of 3"):
+        history = rec.answers.history(None, ["1114", "300", "101"])
+    assert rec.data.items.ids.gather(history.items).to_list() == ["2"]
+    assert history.unordered is None
+
+
 def test_vectors_come_by_id_and_multiply_to_the_scores(rec):
     items, users = dict(rec.item_vectors().rows()), dict(rec.user_vectors().rows())
     assert (len(items), len(users)) == (400, 1200)

@@ -52,7 +52,7 @@ def interpreted(given: GivenHistory, finder: ItemFinder, feedback: Feedback) -> 
             entries.append(_entry(position, event, feedback))
         elif len(found := finder.candidates(event.item)) == 1:
             entries.append(_entry(found[0], event, feedback))
-            has_title = True
+            has_title |= not str(event.item).isdigit()  # Digits are as likely an id that the model lacks.
         else:
             skipped.append((str(event.item), found))
     if skipped:

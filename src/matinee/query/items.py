@@ -55,6 +55,8 @@ class ItemFinder:
         if not isinstance(name, str) or self.catalog.titles is None:
             return []
         found, is_guess = self.catalog.title_index.match(name)
+        if name.isdigit():  # The film 300 may be meant, but an unknown id 1114 is not the film 11:14.
+            found = [at for at in found if not is_guess and name in str(self.catalog.label(at)["title"])]
         if is_guess and len(found) == 1 and not quiet:
             progress.warn(f'taking "{name}" as {self.label(found[0])}')
         return found
