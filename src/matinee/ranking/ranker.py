@@ -136,7 +136,9 @@ class Ranker:
             return reranking.reranked(pool, depth, counts, query.novelty, neighborhoods, query.diversity)
 
         if query.novelty:
-            return in_turn(reranking.by_popularity(allowed, self.facts.share_above, query.novelty), by_value, rows, depth)
+            return in_turn(
+                reranking.by_popularity(allowed, self.facts.share_above, query.novelty), by_value, rows, depth
+            )
         return by_value(allowed) if query.diversity else by_interests(allowed, depth)
 
     def _best(self, scorer: Scorer, query: Query, depth: int, allowed: Mask, skip: Histories) -> Lists:
