@@ -44,7 +44,7 @@ def test_a_released_file_gives_the_answers_that_it_gave(archive, tmp_path):
 
 
 def test_the_current_format_has_a_file_of_every_model():
-    assert set(zipfile.ZipFile(HERE / f"format-{VERSION}.zip").namelist()) == {*MODELS, "answers.json"}
+    assert set(zipfile.ZipFile(HERE / f"format-{VERSION}.zip").namelist()) >= {*MODELS, "answers.json"}
 
 
 if __name__ == "__main__":
@@ -52,12 +52,15 @@ if __name__ == "__main__":
     from support import films, ratings
 
     data, recorded = matinee.read(ratings(n_users=60, n_items=24), items=films(26)), {}
+    bought = pl.concat([ratings(n_users=60, n_items=24, seed=seed) for seed in range(3)]).drop("rating")
+    orders = bought.with_columns(pl.col("timestamp") // 300_000 * 300_000).with_columns(order_id="timestamp")
+    shop = matinee.read(orders, items=films(26).with_columns(series=pl.format("Saga {}", pl.col("movieId") // 2)))
     with (
         zipfile.ZipFile(HERE / f"format-{VERSION}.zip", "x", zipfile.ZIP_LZMA) as out,
         tempfile.TemporaryDirectory() as at,
     ):
-        for model in MODELS:
-            matinee.fit(data, model).save(Path(at, model))
-            out.write(Path(at, model), model)
-            recorded[model] = answers(matinee.load(Path(at, model)))
+        for name, fitted in [*((model, matinee.fit(data, model)) for model in MODELS), ("shop", matinee.fit(shop))]:
+            fitted.save(Path(at, name))
+            out.write(Path(at, name), name)
+            recorded[name] = answers(matinee.load(Path(at, name)))
         out.writestr("answers.json", json.dumps(recorded))
