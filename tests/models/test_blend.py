@@ -139,6 +139,13 @@ def test_tiny_data_gets_fixed_weights_that_follow_taste():
         assert set(rec.recommend(history=[f"{kind} 0"], n=2)["item"]) == {f"{kind} 1", f"{kind} 2"}
 
 
+def test_in_a_tiny_log_shared_users_count_for_more_than_the_same_years():
+    log = pl.DataFrame({"user": list("aabbc"), "item": list("12123"), "rating": [5, 5, 4, 5, 4]})
+    items = pl.DataFrame({"item": list("123"), "title": ["Alien (1979)", "Aliens (1986)", "Grease (1978)"]})
+    rec = matinee.fit(matinee.read(log, items=items))
+    assert rec.recommend(history={"Alien": 5})["item"][0] == rec.similar("Alien")["item"][0] == "2"
+
+
 def test_the_weights_can_be_read():
     facts = json.loads(json.dumps(toy().info()))
     assert facts["replayed queries"] > 100

@@ -13,12 +13,12 @@ from matinee.models.blend.terms import Signals, Term
 
 SHORTLIST, NEGATIVES = 168, 24  # The best candidates by the weights so far, and sampled ones from anywhere.
 KNOTS = (0, 1, 8, 64, 512)  # Lengths of history that get weights of their own. Between two, weights are interpolated.
-SHORT = 8  # The length at which the corrections for short and for long histories of obscure items count alike.
+MIDDLING = 8  # The length at which the corrections for short and for long histories of obscure items count alike.
 LENGTHS = np.arange(KNOTS[-1] + 1)
 # Shape (lengths, cases): the share of each case's weights that a history takes, the last two times its obscurity.
 SHARES = np.column_stack(
     [np.interp(np.log1p(LENGTHS), np.log1p(KNOTS), knot) for knot in np.eye(len(KNOTS))]
-    + [SHORT / (SHORT + LENGTHS), LENGTHS / (SHORT + LENGTHS)]
+    + [MIDDLING / (MIDDLING + LENGTHS), LENGTHS / (MIDDLING + LENGTHS)]
 ).astype(np.float32)
 
 

@@ -13,6 +13,7 @@ from matinee.models.linear.regression import activity_weight
 FEWEST, MOST, CELLS = 50, 200, 1 << 23  # Links from an item, and from all of them.
 PER_USER = 12  # An item with few users has few links worth keeping.
 PERIODS, ACTIVITIES = 4, 4  # A cohort is the users of one period who were about as active.
+ENOUGH = 300  # With fewer users, a cohort is little more than those who share a pair, so it explains less.
 SHRINK = 1.0  # Or two items that share one user would look identical.
 
 
@@ -52,5 +53,6 @@ def _cohorts(past: Past, weights: Floats) -> Floats:
     sums = np.zeros(chosen.n_items * count, np.float32)
     np.add.at(sums, chosen.items * count + cohorts.repeat(lengths), weights)
     sizes = np.bincount(cohorts, weights[firsts], count) + SHRINK
+    sizes /= min(max(len(users), 1) / ENOUGH, 1)
     points: Floats = sums.reshape(-1, count) / np.sqrt(sizes, dtype=np.float32)
     return points

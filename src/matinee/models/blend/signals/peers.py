@@ -15,7 +15,7 @@ from matinee.models.blend.sources import Part, Source
 
 PEERS = 150
 RARITY, DISCOUNT = 0.35, 0.2  # An item's count to minus these powers weighs it as evidence, and as a result.
-SHORT = 16  # The mean length of a history.
+SPARSE = 16  # The mean length of a history.
 MOST_ENTRIES = 15_000_000  # The longest log that a model keeps a searchable copy of.
 MOST_WORK = 150_000  # The most users that the items of an average history may have, for the search to be quick.
 
@@ -23,7 +23,7 @@ MOST_WORK = 150_000  # The most users that the items of an average history may h
 def fit(past: Past) -> Iterator[Part]:
     """With times, peers add nothing unless histories are short, and they would be most of the cost of a list."""
     counts = past.shape.counts
-    if past.shape.is_timed and counts.sum() > SHORT * past.shape.users:
+    if past.shape.is_timed and counts.sum() > SPARSE * past.shape.users:
         return
     if counts.sum() <= MOST_ENTRIES and np.square(counts, dtype=np.float64).sum() <= MOST_WORK * past.shape.users:
         yield Part("peers", Peers.of(past.chosen), {"average": 2.0})
