@@ -101,7 +101,7 @@ def coherent_sets(likes: Histories, likeness: Likeness) -> Histories:
     users = likes.row_indices[seeds]
     starts, lengths = likes.indptr[users, None], likes.lengths[users, None]
     steps = np.arange(POOL) * np.maximum(lengths // POOL, 1)
-    entries: Ints = starts + (seeds[:, None] - starts + steps) % lengths  # The seed comes first.
+    entries = (starts + (seeds[:, None] - starts + steps) % lengths).astype(np.int64)  # The seed comes first.
     nearness = likeness.pairs(likes.items[seeds], likes.items[entries]) + NOISE * rng.gumbel(size=entries.shape)
     nearness += FOND * likes.strength[entries] - RARE * likeness.signals.prior("popularity")[likes.items[entries]]
     nearness[:, 0], nearness[steps >= lengths] = np.inf, -np.inf

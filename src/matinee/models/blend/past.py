@@ -64,7 +64,8 @@ class Past:
 
     def faded(self, memory: float, entries: slice = slice(None)) -> Floats:
         """exp(-age / memory) for entries of `chosen`."""
-        return np.asarray(np.exp(-np.minimum(AGES / memory, 30)).take(self.ages[entries]), np.float32)
+        by_age, ages = np.exp(-np.minimum(AGES / memory, 30)), self.ages[entries]
+        return by_age.take(ages, out=np.empty(len(ages), np.float32), mode="clip")
 
     @property
     def ages(self) -> Ints:
