@@ -64,8 +64,7 @@ class Past:
 
     def faded(self, memory: float, entries: slice = slice(None)) -> Floats:
         """exp(-age / memory) for entries of `chosen`."""
-        by_age, ages = np.exp(-np.minimum(AGES / memory, 30)), self.ages[entries]
-        return by_age.take(ages, out=np.empty(len(ages), np.float32), mode="clip")
+        return np.exp(-np.minimum(AGES / memory, 30)).take(self.ages[entries])
 
     @property
     def ages(self) -> Ints:
@@ -81,7 +80,8 @@ class Past:
 
         def count(rows: slice) -> Floats:
             part, entries = chosen[rows], slice(chosen.indptr[rows.start], chosen.indptr[rows.stop])
-            return np.bincount(part.items, weigh(part, entries) * self.trust[rows].repeat(part.lengths), chosen.n_items)
+            weights = weigh(part, entries) * self.trust[rows].repeat(part.lengths)
+            return np.bincount(part.items, weights, chosen.n_items).astype(float)
 
         chunks = parallel.balanced(chosen.indptr, max(1 << 18, 4 * chosen.n_items))
         return sum(parallel.stream(count, chunks), np.zeros(chosen.n_items))
