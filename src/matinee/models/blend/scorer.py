@@ -62,6 +62,8 @@ class BlendScorer(Scorer, Predictor, tag="blend-scorer"):
             self.neural.mix_into(table, chosen, opening)
         if chosen is not histories:
             self._push_down(table, histories, chosen, opening)
+        if self._surge is not None:
+            table[chosen.lengths == 0] += self._surge
         if self.audiences is not None and histories.rows is not None:
             self.audiences.add_to(table, histories.rows, AUDIENCE_STRIDES * self._stride / (1 + chosen.lengths))
         if self.lenders.nnz:
@@ -106,7 +108,10 @@ class BlendScorer(Scorer, Predictor, tag="blend-scorer"):
     def with_activity(self, items: Ints, times: Ints) -> "BlendScorer":
         signals = self.signals.with_priors(trends.after(self.signals, items[np.argsort(times, kind="stable")]))
         changed = replace(self, signals=signals)
-        vars(changed).update(_weights=self._weights, _likeness=self._likeness, _aversion=self._aversion)
+        # A log in which no trend ever paid has no weight for one, yet a popular list must follow live events.
+        least = [trends.LEAST.get(name, -np.inf) for name in signals.prior_names]
+        surge = np.maximum(least - self._weights.priors[0, 0], 0) @ (signals.priors - self.signals.priors)
+        vars(changed).update(_weights=self._weights, _likeness=self._likeness, _aversion=self._aversion, _surge=surge)
         return changed
 
     def facts(self) -> dict[str, Any]:
@@ -205,6 +210,11 @@ class BlendScorer(Scorer, Predictor, tag="blend-scorer"):
     @cached_property
     def _likeness(self) -> Likeness:
         return Likeness(self.signals, self.taste)
+
+    @cached_property
+    def _surge(self) -> Floats | None:
+        """Shape (items,): what `with_activity` adds to a cold-start list beyond its changes to the priors."""
+        return None
 
     @cached_property
     def _stride(self) -> np.float32:

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 # How far back each trend looks, as a share of the log, and its default weight.
 TRENDS = {"trend (long)": (0.1, 0.5), "trend (medium)": (0.02, 0.7), "trend (short)": (0.005, 0.1)}
+# The least that a live change in each prior weighs in a cold-start list.
+LEAST = {name: weight for name, (_, weight) in TRENDS.items()} | {"popularity among light users": 0.5}
 FLOOR = 0.1  # Added to each faded count before its logarithm is taken.
 BUSIEST, SURGE = 100, 2  # An item is trending if it is among so many of late, with this many times its usual share.
 
