@@ -177,7 +177,7 @@ class Recommender(Stored, tag="recommender"):
         """A recommender for the catalog with changed rows or new ones at its end, without refitting."""
         uses_polars_threads("with_catalog")
         added = len(items) - len(self.data.items)
-        data = replace(self.data, items=items, histories=replace(self.data.histories, n_items=len(items)))
+        data = replace(self.data, items=items, histories=self.data.histories.changed(n_items=len(items)))
         scorer = self.scorer.with_catalog(items) or self.scorer
         if scorer is self.scorer and added and not isinstance(scorer, Widened):
             scorer = Widened(scorer, self.predictor, self.data)

@@ -25,6 +25,10 @@ class Stored:
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy sent to another process leaves the caches behind."""
+        return Stored.to_store(self)
+
+    def to_store(self) -> dict[str, Any]:
+        """The fields as a model file holds them, and as the class gets them back."""
         return {field.name: getattr(self, field.name) for field in fields(self)}  # type: ignore[arg-type]
 
     def is_sound(self) -> bool:

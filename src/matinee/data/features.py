@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from matinee.arrays import Floats, Ints
+from matinee.arrays import Floats, Ints, Mask
 from matinee.data.catalog import Catalog
 from matinee.data.encoders import ColumnEncoder
 from matinee.data.histories import Histories
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 RARE = 10  # A value of fewer rows is no more telling for that: a director's ten films beat an actor's two.
+GENERIC = 20  # A tag of this many times the mean number of rows, such as "independent film", is no reason.
 COHERENT = 1.25  # The least likeness among a tag's rows, against that among any tagged rows, for a reason to name it.
 
 
@@ -119,23 +120,20 @@ class Features(Stored, tag="features"):
     @cached_property
     def _telling(self) -> tuple[Sparse, Floats]:
         """The matrix, and how much each feature tells: nothing if it cannot be named, and more if it is rare."""
-        parts = (
-            one.vocabulary.get_column(
-                "is_coherent", default=pl.repeat(True, len(one.vocabulary), eager=True)
-            ).to_numpy()
-            & one.is_nameable
-            for one in self.encoders
-        )
-        worth = np.concatenate([np.zeros(0), *parts]) / np.log(RARE + np.diff(self.postings.indptr)) ** 2
+        holders = np.diff(self.postings.indptr)
+        worth = 1 / np.log(RARE + holders) ** 2
+        for at, encoder in enumerate(self.encoders):
+            own = self.groups == at
+            worth[own] *= _are_nameable(encoder, holders[own])
         return Sparse.of(self.matrix), worth.astype(np.float32)
 
     @cached_property
-    def _phrases(self) -> pl.Series:
+    def _phrases(self) -> list[str]:
         """Shape (features,)."""
         words = {
             one.name: _PREPOSITIONS.get(one.name.lower().removesuffix("s"), f"{one.name}: ") for one in self.encoders
         }
-        return "also " + self.names["column"].replace(words) + self.names["label"]
+        return ("also " + self.names["column"].replace(words) + self.names["label"]).to_list()
 
     def is_sound(self) -> bool:
         return bool(self.matrix.shape == (len(self.fingerprints), len(self.groups)))
@@ -153,6 +151,16 @@ def _is_tags(encoder: ColumnEncoder) -> bool:
     return (
         encoder.kind in ("list", "category") and _PREPOSITIONS.get(encoder.name.lower().removesuffix("s")) == "tagged "
     )
+
+
+def _are_nameable(encoder: ColumnEncoder, holders: Ints) -> Mask:
+    """Shape (the column's features,), as is `holders`, the number of rows that have each."""
+    nameable = np.full(len(holders), encoder.is_nameable)
+    if "is_coherent" in encoder.vocabulary:
+        nameable &= encoder.vocabulary["is_coherent"].to_numpy()
+    if _is_tags(encoder):
+        nameable &= holders * len(holders) <= GENERIC * holders.sum()
+    return nameable
 
 
 def _with_coherence(encoder: ColumnEncoder, tags: "csr_array", facts: "csr_array") -> ColumnEncoder:

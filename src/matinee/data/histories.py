@@ -1,7 +1,7 @@
 """What each of several people has done: the one input of every model."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, reduce
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from matinee.arrays import Floats, Ints, Mask
 from matinee.data.feedback import Feedback
+from matinee.data.packing import Packed, packable, packed
 from matinee.kernels import merging, parallel
 from matinee.kernels.sparse import NO_VALUES, Sparse
 from matinee.stored import Stored
@@ -27,6 +28,7 @@ COLUMNS = {
     "baskets": np.int32,
 }
 FOLDED = ("ratings", "amounts", "seen")  # The columns that `merge_repeats` takes.
+PACKABLE = ("ratings", "amounts", "times")
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,16 +38,19 @@ class Histories(Stored, tag="histories"):
     An entry is a pair of a user and an item, with its latest time and rating and its total amount. `timeline` has the
     events behind the pairs, in the same layout. Each column has shape (entries,), or is None where the log lacks it.
     Where a log has no times, its histories are in an order that carries no information.
+
+    In a loaded model the `PACKABLE` columns are still packed. Taking some histories unpacks only those, but reading
+    such a column as a whole gives the process a full-size copy of its own.
     """
 
     indptr: Ints
     items: Ints
     n_items: int
     feedback: Feedback
-    ratings: Floats | None = None  # On the feedback's scale, or its verdicts; NaN where unrated.
-    amounts: Floats | None = None  # Summed counts or event weights.
+    ratings: Floats | None = packable()  # noqa: RUF009  On the feedback's scale, or verdicts; NaN where unrated.
+    amounts: Floats | None = packable()  # noqa: RUF009  Summed counts or event weights.
     seen: Mask | None = None  # False for impressions; None if there are none.
-    times: Ints | None = None  # Seconds since 1970.
+    times: Ints | None = packable()  # noqa: RUF009  Seconds since 1970.
     rows: Ints | None = None  # Each history's user in the training data, or -1.
     names: Ints | None = None  # Positions in `feedback.names`, or -1. Read this and `baskets` from `timeline`.
     baskets: Ints | None = None  # Equal for the events of one order or visit; -1 where unknown.
@@ -82,6 +87,10 @@ class Histories(Stored, tag="histories"):
         return len(self.indptr) - 1
 
     @property
+    def is_timed(self) -> bool:
+        return self.held("times") is not None
+
+    @property
     def lengths(self) -> Ints:
         return self.indptr[1:] - self.indptr[:-1]
 
@@ -98,8 +107,8 @@ class Histories(Stored, tag="histories"):
     @cached_property
     def _events(self) -> "Histories":
         assert self.events is not None
-        return replace(
-            self.events, n_items=self.n_items, feedback=self.feedback, rows=self.rows, unordered=self.unordered
+        return self.events.changed(
+            n_items=self.n_items, feedback=self.feedback, rows=self.rows, unordered=self.unordered
         )
 
     def entries_of_events(self) -> Ints:
@@ -130,7 +139,7 @@ class Histories(Stored, tag="histories"):
         ratings, amounts, seen = (folded.get(name, np.zeros(0, COLUMNS[name])) for name in FOLDED)
         are_verdicts = not self.feedback.is_rated
         keep = merging.merge_repeats(self.indptr, self.items, ratings, amounts, seen, self.n_items, are_verdicts)
-        return replace(self, names=None, baskets=None, **folded)._where(keep, events=self)
+        return self.changed(names=None, baskets=None, **folded)._where(keep, events=self)
 
     @cached_property
     def strength(self) -> Floats:
@@ -222,7 +231,7 @@ class Histories(Stored, tag="histories"):
         """The same histories over another catalog, in which item i stands at `position[i]`, or is left out for -1."""
         events = None if self.events is None else self.events.renumbered(position, n_items)
         items = position[self.items].astype(np.int32, copy=False)
-        moved = replace(self, items=items, n_items=n_items, events=events)
+        moved = self.changed(items=items, n_items=n_items, events=events)
         return moved if items.min(initial=0) >= 0 else moved._where(items >= 0)
 
     def _where(self, keep: Mask, **changes: Any) -> "Histories":
@@ -240,9 +249,20 @@ class Histories(Stored, tag="histories"):
     def rated(self) -> "Histories":
         return self.where(~np.isnan(self.values))
 
-    def _with(self, indptr: Ints, pick: Callable[[NDArray[Any]], NDArray[Any]], **changes: Any) -> "Histories":
-        columns: dict[str, Any] = {name: pick(column) for name, column in self.columns().items()}
-        return replace(self, indptr=indptr, **columns, **changes)
+    def _with(self, indptr: Ints, pick: Callable[[Any], NDArray[Any]], **changes: Any) -> "Histories":
+        held = vars(self)
+        columns = {name: pick(held[name]) for name in COLUMNS if held[name] is not None}
+        return self.changed(indptr=indptr, **columns, **changes)
+
+    def changed(self, **changes: Any) -> "Histories":
+        """As `dataclasses.replace`, but quicker, and without unpacking a column."""
+        held, copy = vars(self), object.__new__(Histories)
+        vars(copy).update({name: held[name] for name in self.__dataclass_fields__}, **changes)
+        return copy
+
+    def held(self, name: str) -> NDArray[Any] | Packed | None:
+        """A column to index, without unpacking the rest of it."""
+        return vars(self)[name]  # type: ignore[no-any-return]
 
     def columns(self) -> dict[str, Any]:
         """The arrays that hold one value an entry."""
@@ -255,11 +275,15 @@ class Histories(Stored, tag="histories"):
         blank = {"ratings": np.nan, "amounts": not self.feedback.is_rated, "seen": True, "names": -1, "baskets": -1}
         return np.full(len(self.items), blank[name], COLUMNS[name])
 
+    def to_store(self) -> dict[str, Any]:
+        held = vars(self.changed())
+        return held | {name: packed(held[name]) for name in PACKABLE if held[name] is not None}
+
     def is_sound(self) -> bool:
         return bool(
             self.indptr[0] == 0
             and (self.lengths >= 0).all()
-            and all(len(column) == self.indptr[-1] for column in self.columns().values())
+            and all(len(column) == self.indptr[-1] for column in map(self.held, COLUMNS) if column is not None)
             and (not len(self.items) or self.items.view(np.uint32).max() < self.n_items)
             and (self.events is None or len(self.events) == len(self))
         )

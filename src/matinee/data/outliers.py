@@ -88,7 +88,7 @@ def _waves(histories: Histories) -> tuple[Mask, Ints]:
         return excess, np.flatnonzero(is_target)
     typical = np.median(lengths[lengths > 1]) if lengths.max() > 1 else 1
     users = np.flatnonzero((lengths > 0) & (lengths <= max(1, typical // 10)))
-    light = replace(histories, events=None)[users]
+    light = histories.changed(events=None)[users]
     crowds = np.bincount(light.items, minlength=size)
     if crowds.max() <= WAVE_SLACK or len(light.items) == len(histories.items):
         return excess, np.flatnonzero(is_target)
@@ -111,13 +111,14 @@ def _waves(histories: Histories) -> tuple[Mask, Ints]:
 
 def _without_strays(histories: Histories) -> tuple[Histories, int]:
     """A few times after a silence longer than the log itself would make everything else look old."""
-    times = histories.timeline.times
-    if times is None or len(times) * LATE_SHARE < 1:
+    events = histories.timeline
+    if (times := events.held("times")) is None or len(times) * LATE_SHARE < 1:
         return histories, 0
     start, bulk = np.quantile(times[:: len(times) // 100_000 + 1], [LATE_SHARE, 1 - LATE_SHARE], method="lower")
     silence = max(bulk - start, LATE_GAP)
-    if times.max() - bulk <= silence:
+    if times[events.indptr[1:][events.lengths > 0] - 1].max() - bulk <= silence:  # Each history's last is its latest.
         return histories, 0
+    times = times[:]
     last = np.unique(times[times >= bulk])
     if not (gaps := np.diff(last) > silence).any():
         return histories, 0

@@ -36,7 +36,7 @@ def history_now(data: Dataset, user: str, rows: list[int], events: list[StoredEv
             entries.append(data.feedback.entry(position, Event(item, *said, timestamp)))
     history = data.history(user, entries, stored=timeline) if entries else net_of_returns(timeline.merged())
     # Times have set the order. A model that was fitted without any has no other use for them.
-    return _untimed(history) if data.histories.times is None else history
+    return history if data.histories.is_timed else _untimed(history)
 
 
 def _untimed(history: Histories) -> Histories:

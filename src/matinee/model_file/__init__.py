@@ -6,7 +6,6 @@ import mmap
 import os
 import struct
 from collections.abc import Callable
-from dataclasses import fields
 from pathlib import Path
 from typing import IO, Any
 
@@ -66,7 +65,7 @@ class _Writer:
             case dict():
                 return {"dict": {key: self.describe(part) for key, part in value.items()}}
             case Stored():
-                held = {field.name: self.describe(getattr(value, field.name)) for field in fields(value)}  # type: ignore[arg-type]
+                held = {name: self.describe(part) for name, part in value.to_store().items()}
                 self.remember(value, {"same": self.objects})  # Objects are numbered as they end.
                 self.objects += 1
                 return {"object": [value.tag, held]}

@@ -54,9 +54,9 @@ class ItemFacts:
     def _recent_counts(self) -> Floats:
         """Shape (items,): the users who welcomed each in the latest part of the log."""
         histories = self.data.trusted.histories
-        if histories.times is None or not len(histories.times):
+        if (times := histories.held("times")) is None or not len(times):
             return np.zeros(histories.n_items)
-        since = np.quantile(histories.times[:: len(histories.times) // 100_000 + 1], 1 - LATELY)
+        since = np.quantile(times[:: len(times) // 100_000 + 1], 1 - LATELY)
 
         def count(part: Histories) -> Floats:
             assert part.times is not None
