@@ -5,8 +5,6 @@ import re
 from collections.abc import Iterator
 from typing import Any, get_args
 
-from typer.main import get_command
-
 import matinee
 from matinee.cli import application
 from matinee.models.registry import MODELS, model_class
@@ -64,14 +62,12 @@ def model(name: str) -> Iterator[str]:
 def option(parameter: Any) -> tuple[str, str]:
     is_argument = parameter.param_type_name == "argument"
     words = [(parameter.metavar or parameter.name).upper()] if is_argument else [*parameter.opts, parameter.metavar]
-    has_default = parameter.default not in (None, False) and not parameter.required
-    return f"`{' '.join(filter(None, words))}`", (
-        parameter.help or ""
-    ) + f" Default: {parameter.default}." * has_default
+    has_default = not parameter.required and parameter.default not in (None, False)
+    return f"`{' '.join(filter(None, words))}`", parameter.help + f" Default: {parameter.default}." * has_default
 
 
 def is_reading(parameter: Any) -> bool:
-    return getattr(parameter, "rich_help_panel", None) == "Reading"
+    return getattr(parameter, "panel", None) == "Reading"
 
 
 def command(name: str, declared: Any) -> Iterator[str]:
@@ -103,7 +99,7 @@ def page() -> Iterator[str]:
     for name in MODELS:
         yield from model(name)
     yield "## Commands"
-    commands = get_command(application())
+    commands = application()
     yield from command("matinee", commands)
     yield "### Reading options"
     yield table(("Option", "Meaning"), *(option(one) for one in commands.commands["fit"].params if is_reading(one)))

@@ -1,4 +1,5 @@
 import mmap
+import os
 from dataclasses import replace
 
 import numpy as np
@@ -91,11 +92,20 @@ def test_a_reader_survives_a_copy_over_its_file(rec, path):
     assert_frame_equal(loaded.recommend_all(), rec.recommend_all())
 
 
-def test_a_new_file_is_private_and_an_old_one_keeps_its_permissions(rec, path):
+def test_a_new_file_is_private_and_stays_shared_with_its_group(rec, path):
     assert path.stat().st_mode & 0o777 == 0o600
+    owner, group = (54321, 54321) if os.geteuid() == 0 else (os.geteuid(), max([*os.getgroups(), os.getegid()]))
+    os.chown(path, owner, group)
     path.chmod(0o640)
     rec.save(path)
-    assert path.stat().st_mode & 0o777 == 0o640
+    assert (path.stat().st_mode & 0o777, path.stat().st_uid, path.stat().st_gid) == (0o640, owner, group)
+
+
+def test_a_file_that_all_could_read_is_replaced_by_a_private_one(rec, path):
+    path.chmod(0o644)
+    with pytest.warns(matinee.MatineeWarning, match="for its owner alone"):
+        rec.save(path)
+    assert path.stat().st_mode & 0o777 == 0o600
 
 
 def test_paths_that_cannot_work_are_named(rec, tmp_path):

@@ -8,14 +8,17 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-import typer
+import click
 
 from matinee import progress
+from matinee.cli.declaring import Group, command
 from matinee.cli.output import Terminal, say
 from matinee.cli.reading_options import with_embed_model
 from matinee.errors import MatineeError
 
-# For each panel of the help: its commands, and the module that has each as a function, or as a group called `app`.
+INTERRUPTED = 130  # The exit status after Ctrl-C, as shells give it.
+SUMMARY = "From a ratings file to a measured, explained and served recommender."
+# For each panel of the help: its commands, and the module that has a function or a `Group` of that name.
 PANELS = {
     "Start": {"demo": "demo", "inspect": "inspect", "fit": "fit"},
     "Ask": dict.fromkeys(["recommend", "home", "recommend-group", "similar", "predict", "search", "info"], "ask"),
@@ -25,23 +28,16 @@ PANELS = {
 }
 
 
-def application(wanted: str | None = None) -> typer.Typer:
+def application(wanted: str | None = None) -> Group:
     """With only the `wanted` command if there is one, since declaring the others takes time."""
-    app = typer.Typer(
-        name="matinee",
-        help="From a ratings file to a measured, explained and served recommender.",
-        callback=lambda: None,  # Keeps a lone command a subcommand.
-        add_completion=False,
-        pretty_exceptions_enable=False,
-        context_settings={"help_option_names": ["-h", "--help"]},
-    )
+    app = Group("matinee", help=SUMMARY, context_settings={"help_option_names": ["-h", "--help"]})
+    click.version_option(package_name="matinee", message="%(prog)s %(version)s")(app)
     commands = [(panel, name, home) for panel, homes in PANELS.items() for name, home in homes.items()]
-    for panel, name, home in [command for command in commands if command[1] == wanted] or commands:
-        module = import_module(f"matinee.cli.{home}")
-        if command := getattr(module, name.replace("-", "_"), None):
-            app.command(name, rich_help_panel=panel)(command)
-        else:
-            app.add_typer(module.app, name=name, rich_help_panel=panel)
+    for panel, name, home in [one for one in commands if one[1] == wanted] or commands:
+        found = getattr(import_module(f"matinee.cli.{home}"), name.replace("-", "_"))
+        declared = found if isinstance(found, Group) else command(found)
+        declared.panel = panel
+        app.add_command(declared)
     return app
 
 
@@ -57,7 +53,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
             return application(arguments[0])(arguments, prog_name="matinee", standalone_mode=False) or 0
     except MatineeError as error:
         message = str(error)
-    except typer.TyperException as error:
+    except click.Abort as error:
+        if isinstance(error.__cause__, EOFError):  # Click takes it for the end of a prompt, and there is none.
+            raise error.__cause__ from None
+        return INTERRUPTED
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        return 2
+    except click.ClickException as error:
         message = error.format_message()
     except OSError as error:  # Such as a full disk behind standard output.
         message = str(error)

@@ -4,12 +4,11 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
-
 import matinee
+from matinee.cli.declaring import Argument, Option
 from matinee.cli.events import Events
 from matinee.cli.list_options import Exclude, ListOptions, Offset, Person, Rate, Why, announce
-from matinee.cli.options import Json, Length, ModelFile, Where, check_output, with_option_groups
+from matinee.cli.options import Json, Length, ModelFile, Where, check_output
 from matinee.cli.output import printable, say, show, show_json
 from matinee.cli.reading_options import ItemColumn, TimeColumn, TimeFormat, UserColumn
 from matinee.cli.starting import put_off_numpy_tools
@@ -27,7 +26,6 @@ def opened(model: Path, events: str | None) -> "AbstractContextManager[Recommend
     return applied(model, events)
 
 
-@with_option_groups
 def recommend(
     model: ModelFile, person: Person, asked: ListOptions, n: Length = 10, events: Events = None, as_json: Json = False
 ) -> None:
@@ -36,10 +34,9 @@ def recommend(
         show(rec.recommend(n=n, history=person.find(rec), **asked.announced(rec)), as_json)
 
 
-@with_option_groups
 def recommend_group(
     model: ModelFile,
-    members: Annotated[list[str], Argument(help="Users, and files such as Letterboxd exports.", show_default=False)],
+    members: Annotated[list[str], Argument(help="Users, and files such as Letterboxd exports.")],
     asked: ListOptions,
     rate: Rate = None,
     n: Length = 10,
@@ -52,7 +49,6 @@ def recommend_group(
         show(rec.recommend_group(people, n, **asked.announced(rec)), as_json)
 
 
-@with_option_groups
 def home(
     model: ModelFile, person: Person, asked: ListOptions, n: Length = 10, events: Events = None, as_json: Json = False
 ) -> None:
@@ -69,7 +65,7 @@ def home(
 
 def similar(
     model: ModelFile,
-    items: Annotated[list[str] | None, Argument(help="Ids or titles.", show_default=False)] = None,
+    items: Annotated[list[str] | None, Argument(help="Ids or titles.")] = None,
     user: Annotated[str | None, Option(metavar="ID", help="List users like this one instead.")] = None,
     n: Length = 10,
     where: Where = None,
@@ -98,7 +94,7 @@ def similar(
 
 def predict(
     model: ModelFile,
-    pairs: Annotated[str, Argument(help="A file of users and items; - is standard input.", show_default=False)],
+    pairs: Annotated[str, Argument(help="A file of users and items; - is standard input.")],
     output: Annotated[Path | None, Option("-o", "--output", metavar="FILE", help="A .csv or .parquet file.")] = None,
     user_column: UserColumn = None,
     item_column: ItemColumn = None,
@@ -123,7 +119,7 @@ def predict(
 
 def search(
     model: ModelFile,
-    text: Annotated[str, Argument(help="A title or part of one; typos are fine.", show_default=False)],
+    text: Annotated[str, Argument(help="A title or part of one; typos are fine.")],
     n: Length = 10,
     where: Where = None,
     events: Events = None,

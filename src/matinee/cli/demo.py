@@ -4,9 +4,8 @@ import shlex
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
-
 from matinee.cli import serve as serving
+from matinee.cli.declaring import Argument, Option
 from matinee.cli.fit import fit_and_save
 from matinee.cli.options import chosen_model
 from matinee.cli.output import say, show

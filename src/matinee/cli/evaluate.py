@@ -6,11 +6,10 @@ from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
-
+from matinee.cli.declaring import Option
 from matinee.cli.events import Events
 from matinee.cli.fit import model_at, read_with_store
-from matinee.cli.options import Json, ModelName, Report, Settings, assignments, check_output, with_option_groups
+from matinee.cli.options import Json, ModelName, Report, Settings, assignments, check_output
 from matinee.cli.output import printable, say, show_json
 from matinee.cli.reading_options import Source
 from matinee.errors import MatineeError
@@ -25,7 +24,7 @@ if TYPE_CHECKING:
 
 
 def testing(help: str, metavar: str | None, *names: str) -> Any:
-    return Option(*names, help=help, metavar=metavar, rich_help_panel="Testing")
+    return Option(*names, help=help, metavar=metavar, panel="Testing")
 
 
 SPLITS = "replay (the default with times), time, random, k-fold, leave-one-out, leave-last-out, new-users, new-items"
@@ -113,7 +112,6 @@ class TestedSource(Source):
         return {name: value for name, value in asdict(self).items() if name in kind.__dataclass_fields__}
 
 
-@with_option_groups
 def evaluate(
     source: TestedSource,
     models: Models = None,
@@ -153,7 +151,6 @@ def evaluate(
     _write_report(result, report, by=by or [])
 
 
-@with_option_groups
 def tune(
     source: TestedSource,
     model: ModelName = DEFAULT,

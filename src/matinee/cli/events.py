@@ -3,8 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option, Typer
-
+from matinee.cli.declaring import Argument, Group, Option, command
 from matinee.cli.output import say
 from matinee.words import counted
 
@@ -17,12 +16,9 @@ Events = Annotated[
         show_default="$MATINEE_EVENTS, or the one beside the model",
     ),
 ]
-Store = Annotated[str, Argument(metavar="STORE", help="A file or a postgresql:// URL.", show_default=False)]
-
-app = Typer(help="Back up, restore or move an event store.", no_args_is_help=True)
+Store = Annotated[str, Argument(metavar="STORE", help="A file or a postgresql:// URL.")]
 
 
-@app.command()
 def backup(store: Store, file: Annotated[Path, Argument(help="The SQLite file to write.")]) -> None:
     """Copy a store, even one in use, to one file."""
     from matinee.events import copying
@@ -30,7 +26,6 @@ def backup(store: Store, file: Annotated[Path, Argument(help="The SQLite file to
     say(f"Backed up {counted(copying.back_up(store, file), 'event')} to {file}.")
 
 
-@app.command()
 def restore(
     backup: Annotated[str, Argument(help="A backup: a file, or the URL of a database that was restored from one.")],
     store: Store,
@@ -38,11 +33,10 @@ def restore(
     """Put a store back as it was at a backup. Users who were erased since stay erased."""
     from matinee.events import copying
 
-    events, erasures = copying.restore(backup, store)
-    say(f"Restored {counted(events, 'event')} and repeated {counted(erasures, 'later erasure')}. Restart the servers.")
+    count, erasures = copying.restore(backup, store)
+    say(f"Restored {counted(count, 'event')} and repeated {counted(erasures, 'later erasure')}. Restart the servers.")
 
 
-@app.command()
 def move(
     store: Store, to: Annotated[str, Argument(metavar="TO", help="An empty database's URL, or a new file.")]
 ) -> None:
@@ -51,3 +45,6 @@ def move(
 
     say(f"Moved {counted(copying.move(store, to), 'event')}. Serve with --events and the new store.")
     say("Then remove the old one, which later erasures will not reach.")
+
+
+events = Group("events", list(map(command, [backup, restore, move])), help="Back up, restore or move an event store.")

@@ -3,25 +3,21 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
-
 from matinee.cli.ask import opened
+from matinee.cli.declaring import Argument, Option
 from matinee.cli.events import Events
 from matinee.cli.list_options import ListOptions
-from matinee.cli.options import Length, ModelFile, check_output, with_option_groups
+from matinee.cli.options import Length, ModelFile, check_output
 from matinee.cli.output import say
 
 
-@with_option_groups
 def export(
     model: ModelFile,
-    destination: Annotated[
-        str, Argument(help="A .sqlite, .parquet or .csv file, or a redis:// URL.", show_default=False)
-    ],
+    destination: Annotated[str, Argument(help="A .sqlite, .parquet or .csv file, or a redis:// URL.")],
     asked: ListOptions,
     n: Length = 10,
     events: Events = None,
-    titles: Annotated[bool, Option(help="Put titles beside the ids.")] = True,
+    titles: Annotated[bool, Option("--titles/--no-titles", help="Put titles beside the ids.")] = True,
 ) -> None:
     """Precompute every user's list and every item's neighbors into a lookup table."""
     from matinee.export import export

@@ -6,11 +6,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Exit, Option
+from click.exceptions import Exit
 
 import matinee
+from matinee.cli.declaring import Option
 from matinee.cli.events import Events
-from matinee.cli.options import Json, ModelFile, ModelName, Settings, check_output, chosen_model, with_option_groups
+from matinee.cli.options import Json, ModelFile, ModelName, Settings, check_output, chosen_model
 from matinee.cli.output import say, show_json
 from matinee.cli.reading_options import Source
 from matinee.errors import MatineeError
@@ -29,7 +30,6 @@ IfBetter = Annotated[
 ]
 
 
-@with_option_groups
 def fit(
     source: Source,
     output: Annotated[Path, Option("-o", "--output", metavar="MODEL", help="Where to write the model.")],
@@ -122,7 +122,7 @@ def previous_of(model: Path) -> Path:
 
 def _copy(source: Path, target: Path) -> None:
     with replacing(target, private=True) as draft:
-        shutil.copy(source, draft)
+        shutil.copyfile(source, draft)
 
 
 def rollback(model: ModelFile) -> None:
@@ -134,6 +134,6 @@ def rollback(model: ModelFile) -> None:
         previous.replace(model)
     else:
         with replacing(previous, private=True) as draft:
-            shutil.copy(model, draft)
+            shutil.copyfile(model, draft)
             _copy(previous, model)
     say(f"{model} is the previous model again, with {users:,} users. Run this once more to undo it.")

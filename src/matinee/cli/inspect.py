@@ -2,7 +2,7 @@ import sys
 from typing import TYPE_CHECKING
 
 import matinee
-from matinee.cli.options import Json, Report, with_option_groups
+from matinee.cli.options import Json, Report
 from matinee.cli.output import printable, say, show, show_json
 from matinee.cli.reading_options import Source
 
@@ -15,7 +15,6 @@ BAR = 30  # Characters.
 MOST_ROWS = 20
 
 
-@with_option_groups
 def inspect(source: Source, report: Report = None, as_json: Json = False) -> None:
     """Describe a log before you fit it."""
     source.protect(report)

@@ -4,9 +4,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
-
 from matinee import progress
+from matinee.cli.declaring import Option
 from matinee.cli.options import Diversity, IncludeSeen, Novelty, Where
 
 if TYPE_CHECKING:

@@ -1,22 +1,17 @@
 """Arguments and options that several commands share."""
 
-import functools
-import inspect
 import os
-from collections.abc import Callable
-from dataclasses import fields, is_dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
-
+from matinee.cli.declaring import Argument, Option
 from matinee.errors import MatineeError
 from matinee.models.registry import DEFAULT, MODELS
 
 if TYPE_CHECKING:
     from matinee.models.base import Model
 
-ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file written by `matinee fit`.", show_default=False)]
+ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file written by `matinee fit`.")]
 ModelName = Annotated[str, Option("--model", metavar="NAME", help=f"One of {', '.join(MODELS)}, or an installed one.")]
 Settings = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting of the model.")]
 Length = Annotated[int, Option("-n", help="How many to list.")]
@@ -48,27 +43,6 @@ def _files_read(source: Path) -> list[Path]:
     files = files_in(source)[1]
     known = [file for file in files if any(usual.fullmatch(file.base) for usual in (LOGS, ITEMS, USERS))]
     return [file.path for file in known or files if file.path]
-
-
-def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
-    """Make each field of a command's dataclass parameters an argument or option, and pass it the dataclasses."""
-    declared = inspect.signature(command).parameters.values()
-    groups: dict[str, Any] = {one.name: one.annotation for one in declared if is_dataclass(one.annotation)}
-
-    @functools.wraps(command)
-    def run(**options: Any) -> None:
-        for name, kind in groups.items():
-            options[name] = kind(**{field.name: options.pop(field.name) for field in fields(kind)})
-        command(**options)
-
-    parameters = [
-        part.replace(kind=part.KEYWORD_ONLY)
-        for one in declared
-        for part in (inspect.signature(one.annotation).parameters.values() if one.name in groups else [one])
-    ]
-    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    run.__annotations__ = {one.name: one.annotation for one in parameters}
-    return run
 
 
 def assignments(texts: list[str] | None, option: str) -> dict[str, str]:

@@ -6,8 +6,7 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
-
+from matinee.cli.declaring import Argument, Option
 from matinee.cli.options import check_output
 
 if TYPE_CHECKING:
@@ -15,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def reading(help: str, metavar: str | None = None) -> Any:
-    return Option(help=help, metavar=metavar, rich_help_panel="Reading", show_default=False)
+    return Option(help=help, metavar=metavar, panel="Reading")
 
 
 UserColumn = Annotated[str | None, reading("The column of user ids.", "NAME")]
@@ -69,7 +68,7 @@ class Source:
 
 
 def with_embed_model(arguments: Sequence[str]) -> list[str]:
-    """`--embed NAME` as `--embed-model NAME`, since Typer has no option whose value may be left out."""
+    """`--embed NAME` as `--embed-model NAME`, where the next word is a model and not a log."""
     words = list(arguments)
     for at, (word, after) in enumerate(zip(arguments, [*arguments[1:], ""], strict=False)):
         is_on_hub = re.fullmatch(r"\w[\w.-]*/[\w.-]+", after) and not Path(after).parent.exists()

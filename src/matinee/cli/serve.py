@@ -2,8 +2,9 @@
 
 from typing import Annotated
 
-from typer import Argument, Option
+from click import FloatRange, IntRange
 
+from matinee.cli.declaring import Argument, Option
 from matinee.errors import MatineeError
 
 
@@ -13,11 +14,10 @@ def serve(
         Argument(
             metavar="MODEL...",
             help="A model file, several to test against each other, or a SQLite or Redis lookup table.",
-            show_default=False,
         ),
     ],
     host: Annotated[str, Option(help="The address to listen on. Beyond loopback, set MATINEE_TOKEN.")] = "127.0.0.1",
-    port: Annotated[int, Option(min=0, max=65535, help="The port to listen on; 0 takes a free one.")] = 8000,
+    port: Annotated[int, Option(type=IntRange(0, 65535), help="The port to listen on; 0 takes a free one.")] = 8000,
     events: Annotated[
         str | None,
         Option(
@@ -27,7 +27,7 @@ def serve(
         ),
     ] = None,
     workers: Annotated[
-        int | None, Option(min=1, max=256, metavar="N", help="Processes.", show_default="one a core, up to 4")
+        int | None, Option(type=IntRange(1, 256), metavar="N", help="Processes.", show_default="one a core, up to 4")
     ] = None,
     where: Annotated[
         list[str] | None, Option(metavar="CONDITION", help="List only such items, on every route. Repeat it for more.")
@@ -36,12 +36,14 @@ def serve(
         str | None, Option(metavar="SHARES", help="Each model's share of users, such as 90,10.", show_default="even")
     ] = None,
     explore: Annotated[
-        float, Option(min=0, max=1, metavar="SHARE", help="The share of a logged list's slots for new items.")
+        float, Option(type=FloatRange(0, 1), metavar="SHARE", help="The share of a logged list's slots for new items.")
     ] = 0.0,
     posters: Annotated[
         str | None, Option(metavar="COLUMN", help="A catalog column of image URLs, for the page to load.")
     ] = None,
-    keep_lists: Annotated[int, Option(min=1, metavar="N", help="How many logged lists to keep.")] = 1_000_000,
+    keep_lists: Annotated[
+        int, Option(type=IntRange(1), metavar="N", help="How many logged lists to keep.")
+    ] = 1_000_000,
 ) -> None:
     """Serve an HTTP API and a web page, and take live feedback."""
     from matinee.server.deployment import Rules

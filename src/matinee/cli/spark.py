@@ -7,30 +7,21 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, ClassVar
 
-import typer
-from typer import Argument, Option
+from click import IntRange
 
+from matinee.cli.declaring import Argument, Group, Option, command
 from matinee.cli.events import Events
 from matinee.cli.fit import model_at
 from matinee.cli.list_options import ListOptions
-from matinee.cli.options import Json, Length, ModelFile, Settings, assignments, check_output, with_option_groups
+from matinee.cli.options import Json, Length, ModelFile, Settings, assignments, check_output
 from matinee.cli.output import say, show_json
-from matinee.cli.reading_options import (
-    ItemColumn,
-    RatingColumn,
-    Source,
-    TimeColumn,
-    TimeFormat,
-    UserColumn,
-)
+from matinee.cli.reading_options import ItemColumn, RatingColumn, Source, TimeColumn, TimeFormat, UserColumn
 from matinee.models.registry import DEFAULT
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
-app = typer.Typer(help="Train and score on a Spark cluster.", no_args_is_help=True)
-
-PARQUET = Argument(metavar="PARQUET", help="The log, where the executors can read it.", show_default=False)
+PARQUET = Argument(metavar="PARQUET", help="The log, where the executors can read it.")
 Master = Annotated[str | None, Option(metavar="URL", help="Such as spark://HOST:7077, yarn or 'local[*]'.")]
 Conf = Annotated[list[str] | None, Option(metavar="KEY=VALUE", help="A Spark property.")]
 
@@ -50,13 +41,11 @@ def opened(paths: list[str], master: str | None, conf: list[str] | None) -> Iter
     from matinee.spark.sessions import plain_errors, session
 
     warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")  # No pandas frame is used.
-    spark = session(master, assignments(conf, "--conf"))
+    cluster = session(master, assignments(conf, "--conf"))
     with plain_errors():
-        yield spark.read.parquet(*paths)
+        yield cluster.read.parquet(*paths)
 
 
-@app.command()
-@with_option_groups
 def fit(
     source: ClusterSource,
     output: Annotated[Path, Option("-o", "--output", metavar="MODEL", help="Where the driver writes the model.")],
@@ -66,9 +55,10 @@ def fit(
     ] = None,
     settings: Settings = None,
     sample: Annotated[
-        int | None, Option(min=1, metavar="USERS", help=f"Fit on the driver, on so many users; by default {DEFAULT}.")
+        int | None,
+        Option(type=IntRange(1), metavar="USERS", help=f"Fit on the driver, on so many users; by default {DEFAULT}."),
     ] = None,
-    shards: Annotated[int | None, Option(min=1, metavar="N", help="How many tasks share the users.")] = None,
+    shards: Annotated[int | None, Option(type=IntRange(1), metavar="N", help="How many tasks share the users.")] = None,
     events: Events = None,
     conf: Conf = None,
     as_json: Json = False,
@@ -95,17 +85,15 @@ def fit(
         show_json(fitted.info())
 
 
-@app.command()
-@with_option_groups
 def export(
     parquet: Annotated[str, PARQUET],
     model: ModelFile,
-    destination: Annotated[str, Argument(help="A new folder for Parquet, or a redis:// URL.", show_default=False)],
+    destination: Annotated[str, Argument(help="A new folder for Parquet, or a redis:// URL.")],
     asked: ListOptions,
     master: Master = None,
     n: Length = 10,
     events: Events = None,
-    titles: Annotated[bool, Option(help="In Redis, put titles beside the ids.")] = True,
+    titles: Annotated[bool, Option("--titles/--no-titles", help="In Redis, put titles beside the ids.")] = True,
     user_column: UserColumn = None,
     item_column: ItemColumn = None,
     rating_column: RatingColumn = None,
@@ -127,3 +115,6 @@ def export(
             rating_column=rating_column, time_column=time_column, time_format=time_format, **options,
         )  # fmt: skip
     say(f"Wrote every user's list to {place}.")
+
+
+spark = Group("spark", [command(fit), command(export)], help="Train and score on a Spark cluster.")

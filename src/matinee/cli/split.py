@@ -3,10 +3,8 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Option
-
 import matinee
-from matinee.cli.options import with_option_groups
+from matinee.cli.declaring import Option
 from matinee.cli.output import say
 from matinee.cli.reading_options import Source
 from matinee.errors import MatineeError
@@ -20,7 +18,6 @@ if TYPE_CHECKING:
 SPLITS = "time (the default with times), random, leave-one-out, leave-last-out, new-users or new-items."
 
 
-@with_option_groups
 def split(
     source: Source,
     train: Annotated[Path, Option(metavar="FILE", help="Where the training rows go: a .csv or .parquet file.")],

@@ -4,14 +4,13 @@ from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
-
+from matinee.cli.declaring import Argument, Option
 from matinee.cli.options import Json, check_output
 from matinee.cli.output import printable, say, show_json
 
 
 def stats(
-    store: Annotated[str, Argument(help="An event store: its file, or a postgresql:// URL.", show_default=False)],
+    store: Annotated[str, Argument(help="An event store: its file, or a postgresql:// URL.")],
     report: Annotated[Path | None, Option(metavar="FILE.html", help="Also write a report with charts.")] = None,
     as_json: Json = False,
 ) -> None:

@@ -75,7 +75,7 @@ class _Writer:
 
 
 def write(value: Stored, path: str | os.PathLike[str]) -> None:
-    """A new file is for its owner alone, since it holds every user's history."""
+    """The file is private, since it holds every user's history."""
     with replacing(path, private=True) as draft, draft.open("wb") as file:
         file.write(bytes(PREAMBLE.size))
         writer = _Writer(file)
