@@ -4,13 +4,12 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Unpack
+from typing import Any, Unpack
 
 import numpy as np
 import polars as pl
 
 from matinee import model_file, progress
-from matinee.arrays import Floats, Ints, Mask
 from matinee.data.catalog import Catalog
 from matinee.data.dataset import Dataset
 from matinee.data.series import Series
@@ -28,7 +27,7 @@ from matinee.query.history import GivenHistory
 from matinee.query.items import ItemFinder, Several
 from matinee.query.members import members_of
 from matinee.query.options import Options
-from matinee.query.users import FittedUsers, Users
+from matinee.query.users import FittedUsers
 from matinee.ranking.items import ItemFacts
 from matinee.ranking.ranker import Ranker
 from matinee.stored import Stored
@@ -62,14 +61,6 @@ def load(path: str | os.PathLike[str], *, mapped: bool = False) -> "Recommender"
     if not isinstance(loaded := model_file.read(path, mapped=mapped), Recommender):
         raise MatineeError(f"{path} does not hold a recommender")
     return loaded
-
-
-class Overlay(NamedTuple):
-    """What a server or an event store lays over a fitted model. None of it is saved."""
-
-    offered: Mask | None = None  # Shape (items,): the only ones that any answer may hold.
-    users: Users | None = None
-    activity: Floats | None = None  # Shape (items,): the users who welcomed each since the fit.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -135,8 +126,8 @@ class Recommender(Stored, tag="recommender"):
         why: bool = False,
     ) -> pl.DataFrame:
         """The `n` items most like one or several, given by id or title; with `include_self`, those come first."""
-        options: dict[str, Any] = {"where": where, "exclude": exclude, "offset": offset, "why": why}
-        return self.answers.similar(item, n, include_self=include_self, **options).frame()
+        query = self.answers.query(n=n, where=where, exclude=exclude, offset=offset, why=why)
+        return self.answers.similar(item, query, include_self).frame()
 
     def similar_batches(self, n: int = 10, *, where: Several = None) -> Iterator[pl.DataFrame]:
         """Every item's neighbors in bounded memory: frames of `of`, `rank`, `item` and `score`."""
@@ -182,29 +173,15 @@ class Recommender(Stored, tag="recommender"):
         if scorer is self.scorer and added and not isinstance(scorer, Widened):
             scorer = Widened(scorer, self.predictor, self.data)
         popularity, series = self.popularity.with_catalog(items), self.series and self.series.with_catalog(items)
-        offered, users, activity = self._overlay
-        overlay = Overlay(
-            None if offered is None else np.pad(offered, (0, added), constant_values=True),
-            users,
-            None if activity is None else np.pad(activity, (0, added)),
-        )
-        return self._copy(overlay, (), data=data, scorer=scorer, popularity=popularity, series=series)
+        changed = replace(self, data=data, scorer=scorer, popularity=popularity, series=series)
+        answers = changed.answers.restricted(np.pad(self.ranker.offered, (0, added), constant_values=True))
+        users = answers.users if isinstance(self.answers.users, FittedUsers) else self.answers.users
+        return changed.with_answers(replace(answers, users=users))
 
-    def restricted(self, offered: Mask) -> "Recommender":
-        """A recommender whose every answer holds only the marked items. A history may still name any."""
-        return self._copy(self._overlay._replace(offered=offered & self.finder.everything), ("_facts",))
-
-    def with_users(self, users: Users) -> "Recommender":
-        """A recommender that looks every user's history up in `users`, such as those of an event store."""
-        return self._copy(self._overlay._replace(users=users), ("_facts", "finder"))
-
-    def with_activity(self, items: Ints, times: Ints) -> "Recommender":
-        """A recommender whose popularity and trends count one more user for each of `items`, at these times."""
-        before = self._overlay.activity
-        activity = np.bincount(items, minlength=len(self.data.items)) + (0.0 if before is None else before)
-        scorer, popularity = (one.with_activity(items, times) for one in (self.scorer, self.popularity))
-        overlay = self._overlay._replace(activity=activity)
-        return self._copy(overlay, ("_facts", "finder"), scorer=scorer, popularity=popularity)
+    def with_answers(self, answers: Answers) -> "Recommender":
+        """The same fit under a server's or an event store's changes to its `answers`, which are never saved."""
+        vars(copy := replace(self))["answers"] = answers
+        return copy
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one file that holds everything. An existing file is replaced whole or not at all."""
@@ -238,32 +215,19 @@ class Recommender(Stored, tag="recommender"):
     @cached_property
     def answers(self) -> Answers:
         """The same questions, answered in positions and plain values."""
-        _, users, activity = self._overlay
-        return Answers(self.ranker, self.finder, FittedUsers(self.data) if users is None else users, activity)
+        data, finder = self.data, ItemFinder(self.data.items)
+        facts, repeats = ItemFacts(self.scorer, self.popularity.scores, data, self.baseline), self.repeats or Repeats()
+        ranker = Ranker(self.scorer, self.popularity, data, self.series, repeats, facts, finder.everything)
+        return Answers(ranker, finder, FittedUsers(data))
 
-    @cached_property
+    @property
     def finder(self) -> ItemFinder:
-        return ItemFinder(self.data.items, self._overlay.offered)
+        return self.answers.finder
 
-    @cached_property
+    @property
     def ranker(self) -> Ranker:
-        repeats, offered = self.repeats or Repeats(), self.finder.everything
-        return Ranker(self.scorer, self.popularity, self.data, self.series, repeats, self._facts, offered)
+        return self.answers.ranker
 
     @property
     def predictor(self) -> Predictor:
         return self.ranker.predictor
-
-    @cached_property
-    def _facts(self) -> ItemFacts:
-        return ItemFacts(self.scorer, self.popularity.scores, self.data, self.baseline)
-
-    @cached_property
-    def _overlay(self) -> Overlay:
-        return Overlay()
-
-    def _copy(self, overlay: Overlay, kept: tuple[str, ...], **changes: Any) -> "Recommender":
-        """`kept` names the caches that stay right."""
-        copy = replace(self, **changes)
-        vars(copy).update({name: getattr(self, name) for name in kept}, _overlay=overlay)
-        return copy

@@ -130,7 +130,7 @@ def test_logged_lists_are_bounded_and_erased(store, monkeypatch):
     assert store.lists().select("id", "user").rows() == [("2", "a"), ("3", None), ("4", "a")]
     assert store.database.read("SELECT count(*) FROM lists") == [(4,)]
     assert store.versions(["a", "gone"]) == (0, {}, {"a": "2"})
-    assert store.lists(users=["b"], anonymous_since=0).select("id", "items").rows() == [("3", ["x", "y"])]
+    assert store.lists(users=["a", "b"]).select("id", "items").rows() == [("2", ["x", "y"]), ("4", ["x", "y"])]
     queued = shown("a", at=time.time() - 0.01)
     assert store.erase("a").lists == 2
     store.add_lists([queued], count)

@@ -186,15 +186,17 @@ def test_going_back_to_an_earlier_catalog_undoes_no_later_change(store):
     assert [column(LiveModel(one.fitted, store), "price", "1") for one in (earlier, later)] == [1.99, 1.99]
 
 
-def test_trends_forget_what_was_erased_or_taken_back_as_a_new_worker_would(store):
+def test_trends_forget_what_was_erased_or_taken_back_as_a_new_worker_would(store, monkeypatch):
+    monkeypatch.setattr("matinee.live.trends.NEWCOMER", 0.01)  # Everyone has a whole vote.
+
     def counted(trends):
         rec = trends.applied(live.rec)
-        return {item: count for item, count in zip(rec.data.items.ids, rec.answers.activity, strict=True) if count}
+        return {item: count for item, count in zip(rec.data.items.ids, rec.ranker.activity, strict=True) if count}
 
     live = served(store)
     pairs = [("guest", "1"), ("ada", "1"), ("guest", "2"), ("bo", "3"), ("bo", "4"), ("cy", "4"), ("visit", "5")]
     live.add_feedback([Record(*pair) for pair in pairs])
-    trends = Trends(store, 0)
+    trends = Trends(store, live.fitted.data, 0)
     assert counted(trends) == {"1": 2, "2": 1, "3": 1, "4": 2, "5": 1}
     live.merge("guest", "ada")
     live.merge("visit", "cy")
@@ -203,7 +205,18 @@ def test_trends_forget_what_was_erased_or_taken_back_as_a_new_worker_would(store
     live.erase("cy")
     live.add_feedback([Record("cy", "6")])
     assert [trends.refresh(), trends.refresh()] == [True, False]
-    assert counted(trends) == counted(Trends(store, 0)) == {"1": 1, "2": 1, "4": 1, "6": 1}
+    assert counted(trends) == counted(Trends(store, live.fitted.data, 0)) == {"1": 1, "2": 1, "4": 1, "6": 1}
+
+
+def test_new_accounts_have_part_of_a_vote_in_trends_and_known_users_a_whole_one(store):
+    log = pl.DataFrame(
+        [(user, item) for user in range(5) for item in range(user, user + 40)], ["user", "item"], orient="row"
+    )
+    live = LiveModel(matinee.fit(matinee.read(log), "popular"), store)
+    live.add_feedback([Record(f"new {at}", "1") for at in range(25)] + [Record(str(at), "0") for at in (2, 3, 4)])
+    live.add_feedback([Record("regular", str(item)) for item in range(10, 20)])
+    activity = Trends(store, live.fitted.data, 0).applied(live.rec).ranker.activity
+    assert [activity[live.rec.finder.find(item)] for item in (1, 0, 10)] == [2, 3, 1]  # A vote takes ten items.
 
 
 def test_a_removed_item_stays_out_everywhere_until_it_is_put_again(store):
@@ -213,7 +226,7 @@ def test_a_removed_item_stays_out_everywhere_until_it_is_put_again(store):
     for one in (other, served(store, items=films(), with_store=True)):
         assert top not in one.read([])[0].recommend(n=60)["item"]
     live.put_items([{"item": top}])
-    assert other.read([], quick=True) is None
+    assert other.read_quickly([None])[1] == [None]
     assert other.read([])[0].recommend()["item"][0] == top
     with pytest.raises(NotFoundError):
         live.remove_item("999")

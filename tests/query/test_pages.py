@@ -83,5 +83,7 @@ def test_queries_ranked_together_get_the_answers_they_get_alone(rec):
 
 
 def test_adjust_sees_the_whole_list_before_it_is_cut_to_a_page(rec):
-    query = replace(rec.answers.query(2, 2, offset=1), spare=2, adjust=lambda *columns: [one[::-1] for one in columns])
+    query = replace(
+        rec.answers.query(2, 2, offset=1), spare=2, adjust=lambda one: one.cut(slice(1), slice(None, None, -1))
+    )
     assert rec.answers.list_for(query).frame()["item"].to_list() == rec.recommend(2, 5)["item"].to_list()[3:1:-1]

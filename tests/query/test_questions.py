@@ -98,14 +98,15 @@ def test_each_taste_gets_a_row(rec):
 
 
 def test_live_activity_makes_a_trend(rec):
-    busy = rec.with_activity(np.full(20, position := rec.finder.find(399)), np.full(20, 1_700_000_000))
+    position = rec.finder.find(399)
+    busy = rec.with_answers(rec.answers.with_activity(np.full(20, position), np.full(20, 1_700_000_000)))
     assert busy.home(n=3).filter(kind="trending")["item"][0] == rec.data.items.ids[position]
     assert "399" not in rec.home(n=3).filter(kind="trending")["item"]
 
 
 def test_a_standing_rule_holds_in_every_answer(rec):
     title = rec.similar(0, 1, include_self=True)["title"][0]
-    ruled = rec.restricted(rec.finder.allowed("genres!=Action"))
+    ruled = rec.with_answers(rec.answers.restricted(rec.finder.allowed("genres!=Action")))
     ruled = ruled.with_catalog(update_catalog(ruled.data.items, [{"item": 401, "title": "New"}]))
     for listed in (
         ruled.recommend(history=ACTION, n=999),
@@ -160,18 +161,14 @@ def test_a_given_history_keeps_its_times_and_repeats(rec, shop):
 
 
 def test_what_a_person_typed_or_exported_has_no_order(rec):
-    def is_unordered(*asked):
-        return rec.answers.history(*asked).unordered is not None
+    def unordered(*asked):
+        return None if (stated := rec.answers.history(*asked).unordered) is None else stated[0]
 
     title = rec.data.items.titles[0]
     for typed in ([3, title], b"item\n3\n", pl.DataFrame({"title": [title]})):
-        assert (is_unordered(None, typed), is_unordered(None, typed, True), is_unordered(1, typed)) == (
-            True,
-            False,
-            False,
-        )
-    for ids in ([3, 4], pl.DataFrame({"item": [3]})):
-        assert (is_unordered(None, ids), is_unordered(None, ids, False)) == (False, True)
+        assert [unordered(None, typed), unordered(None, typed, True), unordered(1, typed)] == [True, False, None]
+    for given in ([3, 4], pl.DataFrame({"item": [3]}), [Event(title, timestamp="2020-01-01")]):
+        assert [unordered(None, given, ordered) for ordered in (None, True, False)] == [None, False, True]
 
 
 def test_an_unknown_id_is_not_taken_for_a_title_that_merely_has_its_digits():

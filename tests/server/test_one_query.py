@@ -22,6 +22,7 @@ QUESTIONS = [
     {"history": TITLES, "ordered": True},
     {"user": "ada", "history": TITLES},
     {"user": "7", "history": TITLES},
+    {"history": IDS, "ordered": True},
 ]
 
 
@@ -49,7 +50,7 @@ def test_with_ids_titles_and_live_events(client, model, events, rec, capsys):
             lists.append([row["item"] for row in served])
     assert lists[0] != rec.recommend()["item"].to_list()
     assert lists[4] == lists[0]
-    assert lists[5] == lists[8] != lists[6] == lists[7] == lists[10]
+    assert lists[11] == lists[8] != lists[6] == lists[7] == lists[10]
 
 
 def test_what_was_watched_is_unordered_by_title_too(client):

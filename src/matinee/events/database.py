@@ -63,7 +63,6 @@ class Session(Protocol):
 class Database(Protocol):
     """Threads may share one. Whatever fails is a `StorageError`, and `str` gives a name that is safe to show."""
 
-    is_local: bool  # Whether a read takes microseconds.
     version: int  # Of the format in which it was found.
 
     def read(self, sql: str, *values: Any) -> list[Row]:

@@ -42,27 +42,19 @@ class LoggedLists(Tables):
                 db.run(f"{BLANK_LISTS} WHERE number < ? AND id IS NOT NULL", count - keep)
                 db.run("DELETE FROM lists WHERE number < ?", count - keep - MARGIN)
 
-    def lists(
-        self, since: float = 0, users: Sequence[str] | None = None, anonymous_since: float | None = None
-    ) -> pl.DataFrame:
-        """The lists from a time on, oldest first, in the columns of `LoggedList`.
-
-        With `users`, only theirs, and those of no user from `anonymous_since` on.
-        """
+    def lists(self, since: float = 0, users: Sequence[str] | None = None) -> pl.DataFrame:
+        """Everyone's lists from a time on, or those of some `users`: oldest first, in the columns of `LoggedList`."""
         query = "SELECT " + ", ".join(f'"{name}"' for name in COLUMNS) + " FROM lists WHERE time >= ?"
         with self.database.reading() as db:
             if users is None:
-                parts = [frame_of(db, COLUMNS, query, float(since))]
+                found = frame_of(db, COLUMNS, query, float(since))
             else:
                 guests = [guest for (guest,) in db.rows('SELECT "user" FROM moves WHERE owner IN ?', list(users))]
-                parts = [frame_of(db, COLUMNS, f'{query} AND "user" IN ?', float(since), [*users, *guests])]
-                if anonymous_since is not None:
-                    start = float(max(since, anonymous_since))  # The cast steers SQLite to the index of times.
-                    parts.append(frame_of(db, COLUMNS, f'{query} AND CAST("user" AS TEXT) IS NULL', start))
+                found = frame_of(db, COLUMNS, f'{query} AND "user" IN ?', float(since), [*users, *guests])
             moves = moves_since(db, int(since * SECOND))
-        found = with_owners(pl.concat(parts), (pl.col("time") * SECOND).cast(pl.Int64), moves)
+        found = with_owners(found, (pl.col("time") * SECOND).cast(pl.Int64), moves)
         if users is not None:
-            found = found.filter(pl.col("user").is_null() | pl.col("user").is_in(list(users)))
+            found = found.filter(pl.col("user").is_in(list(users)))
         items = pl.col("items").str.json_decode(pl.List(pl.String))
         return found.sort("time", maintain_order=True).with_columns(items)
 

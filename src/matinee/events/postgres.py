@@ -80,8 +80,6 @@ def _until(deadline: float, steps: Generator[Any, Any, Any]) -> Generator[Any, A
 
 
 class Postgres:
-    is_local = False
-
     def __init__(self, url: str, write: bool) -> None:
         self._url = url
         self._idle: deque[PostgresSession] = deque()

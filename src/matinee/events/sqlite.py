@@ -68,8 +68,6 @@ class SqliteSession(sqlite3.Connection):
 
 
 class SqliteFile:
-    is_local = True
-
     def __init__(self, path: str | os.PathLike[str], write: bool) -> None:
         self._name, self.path = os.fspath(path), Path(path).expanduser().resolve()
         self._journal = Path(f"{self.path}-erasures")

@@ -4,7 +4,7 @@ A merge moves no rows. It ends the guest's current span and gives that to the ac
 log file follow by the same rule as the store's own. An erasure is a merge into nobody that also blanks the rows.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import polars as pl
@@ -66,7 +66,7 @@ class EventStore(ItemChanges, LoggedLists):
         """Take back all that a user has said of an item, here and in any log. Returns how many events were stored."""
         with self._writing() as db:
             said = f"{BLANK_EVENTS} WHERE {IN_SPAN} AND item = ? AND {IS_SAID}"
-            count = sum(db.run(said, *span, item) for span in _spans(db, user))
+            count = sum(db.run(said, *span, item) for span in _spans(db.rows, user))
             seq = reserve(db, 1)
             db.insert("events", [(seq, user, item, None, None, seq // SECOND, None, None, None, None)])
             _touch(db, [user])
@@ -75,7 +75,7 @@ class EventStore(ItemChanges, LoggedLists):
     def merge(self, guest: str, account: str) -> int:
         """Give an account all that a guest has done so far. Returns how many stored events that is."""
         with self._writing() as db:
-            spans, seq = _spans(db, guest), reserve(db, 1)
+            spans, seq = _spans(db.rows, guest), reserve(db, 1)
             count: int = sum(db.rows(f"SELECT count(*) FROM events WHERE {IN_SPAN}", *span)[0][0] for span in spans)
             db.run("UPDATE moves SET owner = ? WHERE owner = ?", account, guest)
             db.insert("moves", [(guest, spans[-1].since, seq, account)])
@@ -86,7 +86,7 @@ class EventStore(ItemChanges, LoggedLists):
     def erase(self, user: str) -> Erasure:
         """Remove a user's events and lists, with those of the guests that were merged into them."""
         with self._writing() as db:
-            *guests, own = _spans(db, user)
+            *guests, own = _spans(db.rows, user)
             spans = [*guests, own._replace(until=reserve(db, 1))]
             events, lists = map(sum, zip(*(erase_span(db, span) for span in spans), strict=True))
             lists += db.run(f'{BLANK_LISTS} WHERE "user" = ? AND time > ?', user, own.since / SECOND)  # Fast clocks.
@@ -109,10 +109,10 @@ class EventStore(ItemChanges, LoggedLists):
         """A user's spans, and the latest `limit` of their events that were stored after a `seq`, in that order."""
         query = f"""SELECT seq, item, rating, event, timestamp, {SCALE}, basket FROM events
             WHERE {IN_SPAN} ORDER BY seq DESC LIMIT ?"""
-        with self.database.reading() as db:
-            spans = _spans(db, user)
-            open_ = [(name, max(since, after), until) for name, since, until in spans if until > after]
-            rows = sorted(row for span in open_ for row in db.rows(query, *span, limit))
+        # No transaction is needed: a change between two reads gives the user a new `seq`, so they are read again.
+        spans = _spans(read := self.database.read, user)
+        open_ = [(name, max(since, after), until) for name, since, until in spans if until > after]
+        rows = sorted(row for span in open_ for row in read(query, *span, limit))
         return spans, list(map(StoredEvent._make, rows[-limit:]))
 
     def users(self) -> dict[str, int]:
@@ -164,11 +164,11 @@ class EventStore(ItemChanges, LoggedLists):
         return bool(self.database.read("SELECT 1 FROM models WHERE fingerprint = ?", fingerprint))
 
 
-def _spans(db: Session, user: str) -> list[Span]:
+def _spans(read: Callable[..., list[Row]], user: str) -> list[Span]:
     """The spans that were merged into a user, and last their own open one."""
     query = """SELECT "user", since, seq FROM moves WHERE owner = ?
         UNION ALL SELECT ?, coalesce(max(seq), 0), ? FROM moves WHERE "user" = ?"""
-    return sorted(map(Span._make, db.rows(query, user, user, FOREVER, user)), key=lambda span: span.until)
+    return sorted(map(Span._make, read(query, user, user, FOREVER, user)), key=lambda span: span.until)
 
 
 def _touch(db: Session, users: Iterable[str]) -> None:

@@ -16,7 +16,7 @@ MOVES = {"user": pl.String, "seq": pl.Int64, "owner": pl.String}
 
 class Tables:
     def __init__(self, database: Database) -> None:
-        self.database, self.is_local = database, database.is_local
+        self.database = database
         self.id: str = database.read("SELECT id FROM store")[0][0]
 
     def __str__(self) -> str:

@@ -74,7 +74,7 @@ class Edition:
         elif positions := [at for item in removed if (at := catalog.position(item)) is not None]:
             offered = np.ones(len(catalog), np.bool_)
             offered[positions] = False
-            rec = whole.restricted(offered)
+            rec = whole.with_answers(whole.answers.restricted(offered))
         else:
             rec = whole
         histories = self.histories if len(catalog) == len(before) else HistoryCache()

@@ -3,7 +3,7 @@
 import logging
 import threading
 from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple, overload
+from typing import Any, NamedTuple
 
 from matinee import progress
 from matinee.data.histories import Histories
@@ -44,9 +44,6 @@ class Erased(NamedTuple):
     scrubbed: bool  # See `Erasure`.
 
 
-Reading = tuple[Recommender, list[Person]]
-
-
 class LiveModel:
     """Every read asks the store what has changed, so all workers and replicas agree at once. Threads may share it."""
 
@@ -67,31 +64,33 @@ class LiveModel:
         """With the changes to items as of the last read."""
         return self.edition.rec
 
-    @overload
-    def read(self, users: Sequence[Any], quick: Literal[False] = False) -> Reading: ...
-    @overload
-    def read(self, users: Sequence[Any], quick: bool) -> Reading | None: ...
-
-    def read(self, users: Sequence[Any], quick: bool = False) -> Reading | None:
+    def read(self, users: Sequence[Any]) -> tuple[Recommender, list[Person]]:
         """The recommender and some users (or None, for a visitor) as of now. That is one round trip to the store,
-        and one more for each user who has done something since they were last read.
+        and two more for each user who has done something since they were last read.
 
-        With `quick`, it gives None rather than do slow work. While the store is down, nobody can tell who has been
-        erased, so everyone is a visitor.
+        While the store is down, nobody can tell who has been erased, so everyone is a visitor.
         """
-        names = [user_key(user) for user in users]
+        rec, people = self._read(users, quick=False)
+        return rec, [person for person in people if person]
+
+    def read_quickly(self, users: Sequence[Any]) -> tuple[Recommender, list[Person | None]]:
+        """`read`, with None for whoever would take long to read or to score: everyone, after a change to items."""
+        return self._read(users, quick=True)
+
+    def _read(self, users: Sequence[Any], quick: bool) -> tuple[Recommender, list[Person | None]]:
+        names, people = [user_key(user) for user in users], list[Person | None]()
         try:
             versions = self.store.versions([name for name in names if name is not None])
             if versions.items != (edition := self.edition).seq:
                 if quick:
-                    return None
+                    return edition.rec, [None] * len(names)
                 edition = self._latest_edition()
-            people = []
             for name in names:
                 history = self.history(edition, name, versions.users.get(name or "", 0), quick)
                 if history is None or (quick and len(history.items) > QUICK_ENTRIES):
-                    return None
-                people.append(Person(history, versions.shown.get(name or ""), name))
+                    people.append(None)
+                else:
+                    people.append(Person(history, versions.shown.get(name or ""), name))
         except StorageError as error:
             if not self.is_degraded:
                 log.warning("Lists are not personal until the event store is back: %s", error)
@@ -104,9 +103,10 @@ class LiveModel:
 
     def is_changed(self, edition: Edition, user: str, seq: int) -> bool:
         """Whether a user whose last change has that `seq` may have another history than the model's."""
+        if not 0 < seq <= self.mark:
+            return seq > 0
         data = self.fitted.data
-        has_new_items = len(edition.rec.data.items) > len(data.items)
-        return seq > self.mark or (seq > 0 and (has_new_items or data.users.position(user) is None))
+        return len(edition.rec.data.items) > len(data.items) or data.users.position(user) is None
 
     def history(self, edition: Edition, user: str | None, seq: int, quick: bool = False) -> Histories | None:
         """Of a user whose last change has that `seq`. Only with `quick` may it be None."""

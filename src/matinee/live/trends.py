@@ -1,20 +1,28 @@
 """What people have chosen since the fit, for popular and trending lists to follow."""
 
+from functools import cached_property
+
+import numpy as np
 import polars as pl
 
+from matinee.data.dataset import Dataset
 from matinee.events import EventStore
 from matinee.events.outcomes import successes
 from matinee.recommender import Recommender
 
 FOLLOWED_EVENTS = 500_000  # The latest ones.
+NEWCOMER = 0.25  # An account with less than this share of a short history has only part of a vote.
 PAIRS = {"seq": pl.Int64, "user": pl.String, "item": pl.String, "time": pl.Int64}
 
 
 class Trends:
-    """Each user counts once for an item, however often they choose it, until that is taken back or they are erased."""
+    """Each user counts once for an item, however often they choose it, until that is taken back or they are erased.
 
-    def __init__(self, store: EventStore, after: int) -> None:
-        self._store, self._after = store, after
+    The newest accounts count for little, as they do in a fit, so that opening a hundred of them does not make a hit.
+    """
+
+    def __init__(self, store: EventStore, fitted: Dataset, after: int) -> None:
+        self._store, self._fitted, self._after = store, fitted, after
         self._pairs = pl.DataFrame(schema=PAIRS)
         self.refresh()
 
@@ -30,6 +38,24 @@ class Trends:
         return not self._pairs.equals(before)
 
     def applied(self, rec: Recommender) -> Recommender:
-        items = rec.data.items.positions((pairs := self._pairs)["item"])
-        is_known = items >= 0
-        return rec.with_activity(items[is_known], pairs["time"].to_numpy()[is_known]) if is_known.any() else rec
+        if self._pairs.is_empty():
+            return rec
+        pairs = self._pairs.with_columns(position=rec.data.items.positions(self._pairs["item"]))
+        pairs = pairs.filter(pl.col("position") >= 0)
+        rows = self._fitted.users.positions(pairs["user"])
+        length = pl.len().over("user") + pl.Series(np.append(self._fitted.histories.lengths, 0)[rows])
+        votes = pairs.with_columns(vote=(length / self._established).clip(upper_bound=1))
+        # Parts of a vote add up, and the pair that completes one stands for it.
+        whole = (pl.col("vote").cum_sum().over("position") + 1e-9).floor()
+        counted = votes.with_columns(whole=whole).filter(pl.col("whole") > 0)
+        counted = counted.unique(["position", "whole"], keep="first", maintain_order=True)
+        if counted.is_empty():
+            return rec
+        return rec.with_answers(rec.answers.with_activity(counted["position"].to_numpy(), counted["time"].to_numpy()))
+
+    @cached_property
+    def _established(self) -> float:
+        """The items from which an account has a whole vote. Short is the lowest decile of histories, by entries."""
+        if not (lengths := self._fitted.histories.lengths).any():
+            return 1.0
+        return NEWCOMER * float(np.quantile(lengths, 0.1, weights=lengths, method="inverted_cdf"))

@@ -6,12 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from matinee.arrays import Floats, Ints
+from matinee.arrays import Ints
 from matinee.data.catalog import Catalog
 from matinee.data.histories import Histories
 from matinee.online.exploration import Bandit, interleaved
 from matinee.online.fatigue import FREE_IMPRESSIONS, HALF_LIFE_HOURS, faded, sunk
-from matinee.ranking.lists import EXPLORE
+from matinee.ranking.lists import EXPLORE, Lists
 from matinee.ranking.query import Query
 
 HORIZON_SECONDS = 10 * HALF_LIFE_HOURS * 3600  # By then, a thousandth of an impression is left.
@@ -23,12 +23,11 @@ def ignored_items(history: Histories, logged: Mapping[str, float], catalog: Cata
     index = catalog.index
     ignored = {index[item]: n for item, n in logged.items() if n > FREE_IMPRESSIONS and item in index}
     events = history.timeline
-    if events.times is None or (events.seen is None and not ignored):
+    if events.times is None or not (ignored or (events.seen is not None and not events.seen.all())):
         return ignored
-    lately = int(events.times.searchsorted(int(now) - HORIZON_SECONDS))
-    if all(seen := events.column("seen")[lately:].tolist()) and not ignored:
+    if (lately := events.times.searchsorted(int(now) - HORIZON_SECONDS)) == len(events.items):
         return ignored
-    sent: defaultdict[int, float] = defaultdict(float)
+    seen, sent = events.column("seen")[lately:].tolist(), defaultdict[int, float](float)
     for item, time, is_seen in zip(events.items[lately:].tolist(), events.times[lately:].tolist(), seen, strict=True):
         if is_seen:
             sent.pop(item, None)
@@ -62,14 +61,16 @@ def picks_for(query: Query, bandit: Bandit, ignored: dict[int, float], seed: int
 def adjusted(query: Query, ignored: dict[int, float], picks: Ints | None, share: float, seed: int) -> Query:
     """Each place keeps its score, so that scores still fall along the list."""
 
-    def adjust(items: Ints, scores: Floats, sources: Ints) -> tuple[Ints, Floats, Ints]:
+    def adjust(one: Lists) -> Lists:
+        items, scores, sources, _ = one
         if ignored:
-            order = sunk(items, ignored)
-            items, sources = items[order], sources[order]
-        if picks is not None and len(items):
-            order = interleaved(items, picks, share, seed, query.offset + query.n)
-            items, sources = np.append(items, picks)[order], np.append(sources, np.full(len(picks), EXPLORE))[order]
-            scores = scores.take(np.arange(len(order)), mode="clip")
-        return items, scores, sources
+            order = sunk(items[0], ignored)
+            items, sources = items.take(order, axis=1), sources.take(order, axis=1)
+        if picks is not None and items.size:
+            order = interleaved(items[0], picks, share, seed, query.offset + query.n)
+            items = np.append(items, picks.astype(np.int32))[None, order]
+            sources = np.append(sources, np.full(len(picks), EXPLORE))[None, order]
+            scores = scores.take(np.arange(len(order)), axis=1, mode="clip")
+        return Lists(items, scores, sources)
 
     return replace(query, adjust=adjust, spare=len(ignored)) if ignored or picks is not None else query

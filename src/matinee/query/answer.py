@@ -1,5 +1,6 @@
 """An answer, and its two presentations: plain rows for JSON, and a frame."""
 
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,15 +40,27 @@ class Answer(NamedTuple):
         return [dict(zip(table, values, strict=True)) for values in zip(*table.values(), strict=True)]
 
     def frame(self) -> pl.DataFrame:
-        first, *others = (pl.Series(name, values, TYPES.get(name, pl.Float64)) for name, values in self.table().items())
+        first, *others = (_column(name, values) for name, values in self.table().items())
         return first.to_frame().hstack(others, in_place=True)  # A quarter of the cost of the constructor.
 
 
-def long_frame(owners: pl.Series, lists: Any, items: Catalog, offset: int = 0) -> pl.DataFrame:
-    """One row for each entry of each owner's list, where `lists` is a `Top` or `Lists`."""
+def _column(name: str, values: list[Any]) -> pl.Series:
+    if name == "source" and values.count("personal") == len(values):
+        return _all_personal(len(values))
+    return pl.Series(name, values, TYPES.get(name, pl.Float64))
+
+
+@lru_cache(16)
+def _all_personal(n: int) -> pl.Series:
+    """Making a column costs a tenth of a factor model's list."""
+    return pl.Series("source", ["personal"] * n, pl.String)
+
+
+def long_frame(ids: pl.Series, lists: Any, items: Catalog, offset: int = 0) -> pl.DataFrame:
+    """One row for each entry of the list of each of `ids`, where `lists` is a `Top` or `Lists`."""
     rows, places = np.nonzero(listed := lists.items >= 0)
     columns = {
-        owners.name: owners.gather(rows),
+        ids.name: ids.gather(rows),
         "rank": places + (offset + 1),
         "item": items.ids.gather(lists.items[listed]),
         "score": lists.scores[listed].astype(np.float64),

@@ -1,17 +1,19 @@
 """Each question, from names to an `Answer`. Python, the command and HTTP all ask here."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
 from typing import Any, Unpack
 
 import numpy as np
 
 from matinee import progress
-from matinee.arrays import Floats, Mask
+from matinee.arrays import Ints, Mask
+from matinee.data.catalog import Catalog
+from matinee.data.dataset import Dataset
 from matinee.data.histories import Histories
 from matinee.data.ids import as_id
-from matinee.errors import MatineeError, check_whole
+from matinee.errors import MatineeError
 from matinee.query.answer import Answer
 from matinee.query.history import GivenHistory, interpreted
 from matinee.query.items import ItemFinder, Several, several
@@ -24,11 +26,30 @@ from matinee.ranking.ranker import Ranker
 from matinee.words import shown
 
 
+@dataclass(frozen=True, eq=False)
 class Answers:
-    def __init__(self, ranker: Ranker, finder: ItemFinder, users: Users, activity: Floats | None) -> None:
-        self.ranker, self.finder, self.users, self.activity = ranker, finder, users, activity
-        self.data, self.catalog = ranker.data, ranker.data.items
-        self._passing = lru_cache(128)(self._all_of)  # Equal filters share a mask, so that their queries form a batch.
+    ranker: Ranker
+    finder: ItemFinder
+    users: Users
+
+    @property
+    def data(self) -> Dataset:
+        return self.ranker.data
+
+    @property
+    def catalog(self) -> Catalog:
+        return self.ranker.data.items
+
+    def restricted(self, offered: Mask) -> "Answers":
+        """Answers that hold only the marked items. A history may still name any."""
+        finder = ItemFinder(self.catalog, offered & self.ranker.offered)
+        return Answers(replace(self.ranker, offered=finder.everything), finder, self.users)
+
+    def with_activity(self, items: Ints, times: Ints) -> "Answers":
+        """Answers whose popularity and trends count one more user than the fit for each of `items`, at these times."""
+        ranker, activity = self.ranker, np.bincount(items, minlength=len(self.catalog)).astype(np.float32)
+        scorer, popularity = ranker.scorer.with_activity(items, times), ranker.popularity.with_activity(items, times)
+        return replace(self, ranker=replace(ranker, scorer=scorer, popularity=popularity, activity=activity))
 
     def history(self, user: Any = None, given: GivenHistory = None, ordered: bool | None = None) -> Histories:
         """A user's stored history, if any, with the events of `given`. A ready one is taken as it is."""
@@ -43,14 +64,17 @@ class Answers:
         return self.joined(user, stored, given, ordered)
 
     def joined(self, user: Any, stored: Histories, given: GivenHistory, ordered: bool | None) -> Histories:
-        """Unless `ordered` says otherwise, the order of what was typed or exported says nothing of what comes next."""
+        """`ordered` says whether a history that stands alone is a sequence or a set of favorites.
+
+        Unless it does, what a person typed or exported is a set, and the model judges the rest as it does a user's.
+        """
         entries, is_typed = interpreted(given, self.finder, self.data.feedback)
         if not entries:
             return stored
         history = self.data.history(None if user is None else as_id(user), entries, stored=stored)
-        if not len(stored.items) and (is_typed if ordered is None else not ordered):
-            return replace(history, unordered=np.ones(1, np.bool_))
-        return history
+        if len(stored.items) or (ordered is None and not is_typed):
+            return history
+        return replace(history, unordered=np.array([not ordered]))
 
     def query(
         self, user: Any = None, n: int = 10, *, history: GivenHistory = None, **options: Unpack[Options]
@@ -68,8 +92,9 @@ class Answers:
         return Query(histories, n, allowed, **rest)
 
     def allowed(self, where: Several = None, exclude: Several = None, among: Several = None) -> Mask:
-        conditions = tuple(map(str, several(where)))
-        allowed, warnings = self._passing(conditions)
+        if where is None and exclude is None and among is None:
+            return self.ranker.offered
+        allowed, warnings = self._passing(tuple(map(str, several(where))))
         for warning in warnings:
             progress.warn(warning)
         if among is None and not (exclude := several(exclude)):
@@ -99,7 +124,7 @@ class Answers:
         """The rows one after another. `row` holds the title of each item's row, and `kind` what sort it is."""
         from matinee.ranking.home import home
 
-        rows = home(self.ranker, query, self.activity)
+        rows = home(self.ranker, query)
         columns: dict[str, list[Any]] = {
             "score": [score for row in rows for score in row.scores.tolist()],
             "source": [SOURCES[source] for row in rows for source in row.sources.tolist()],
@@ -110,25 +135,15 @@ class Answers:
             columns["reason"] = [reason for row in rows for reason in row.reasons]
         return Answer(self.catalog, [item for row in rows for item in row.items.tolist()], columns)
 
-    def similar(
-        self,
-        item: Several,
-        n: int = 10,
-        *,
-        where: Several = None,
-        exclude: Several = None,
-        include_self: bool = False,
-        offset: int = 0,
-        why: bool = False,
-    ) -> Answer:
+    def similar(self, item: Several, query: Query, include_self: bool = False) -> Answer:
+        """The page that `query` asks for, of the items that are most like one or several."""
         from matinee.ranking.similar import explain_similar, similar
 
         given = np.array([*dict.fromkeys(map(self.finder.find, several(item)))], np.int32)
         if not len(given):
             raise MatineeError("give at least one item to find the like of")
-        check_whole("offset", offset, 0)
-        page, scorer = slice(offset, offset + checked_length(n, len(self.catalog))), self.ranker.scorer
-        found = similar(self.ranker, given, min(page.stop, len(self.catalog)), self.allowed(where, exclude))
+        page, scorer = slice(query.offset, query.offset + query.n), self.ranker.scorer
+        found = similar(self.ranker, given, query.depth, self.ranker.allowed(query))
         items, scores = found.items[found.items >= 0], found.scores[found.items >= 0]
         if include_self:
             own = given[self.ranker.offered[given]]
@@ -138,7 +153,7 @@ class Answers:
         columns: dict[str, list[Any]] = {"score": scores.tolist()}
         if len(given) == 1 and (distances := scorer.distance(scores)) is not None:
             columns["distance"] = distances.tolist()
-        if why:
+        if query.why:
             said = zip(items.tolist(), explain_similar(self.ranker, given, items), strict=True)
             columns["reason"] = ["the item itself" if item in given else reason for item, reason in said]
         return Answer(self.catalog, items.tolist(), columns)
@@ -155,6 +170,11 @@ class Answers:
     @cached_property
     def _nobody(self) -> Histories:
         return Histories.empty(1, len(self.catalog), self.data.feedback)
+
+    @cached_property
+    def _passing(self) -> Callable[[tuple[str, ...]], tuple[Mask, list[str]]]:
+        """Equal filters share a mask, so that their queries form a batch."""
+        return lru_cache(128)(self._all_of)
 
     def _all_of(self, conditions: tuple[str, ...]) -> tuple[Mask, list[str]]:
         with progress.listening(collected := progress.Collector()):
@@ -177,7 +197,7 @@ class Answers:
         about = self.ranker.facts.about
         if not (match := about.match(text)).any():
             progress.warn(f"nothing in the catalog fits {shown(text)}")
-        return Topic(match, partial(about.reasons, text))
+        return Topic(match, partial(about.reasons, text), is_described=True)
 
 
 RESOLVERS: dict[str, Any] = {

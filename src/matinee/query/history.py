@@ -30,7 +30,7 @@ def entries_of(given: GivenHistory, finder: ItemFinder, feedback: Feedback) -> l
 
 
 def interpreted(given: GivenHistory, finder: ItemFinder, feedback: Feedback) -> tuple[list[Entry], bool]:
-    """The entries, and whether a person typed or exported them, as a file or a title shows. A program gives ids.
+    """The entries, and whether a person typed or exported them, as a file shows, or titles without times.
 
     What matches no one item is reported and skipped.
     """
@@ -60,7 +60,7 @@ def interpreted(given: GivenHistory, finder: ItemFinder, feedback: Feedback) -> 
         progress.warn(
             f"skipped {len(skipped):,} of {len(skipped) + len(entries):,} history entries: {some_of(complaints)}"
         )
-    return entries, has_title
+    return entries, has_title and any(entry.time is None for entry in entries)
 
 
 def _entry(position: int, event: Event | Seen, feedback: Feedback) -> Entry:

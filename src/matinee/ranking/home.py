@@ -34,12 +34,12 @@ class Row(NamedTuple):
     reasons: list[str]  # Empty where none were asked for.
 
 
-def home(ranker: Ranker, query: Query, activity: Floats | None) -> list[Row]:
+def home(ranker: Ranker, query: Query) -> list[Row]:
     """The first row is the list that `query` asks for. The others keep to its filters, and to what is left."""
     if query.offset or query.only_seen or query.cart:
         raise MatineeError("offset, only_seen and cart are for one list, not for a home page")
     page = _Page(ranker, query)
-    rows = [row for row in page.rows(activity) if len(row.items)]
+    rows = [row for row in page.rows() if len(row.items)]
     return _explained(ranker, page.scorer, query, rows) if query.why else rows
 
 
@@ -51,7 +51,7 @@ class _Page:
         self.left = ranker.allowed(query).copy()
         self.is_personal = bool(ranker.knows(self.scorer, self.history)[0]) and self.scorer.is_personal
 
-    def rows(self, activity: Floats | None) -> Iterator[Row]:
+    def rows(self) -> Iterator[Row]:
         facts = self.ranker.facts
         top = self.ranker.rank_by(self.scored, replace(self.query, why=False))
         yield self._take("top", "Top picks" if self.is_personal else "Popular", top, 1)
@@ -61,7 +61,7 @@ class _Page:
         series = self._series()  # It claims its items first, but is often too short to be shown so high.
         yield from map(self._taste, islice(tastes(self.history, facts.neighborhoods), TASTES))
         yield series
-        trend = Topic(np.log1p(facts.trend(activity)), lambda items: ["trending"] * len(items))
+        trend = Topic(np.log1p(facts.trend(self.ranker.activity)), lambda items: ["trending"] * len(items))
         yield self._ranked("trending", "Trending", self._plain(self.left, about=trend))
         yield self._ranked("gems", "Hidden gems", self._plain(self.left & facts.gems))
         yield self._ranked("new", "New arrivals", self._plain(self.left & facts.arrivals))
@@ -78,11 +78,9 @@ class _Page:
 
     def _taste(self, entries: Ints) -> Row:
         history, items = self.history, self.history.items[entries]
-        verb = (
-            "chose" if not history.feedback.is_rated else "loved" if history.strength[entries[0]] >= LOVED else "liked"
-        )
-        if history.feedback.is_rated and not history.liked[entries[0]]:
-            verb = "saw"
+        strength, verb = history.strength[entries[0]], "chose"
+        if history.feedback.is_rated:
+            verb = "loved" if strength >= LOVED else "liked" if strength >= 1 else "saw"
         match = match_of(items, self.ranker.facts.neighborhoods, history.n_items)
         allowed = self.left & ~self._in_series_of(items)  # A row of one film's sequels says nothing new.
         query = self._plain(allowed, about=Topic(match, lambda found: likenesses(self.ranker, items, found)))

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 LATELY = 0.05  # The share of the log that counts as recent. Unlike a number of days, it suits a log of any pace.
 NEW = 0.05  # The share of the catalog that counts as new.
 TREND_USERS, GEM_USERS = 3, 5  # The fewest that can make either.
-GEM_FAME, GEM_RATING = 0.6, 0.75  # A gem is outside the head that has this share, and above this quantile of ratings.
+GEM_HEAD, GEM_RATING = 0.6, 0.75  # A gem is outside the head that has this share, and above this quantile of ratings.
 SHRINK = 5  # A mean rating is shrunk as if this many more users had found the item ordinary.
 
 
@@ -79,17 +79,17 @@ class ItemFacts:
     @cached_property
     def gems(self) -> Mask:
         """Little known, and, where the log has ratings, among the best rated."""
-        is_gem: Mask = (self.share_above > GEM_FAME) & (self.popularity >= GEM_USERS) & ~self.arrivals
+        is_gem: Mask = (self.share_above > GEM_HEAD) & (self.popularity >= GEM_USERS) & ~self.arrivals
         is_gem &= self.trend(None) == 0  # A hit that came late has had few users too.
         histories = self.data.trusted.histories
         if not (histories.feedback.is_rated and is_gem.any()):
             return is_gem
 
-        def praise(part: Histories) -> Floats:
+        def above_usual(part: Histories) -> Floats:
             usual = np.bincount(part.row_indices, part.strength, len(part)) / np.maximum(part.lengths, 1)
             return np.bincount(part.items, part.strength - usual.repeat(part.lengths), part.n_items).astype(float)
 
-        ratings = histories.total(praise) / (self.data.counts + SHRINK)
+        ratings = histories.total(above_usual) / (self.data.counts + SHRINK)
         is_gem &= ratings >= np.quantile(ratings[is_gem], GEM_RATING)
         return is_gem
 

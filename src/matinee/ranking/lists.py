@@ -34,6 +34,11 @@ class Lists(NamedTuple):
     def cut(self, rows: slice, places: slice) -> "Lists":
         return Lists(self.items[rows, places], self.scores[rows, places], self.sources[rows, places])
 
+    def only(self, row: int) -> "Lists":
+        """One of the lists, without its empty places."""
+        items = self.items[row].tolist()
+        return self.cut(slice(row, row + 1), slice(items.index(-1) if -1 in items else None))
+
     def picked(self, places: Ints, scores: Floats) -> "Lists":
         """The entries at `places`, with new scores. Those scored -inf are left out."""
         rows = np.arange(len(places))[:, None]

@@ -8,9 +8,7 @@ from typing import NamedTuple
 from matinee.arrays import Floats, Ints, Mask
 from matinee.data.histories import Histories
 from matinee.errors import MatineeError, check_whole
-
-# Items, scores and sources of one list, best first, to the same three.
-Adjust = Callable[[Ints, Floats, Ints], tuple[Ints, Floats, Ints]]
+from matinee.ranking.lists import Lists
 
 
 class Interest(NamedTuple):
@@ -23,6 +21,7 @@ class Topic(NamedTuple):
 
     match: Floats  # Shape (items,): how well each item fits. One at 0 or below is not listed.
     reasons: Callable[[Ints], list[str]]
+    is_described: bool = False  # Whoever asks for "james bond" wants a list that one series fills.
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,14 +41,15 @@ class Query:
     diversity: float = 0.0
     novelty: float = 0.0
     why: bool = False
-    adjust: Adjust | None = None  # Has the last word on each whole list, before it is cut to a page.
+    adjust: Callable[[Lists], Lists] | None = None  # Has the last word on one person's list, before it is paged.
     spare: int = 0  # How many places beyond the page `adjust` is given.
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "n", checked_length(self.n, self.histories.n_items))
-        check_whole("offset", self.offset, 0)
-        check_share("diversity", self.diversity)
-        check_share("novelty", self.novelty)
+        if (self.offset, self.diversity, self.novelty) != (0, 0, 0):
+            check_whole("offset", self.offset, 0)
+            check_share("diversity", self.diversity)
+            check_share("novelty", self.novelty)
         if self.only_seen and self.cart is not None:
             raise MatineeError("ask for either only_seen or a cart, not both")
 

@@ -1,30 +1,30 @@
 """The one way from a query to its lists."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from matinee.arrays import Ints, Mask
+from matinee.arrays import Floats, Mask
 from matinee.data.dataset import Dataset
 from matinee.data.histories import Histories
 from matinee.data.series import Series
-from matinee.kernels import parallel
 from matinee.kernels.top import Top
 from matinee.models.base import Predictor, Scorer
 from matinee.models.popular import Popularity
 from matinee.models.repeats import Repeats
 from matinee.ranking import reranking
 from matinee.ranking.items import ItemFacts
-from matinee.ranking.lists import BLOCK, INTERESTS, POOL, Lists, fused, in_turn
+from matinee.ranking.lists import INTERESTS, POOL, POPULAR, Lists, fused, in_turn
 from matinee.ranking.query import Query
 from matinee.ranking.reasons import explain
-from matinee.ranking.series import in_series_order
+from matinee.ranking.series import MOST_PARTS, WINDOW, in_series_order
 
 INTEREST_DAMPING = 10  # Small, so that the best of each interest beats what is middling in two.
+NOBODY = np.zeros(0, np.int64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,23 +36,18 @@ class Ranker:
     repeats: Repeats
     facts: ItemFacts
     offered: Mask  # What a query allows unless it says otherwise.
+    activity: Floats | None = None  # Shape (items,): the users who welcomed each since the fit.
 
     def rank(self, query: Query) -> Lists:
         """One list for each history, on the calling thread."""
         return self.rank_by(self.scorer_for(query), query)
 
-    def stream(self, query: Query) -> Iterator[tuple[slice, Lists]]:
-        """Rank any number of histories on all cores, a block at a time."""
-        blocks = parallel.blocks(len(query.histories), BLOCK)
-        ranked = parallel.stream(lambda block: self.rank(query.of(query.histories[block])), blocks)
-        return zip(blocks, ranked, strict=True)
-
     def rank_many(self, queries: Sequence[Query]) -> list[Lists]:
         """`rank` for each. Those that differ only in their people, page and reasons are scored together."""
         batches: defaultdict[Hashable, list[int]] = defaultdict(list)
         for at, one in enumerate(queries):
-            is_untimed = one.histories.times is None
-            kind = (id(one.allowed), one.include_seen, one.only_seen, one.hide, one.cart, is_untimed)
+            form = one.histories.times is None, one.histories.unordered is None  # Only alike histories stack.
+            kind = id(one.allowed), one.include_seen, one.only_seen, one.hide, one.cart, form
             batches[at if one.is_reranked else kind].append(at)
         answers: list[Any] = [None] * len(queries)
         for batch in batches.values():
@@ -102,9 +97,11 @@ class Ranker:
     def _ordered(self, scorer: Scorer, query: Query, depth: int) -> Lists:
         """The first `depth` places of each list. What is due again or goes with a cart is in no series' order."""
         series = None if query.only_seen or query.cart else self.series
-        return in_series_order(series, query.histories, depth, partial(self._reranked, scorer, query))
+        most = WINDOW if query.about and query.about.is_described else MOST_PARTS
+        return in_series_order(series, query.histories, depth, partial(self._reranked, scorer, query), most)
 
     def _reranked(self, scorer: Scorer, query: Query, depth: int) -> Lists:
+        """Each step takes the list of the one before: scores, a topic, interests, then novelty and diversity."""
         allowed, skip, rows = self.allowed(query), self.skipped(query), len(query.histories)
         if query.cart:
             allowed = allowed.copy()
@@ -119,7 +116,7 @@ class Ranker:
             def by_topic(tier: Mask) -> Lists:
                 return reranking.with_match(self._best(scorer, query, int(tier.sum()), tier, skip), about.match)
 
-            return in_turn(reranking.by_match(among, about.match), by_topic, rows, depth)
+            return in_turn(reranking.tiers_by_match(among, about.match), by_topic, rows, depth)
 
         def by_interests(among: Mask, depth: int) -> Lists:
             if not query.interests:
@@ -136,46 +133,36 @@ class Ranker:
             return reranking.reranked(pool, depth, counts, query.novelty, neighborhoods, query.diversity)
 
         if query.novelty:
-            return in_turn(
-                reranking.by_popularity(allowed, self.facts.share_above, query.novelty), by_value, rows, depth
-            )
+            tiers = reranking.tiers_by_popularity(allowed, self.facts.share_above, query.novelty)
+            return in_turn(tiers, by_value, rows, depth)
         return by_value(allowed) if query.diversity else by_interests(allowed, depth)
 
     def _best(self, scorer: Scorer, query: Query, depth: int, allowed: Mask, skip: Histories) -> Lists:
         """By score alone. Popularity answers for the cold-start users of a model that cannot."""
         histories = query.histories
-        is_known = np.ones(len(histories), np.bool_) if query.cart or query.only_seen else self.knows(scorer, histories)
-        if scorer.starts_cold or is_known.all():
+        are_known = query.cart or query.only_seen or 0 not in histories.lengths.tolist()
+        cold = NOBODY if are_known else np.flatnonzero(~self.knows(scorer, histories))
+        if scorer.starts_cold or not len(cold):
             items, scores = scorer.top(histories, depth, allowed, skip)
         else:
             items, scores = Top.blank(len(histories), depth)
-            for one, rows in ((scorer, np.flatnonzero(is_known)), (self.popularity, np.flatnonzero(~is_known))):
+            for one, rows in ((scorer, np.delete(np.arange(len(histories)), cold)), (self.popularity, cold)):
                 if len(rows):
                     items[rows], scores[rows] = one.top(histories[rows], depth, allowed, skip[rows])
-        is_popular = scores == 0  # No evidence. True and false are the codes of the two sources.
-        is_popular[~is_known if scorer.is_personal else slice(None)] = True
-        return Lists(items, scores, is_popular.view(np.int8))
+        sources = (scores == 0).view(np.int8)  # No evidence. False is `PERSONAL`, and true `POPULAR`.
+        if len(cold) or not scorer.is_personal:
+            sources[cold if scorer.is_personal else slice(None)] = POPULAR
+        return Lists(items, scores, sources)
 
     def _page(self, scorer: Scorer, query: Query, lists: Lists) -> Lists:
         if query.adjust:
-            lists = _adjusted(query, lists)
+            lists = query.adjust(lists.only(0))
         if query.offset or query.spare:
             lists = lists.cut(slice(None), slice(query.offset, query.offset + query.n))
         if not query.why:
             return lists
-
-        def reasons(row: int, items: Ints) -> list[str]:
-            history = query.histories if len(query.histories) == 1 else query.histories[row : row + 1]
-            return explain(scorer, self.data, query, history, items[items >= 0], lists.sources[row, items >= 0])
-
-        return lists._replace(reasons=[reasons(row, items) for row, items in enumerate(lists.items)])
-
-
-def _adjusted(query: Query, lists: Lists) -> Lists:
-    assert query.adjust is not None
-    changed = Lists.blank(len(lists.items), query.depth)
-    for row, listed in enumerate(lists.items >= 0):
-        columns = query.adjust(lists.items[row, listed], lists.scores[row, listed], lists.sources[row, listed])
-        for whole, values in zip(changed[:3], columns, strict=True):
-            whole[row, : len(values)] = values[: query.depth]
-    return changed
+        reasons, histories = [], query.histories
+        for row in range(len(histories)):
+            history, one = histories if len(histories) == 1 else histories[row : row + 1], lists.only(row)
+            reasons.append(explain(scorer, self.data, query, history, one.items[0], one.sources[0]))
+        return lists._replace(reasons=reasons)

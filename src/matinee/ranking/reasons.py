@@ -1,6 +1,8 @@
 """Saying why an item is on a list, from the terms that raised its score."""
 
 import math
+from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -21,9 +23,11 @@ def explain(scorer: Scorer, data: Dataset, query: Query, history: Histories, ite
     if not len(items):
         return []
     because = [cause and f"because you {cause}" for cause in causes(scorer, data, history, items)]
-    parts = [because, scorer.remarks(history, items, data), _interests(query, items)]
+    parts: list[Sequence[str | None]] = [because, scorer.remarks(history, items, data)]
     if query.about:
-        parts.insert(0, [*query.about.reasons(items)])
+        parts.insert(0, query.about.reasons(items))
+    if query.interests:
+        parts.append(_interests(query, items))
     reasons, vague = [], "goes with your cart" if query.cart else "fits your taste as a whole"
     for source, *clauses in zip(sources.tolist(), *parts, strict=True):
         said = "few have been shown it yet" if source == EXPLORE else "; ".join(filter(None, clauses))
@@ -41,41 +45,47 @@ def causes(scorer: Scorer, data: Dataset, history: Histories, items: Ints) -> li
     if not len(history.items):
         return [None] * len(items)
     # Only what the person did not think poorly of may be cited as a cause.
-    lifts = np.where(history.welcome & (history.strength >= 0), scorer.contributions(history, items), 0)
-    rows, first = np.arange(len(items)), lifts.argmax(axis=1)
-    most, lifts[rows, first] = lifts[rows, first], 0
+    is_citable = history.strength >= 0 if history.seen is None else (history.strength >= 0) & history.seen
+    lifts, rows = np.where(is_citable, scorer.contributions(history, items), 0), np.arange(len(items))
+    first = lifts.argmax(axis=1)
+    most, lifts[rows, first] = lifts[rows, first].tolist(), 0
     second = lifts.argmax(axis=1)
-    cited = (most > 0).astype(np.int8) + (lifts[rows, second] > SECOND_CAUSE * np.maximum(most, 0))
-    pairs = zip(first.tolist(), second.tolist(), cited.tolist(), strict=True)
-    entries = [[one, other][:count] for one, other, count in pairs]
-    deeds = {entry: _deed(data.items, history, entry) for entry in {entry for some in entries for entry in some}}
-    return [_joined([deeds[entry] for entry in some]) for some in entries]
+    deed, said = partial(_deed, data.items, history), list[str | None]()
+    for one, other, lift, lesser in zip(
+        first.tolist(), second.tolist(), most, lifts[rows, second].tolist(), strict=True
+    ):
+        if lift <= 0:
+            said.append(None)
+        elif lesser <= SECOND_CAUSE * lift:
+            said.append(" ".join(deed(one)))
+        else:
+            (verb, name), (next_verb, next_name) = deed(one), deed(other)
+            said.append(f"{verb} {name} and {'' if next_verb == verb else next_verb + ' '}{next_name}")
+    return said
 
 
 def name_of(catalog: Catalog, item: int) -> str:
     """An item as one would say it."""
-    label = catalog.label(item)
-    return spoken(title) if (title := label.get("title")) else str(label["item"])
+    labels = catalog.labels
+    return spoken(title) if "title" in labels and (title := labels["title"][item]) else str(labels["item"][item])
 
 
 def _deed(catalog: Catalog, history: Histories, entry: int) -> tuple[str, str]:
     """What the person did with an entry's item: a verb, and its object."""
-    name = name_of(catalog, item := int(history.items[entry]))
-    rating = math.nan if history.ratings is None else float(history.ratings[entry])
+    name = name_of(catalog, history.items.item(entry))
+    rating = math.nan if history.ratings is None else history.ratings.item(entry)
     if math.isnan(rating) or not (history.feedback.is_rated or rating > 0):
         return "chose", name
-    if history.feedback.kind != "stars" or not _was_a_number(history.timeline, item):
+    if history.feedback.kind != "stars" or not _was_a_number(history, entry):
         return "liked", name
     return "rated", f"{name} {'at ' * name[-1:].isdigit()}{rating:g}"  # Not "Rocky 2 4".
 
 
-def _was_a_number(events: Histories, item: int) -> bool:
+def _was_a_number(history: Histories, entry: int) -> bool:
     """A like stands in as the top rating, which a reason must not quote as one."""
+    events = history.timeline
     if events.names is None or events.ratings is None:
         return True
-    return bool(events.names[(events.items == item) & ~np.isnan(events.ratings)][-1] < 0)
-
-
-def _joined(deeds: list[tuple[str, str]]) -> str | None:
-    words = [name if at and verb == deeds[0][0] else f"{verb} {name}" for at, (verb, name) in enumerate(deeds)]
-    return " and ".join(words) or None
+    if events is not history:  # The latest event with a rating gave the entry its own.
+        entry = np.flatnonzero((events.items == history.items[entry]) & ~np.isnan(events.ratings))[-1]
+    return bool(events.names.item(entry) < 0)

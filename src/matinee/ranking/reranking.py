@@ -12,7 +12,7 @@ from matinee.ranking.lists import POOL, Lists
 
 # The share of each term when its option is 1, so that relevance always has a say.
 MOST_NOVELTY, MOST_DIVERSITY = 0.3, 0.75
-FAMOUS = 1 / 3  # At a novelty of 1, the most popular items that hold this share of all interactions come last.
+HEAD = 1 / 3  # At a novelty of 1, the most popular items that hold this share of all interactions come last.
 TOPICAL = 200  # How many of the items that fit a topic best are compared at once.
 TASTE = 0.35  # The share that the person's own scores have in ordering them.
 NEIGHBORS = 300
@@ -88,14 +88,14 @@ def share_above(popularity: Floats) -> Floats:
     return shares[which].astype(np.float32)
 
 
-def by_popularity(allowed: Mask, above: Floats, novelty: float) -> Iterator[Mask]:
-    """The allowed items that are not too famous for `novelty`, and then the others."""
-    is_famous = above < FAMOUS * novelty**2
-    yield allowed & ~is_famous
-    yield allowed & is_famous
+def tiers_by_popularity(allowed: Mask, above: Floats, novelty: float) -> Iterator[Mask]:
+    """The allowed items that are not too popular for `novelty`, and then the others."""
+    is_head = above < HEAD * novelty**2
+    yield allowed & ~is_head
+    yield allowed & is_head
 
 
-def by_match(allowed: Mask, match: Floats) -> Iterator[Mask]:
+def tiers_by_match(allowed: Mask, match: Floats) -> Iterator[Mask]:
     """The allowed items that fit a topic at all, `TOPICAL` at a time, the best first."""
     left = np.flatnonzero(allowed & (match > 0))
     while len(left):

@@ -1,4 +1,4 @@
-"""Lists that respect series: a dislike carries across one, and its parts come in order."""
+"""Lists that respect series: a dislike carries across one, and its parts come in order, a few at a time."""
 
 from collections.abc import Callable
 
@@ -13,30 +13,25 @@ from matinee.ranking.lists import Lists
 # Parts trade places within fixed runs of so many ranks, so that a list is the start of every longer one.
 # Runs of 20 and 50 cost 0.6% and 2.2% of NDCG@10 in a replay of ml-latest-small.
 WINDOW = 10
-SPARE = 10  # Extra candidates, to stand in for those that a dislike rules out.
+MOST_PARTS = 2  # Of one series in a run.
+SPARE = 10  # Extra candidates, to stand in for the parts that must wait.
 
 
-def in_series_order(series: Series | None, histories: Histories, n: int, rank: Callable[[int], Lists]) -> Lists:
-    """The lists of `rank(n)`, with the parts of each series in order, and a disliked series after all else.
-
-    A score stays with its rank when two parts trade places, so scores still fall down the list.
-    """
+def in_series_order(
+    series: Series | None, histories: Histories, n: int, rank: Callable[[int], Lists], most: int = MOST_PARTS
+) -> Lists:
+    """The first `n` places of the lists that `rank` gives to any depth, as `arrange` orders them."""
     if series is None:
         return rank(n)
     seen = histories if histories.seen is None else histories.where(histories.seen)
-    needed = -(-n // WINDOW) * WINDOW
-    depth = needed + SPARE * bool(seen.disliked.any())
+    known = seen.indptr, seen.items, seen.strength, series.series_of, series.place_of, len(series)
+    depth = -(-n // WINDOW) * WINDOW + SPARE
     while True:
-        lists = rank(min(depth, series.n_items))
-        items = np.ascontiguousarray(lists.items)
-        history = seen.indptr, seen.items, seen.strength
-        places, slots, kept = arrange(items, *history, series.series_of, series.place_of, WINDOW)
-        if depth >= series.n_items or not ((kept < needed) & (items[:, -1] >= 0)).any():
-            break
+        items, scores, sources = (np.ascontiguousarray(column) for column in rank(min(depth, series.n_items))[:3])
+        items, scores, sources, is_shallow = arrange(items, scores, sources, *known, WINDOW, most, n)
+        if not is_shallow or depth >= series.n_items:
+            return Lists(items, scores, sources)
         depth *= 3
-    rows, places = np.arange(len(items))[:, None], places[:, :n]
-    scores = np.minimum.accumulate(lists.scores[rows, slots[:, :n]], axis=1)
-    return lists._replace(items=items[rows, places], scores=scores, sources=lists.sources[rows, places])
 
 
 def next_parts(series: Series | None, history: Histories, allowed: Mask) -> tuple[Ints, Ints]:

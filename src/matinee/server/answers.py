@@ -53,7 +53,8 @@ def group(site: Deployment, ask: schemas.AskGroup) -> Json:
 @_with_notes
 def similar(site: Deployment, ask: schemas.AskSimilar) -> Json:
     rec, _ = site.model_for().read()
-    return {"items": rows_of(rec.answers.similar(**ask.model_dump(exclude={"columns"})), ask.columns)}
+    query = rec.answers.query(n=ask.n, **options_of(ask))
+    return {"items": rows_of(rec.answers.similar(ask.item, query, ask.include_self), ask.columns)}
 
 
 @_with_notes

@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, TypeVar, get_args, get_origin, get_type_hints
-from urllib.parse import parse_qsl
+from urllib.parse import unquote_plus
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -32,6 +32,8 @@ Endpoint = TypeVar("Endpoint", bound=Callable[..., Awaitable[Any]])
 PAGE = Path(__file__).parent / "page"
 MAX_QUERY = 16 << 10  # Bytes.
 FAILURES = (MatineeError, sqlite3.Error, HTTPException, RequestValidationError, ValidationError, ClientDisconnect)
+# In an error's place, Pydantic puts the names of a union's sides among those of fields.
+SIDES = ("body", "query", "Feedback", "CatalogRow", "Reaction", "Member", "constrained-", "function-", "list[", "dict[")
 FORKED = (
     "this app was made before the process forked, and its threads and connections do not survive that; "
     "call create_app in each worker (with gunicorn, drop --preload)"
@@ -83,7 +85,10 @@ class Api(FastAPI):
 
             def call(query: bytes) -> Awaitable[Any]:
                 given: dict[str, Any] = {}
-                for name, value in parse_qsl(query.decode(errors="replace"), keep_blank_values=True):
+                for pair in filter(
+                    None, query.decode(errors="replace").split("&")
+                ):  # `parse_qsl` takes thrice as long.
+                    name, _, value = map(unquote_plus, pair.partition("="))
                     if name in repeatable:
                         given.setdefault(name, []).append(value)
                     elif name in given:
@@ -118,11 +123,10 @@ class Api(FastAPI):
         start, path = time.perf_counter(), scope["path"]
         if (root := scope.get("root_path")) and path.startswith(f"{root}/"):
             path = path[len(root) :]
-        direct = self._direct.get((scope["method"], path))
 
         async def send_marked(message: Message) -> None:
             if message["type"] == "http.response.start":
-                message["headers"] = [*message["headers"], *ALWAYS, *(() if direct else self._document_headers)]
+                message["headers"] = [*message["headers"], *ALWAYS, *self._document_headers]
                 self.metrics.observe(path, message["status"], time.perf_counter() - start)
             await send(message)
 
@@ -130,12 +134,16 @@ class Api(FastAPI):
             self.guard.check(scope, path)
             if len(scope["query_string"]) > MAX_QUERY:
                 raise HTTPException(400, f"the query is longer than {MAX_QUERY:,} bytes; POST it instead")
-            response = direct and reply(await direct(scope["query_string"]))
+            direct = self._direct.get((scope["method"], path))
+            body = direct and to_json(await direct(scope["query_string"]), inf_nan_mode="null")
         except Exception as error:
-            response = _failure(error)
-        if response:
-            return await response(scope, receive, send_marked)
-        return await super().__call__(scope, _limited(scope, receive), send_marked)
+            return await _failure(error)(scope, receive, send_marked)
+        if body is None:
+            return await super().__call__(scope, _limited(scope, receive), send_marked)
+        self.metrics.observe(path, 200, time.perf_counter() - start)
+        headers = [(b"content-length", b"%d" % len(body)), (b"content-type", b"application/json"), *ALWAYS]
+        await send({"type": "http.response.start", "status": 200, "headers": headers})
+        return await send({"type": "http.response.body", "body": body})
 
     async def _handle(self, request: Request, error: Exception) -> Response:
         match error:
@@ -208,20 +216,7 @@ def _crash() -> Response:
 def _complaint(errors: Sequence[Any]) -> str:
     """A value that fits no side of a union fails once for each. The side that got furthest is the one meant."""
     error = max(errors, key=lambda one: (len(one["loc"]), not one["type"].endswith("_type")))
-    # Pydantic puts the names of those sides among the names of fields.
-    sides = (
-        "body",
-        "query",
-        "Feedback",
-        "CatalogRow",
-        "Reaction",
-        "Member",
-        "constrained-",
-        "function-",
-        "list[",
-        "dict[",
-    )
-    place = ".".join(str(part) for part in error["loc"] if not str(part).startswith(sides))
+    place = ".".join(str(part) for part in error["loc"] if not str(part).startswith(SIDES))
     if isinstance(error.get("input"), bytes):
         return "send the body as JSON, with `Content-Type: application/json`"
     if error["type"] == "json_invalid":

@@ -59,10 +59,8 @@ def add_change_routes(api: Api, site: Deployment) -> None:
 
 def _remove(site: Deployment, item: str) -> str:
     """The item may be one that only the later model of a split has."""
-    models = site.models
-    return next((one for one in models if as_id(item) in one.live.rec.data.items.index), models[0]).live.remove_item(
-        item
-    )
+    lives = [model.live for model in site.models]
+    return next((live for live in lives if as_id(item) in live.rec.data.items.index), lives[0]).remove_item(item)
 
 
 def _erase(site: Deployment, user: str) -> Json:

@@ -149,4 +149,13 @@ class Followed(Generic[T]):
             log.info("Now serving the new %s.", self.path.name)
             self._metrics.reloads.inc()
             time.sleep(POLL_SECONDS)  # For the requests that began on the old one.
-            gc.collect()  # Its caches refer to each other, and a quiet server would keep its memory for good.
+            _collect_garbage()
+
+
+def _collect_garbage() -> None:
+    """An old model's caches refer to each other, and a quiet server would keep its memory for good."""
+    was_frozen = gc.get_freeze_count()
+    gc.unfreeze()
+    gc.collect()
+    if was_frozen:
+        gc.freeze()

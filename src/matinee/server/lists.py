@@ -4,6 +4,7 @@ import secrets
 import time
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import groupby
 
 from xxhash import xxh3_64_intdigest
@@ -26,7 +27,7 @@ QUICK_DEPTH, QUICK_NAMES = 100, 20
 STORE_DOWN = "the event store is down, so this list knows nothing stored of the user"
 
 
-class Asked:
+class ListRequest:
     """One request, with its person as the store has them now."""
 
     def __init__(self, site: Deployment, model: ServedModel, rec: Recommender, person: Person, ask: schemas.AskHome):
@@ -41,6 +42,7 @@ class Asked:
         self.query = self._adjusted(query)
 
     def _adjusted(self, query: Query) -> Query:
+        """With what the person has ignored sunk, and with slots for new items."""
         ask, site = self.ask, self.site
         is_open = not (query.about or query.cart or query.only_seen)  # Else a new item would be beside the point.
         if ask.explore and not is_open:
@@ -56,39 +58,39 @@ class Asked:
         picks = picks_for(query, self.model.bandit(self.rec, site.item_counts), ignored, seed)
         return adjusted(query, ignored, picks, share, seed)
 
-    def finished(self, body: Json, rows: list[Json]) -> Json:
-        """Log the list if it has a placement."""
+    def logged(self, body: Json, rows: list[Json]) -> Json:
+        """The body with its notes. With a placement, the list is logged, and the body names it."""
         if (placement := self.ask.placement) is not None:
             body |= {"list_id": secrets.token_hex(8), "model": self.model.name}
             items, split = [row["item"] for row in rows[:KEPT_ITEMS]], self.site.split.label
-            logged = LoggedList(body["list_id"], self.now, self.user, placement, self.model.name, split, items)
+            shown = LoggedList(body["list_id"], self.now, self.user, placement, self.model.name, split, items)
             picks = [row["item"] for row in rows if row["source"] == "explore"]
-            if not self.site.log.add(logged, is_first_page=not self.query.offset, picks=picks):
+            if not self.site.log.add(shown, is_first_page=not self.query.offset, picks=picks):
                 self.site.metrics.lists_dropped.inc()
         return self.notes.beside(body)
 
     def listing(self, answer: Answer) -> Json:
-        return self.finished({"items": (rows := rows_of(answer, self.ask.columns))}, rows)
+        return self.logged({"items": (rows := rows_of(answer, self.ask.columns))}, rows)
 
 
-def _asked(site: Deployment, ask: schemas.AskHome) -> Asked:
+def _request(site: Deployment, ask: schemas.AskHome) -> ListRequest:
     rec, (person,) = (model := site.model_for(ask.user)).read([ask.user])
-    return Asked(site, model, rec, person, ask)
+    return ListRequest(site, model, rec, person, ask)
 
 
 def recommend(site: Deployment, ask: schemas.Ask) -> Json:
-    asked = _asked(site, ask)
-    with progress.listening(asked.notes):
-        return asked.listing(asked.rec.answers.list_for(asked.query))
+    request = _request(site, ask)
+    with progress.listening(request.notes):
+        return request.listing(request.rec.answers.list_for(request.query))
 
 
 def home(site: Deployment, ask: schemas.AskHome) -> Json:
-    asked = _asked(site, ask)
-    with progress.listening(asked.notes):
-        items = rows_of(asked.rec.answers.home(asked.query), ask.columns)
+    request = _request(site, ask)
+    with progress.listening(request.notes):
+        items = rows_of(request.rec.answers.home(request.query), ask.columns)
     runs = groupby(items, lambda item: (item.pop("row"), item.pop("kind")))
     rows = [{"title": title, "kind": kind, "items": list(run)} for (title, kind), run in runs]
-    return asked.finished({"rows": rows}, items)
+    return request.logged({"rows": rows}, items)
 
 
 def is_quick(ask: schemas.Ask) -> bool:
@@ -108,13 +110,14 @@ def recommend_together(site: Deployment, asks: Sequence[schemas.Ask]) -> list[Js
         if (model := site.model_for(ask.user)).is_quick[ask.why]:
             batches[model].append(at)
     for model, batch in batches.items():
-        if found := model.read_quickly([asks[at].user for at in batch]):
-            rec, people = found
-            try:
-                asked = [Asked(site, model, rec, person, asks[at]) for at, person in zip(batch, people, strict=True)]
-                answers = rec.answers.lists([one.query for one in asked])
-            except Exception:  # By itself, only the guilty request fails.
-                continue
-            for at, one, answer in zip(batch, asked, answers, strict=True):
+        rec, people = model.read_quickly([asks[at].user for at in batch])
+        with suppress(Exception):  # By itself, only the guilty request fails.
+            requests = {
+                at: ListRequest(site, model, rec, person, asks[at])
+                for at, person in zip(batch, people, strict=True)
+                if person
+            }
+            answers = rec.answers.lists([one.query for one in requests.values()])
+            for (at, one), answer in zip(requests.items(), answers, strict=True):
                 bodies[at] = one.listing(answer)
     return bodies

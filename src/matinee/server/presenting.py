@@ -9,12 +9,12 @@ from matinee.data.catalog import Catalog
 from matinee.data.feedback import Event
 from matinee.data.histories import Histories
 from matinee.data.times import as_time
-from matinee.data.titles import spoken
 from matinee.errors import MatineeError
 from matinee.live import Person
 from matinee.query.answer import Answer
 from matinee.query.history import Seen
 from matinee.query.options import OPTIONS
+from matinee.ranking.reasons import name_of
 from matinee.recommender import Recommender
 from matinee.server import schemas
 
@@ -42,7 +42,7 @@ class Notes(progress.Listener):
 
 def options_of(ask: schemas.Given) -> Json:
     """The options of a list that a request sets."""
-    return {name: getattr(ask, name) for name in ask.model_fields_set.intersection(OPTIONS)}
+    return {name: getattr(ask, name) for name in ask.model_fields_set if name in OPTIONS}
 
 
 def history_of(rec: Recommender, person: Person, ask: object) -> Histories:
@@ -73,8 +73,7 @@ def check_columns(catalog: Catalog, names: list[str]) -> None:
 
 def column_of(catalog: Catalog, name: str, items: list[int]) -> list[Any]:
     if name not in catalog.kinds:
-        labels = map(catalog.label, items)
-        return [spoken(title) if (title := label.get("title")) else label["item"] for label in labels]
+        return [name_of(catalog, item) for item in items]
     column = catalog.table[name].gather(pl.Series(items, dtype=pl.UInt32))
     return (column.str.to_lowercase() == "true" if "true" in catalog.flags.get(name, ()) else column).to_list()
 

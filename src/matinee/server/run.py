@@ -1,6 +1,7 @@
 """Running the app in worker processes, under Granian."""
 
 import atexit
+import gc
 import logging
 import multiprocessing
 import os
@@ -106,9 +107,11 @@ def _start_worker(service: ModelService | TableService, token: str | None) -> Ap
     atexit.register(os._exit, 0)  # It runs last. Granian's threads may abort if the interpreter is torn down.
     threading.Thread(target=_stop_with_parent, daemon=True).start()
     try:
-        return service.app(Guard(token))
+        app = service.app(Guard(token))
     except MatineeError as error:
         sys.exit(f"matinee: {error}")
+    gc.freeze()  # Or each full collection would stop all requests to look at every module.
+    return app
 
 
 def _stop_with_parent() -> None:

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
 from matinee.data.catalog import Catalog
 from matinee.errors import StorageError
@@ -20,46 +21,55 @@ QUICK_SECONDS = 0.005  # A model that takes longer for one list is kept off the 
 TRENDS_SECONDS = 10
 
 
+class Offer(NamedTuple):
+    """The stages from a live model to what is served. Each is kept for as long as the one before it holds."""
+
+    live: Recommender
+    restricted: Recommender  # To the standing conditions.
+    trending: Recommender
+
+
 class ServedModel:
     def __init__(self, name: str, rec: Recommender, store: EventStore, where: Sequence[str]) -> None:
         self.name, self.live, self._where = name, LiveModel(rec, store), where
         self.fitted_users: int = rec.info()["users"]
-        self._trends = Trends(store, after=self.live.mark)
-        self._users = rec.data.counts  # Of each item.
+        self._trends = Trends(store, rec.data, after=self.live.mark)
+        self._popularity = rec.data.counts
         self._lock = threading.Lock()
         self._bandit: tuple[Catalog, ItemCounts, Bandit] | None = None
-        self._made = self._making(self.live.read([])[0])
-        self.is_quick = _warm(self._made[1])
+        self._offer = self._offer_of(self.live.read([])[0])
+        self.is_quick = _warm(self._offer.trending)
         repeat(self.follow_trends, TRENDS_SECONDS)
 
-    def _making(self, live_rec: Recommender) -> tuple[Recommender, Recommender]:
-        """The live model's recommender, and the one that is served for it."""
-        rec = live_rec.restricted(live_rec.answers.allowed(self._where)) if self._where else live_rec
-        return live_rec, self._trends.applied(rec)
+    def _offer_of(self, live: Recommender) -> Offer:
+        rec = live.with_answers(live.answers.restricted(live.answers.allowed(self._where))) if self._where else live
+        return Offer(live, rec, self._trends.applied(rec))
 
     def read(self, users: Sequence[str | None] = ()) -> tuple[Recommender, list[Person]]:
         """The recommender and some users as of now, from one look at the store."""
-        live_rec, people = self.live.read(list(users))
-        if (made := self._made)[0] is not live_rec:
+        live, people = self.live.read(users)
+        if (offer := self._offer).live is not live:
             with self._lock:
-                made = self._made = self._made if self._made[0] is live_rec else self._making(live_rec)
-        return made[1], people
+                offer = self._offer = self._offer if self._offer.live is live else self._offer_of(live)
+        return offer.trending, people
 
-    def read_quickly(self, users: Sequence[str | None]) -> tuple[Recommender, list[Person]] | None:
-        """`read`, or None where that would take long, as after a change to the catalog."""
-        found, made = self.live.read(list(users), quick=True), self._made
-        return (made[1], found[1]) if found and found[0] is made[0] else None
+    def read_quickly(self, users: Sequence[str | None]) -> tuple[Recommender, list[Person | None]]:
+        """`read`, with None for whoever would take long, as everyone does after a change to the catalog."""
+        (live, people), offer = self.live.read_quickly(users), self._offer
+        return offer.trending, people if live is offer.live else [None] * len(people)
 
     def follow_trends(self) -> None:
         with suppress(StorageError):
             if self._trends.refresh():
                 with self._lock:
-                    self._made = self._making(self._made[0])
+                    rec = self._trends.applied(self._offer.restricted)
+                    rec.recommend(history=rec.data.items.ids[:1].to_list(), why=True)  # Or a request would warm it.
+                    self._offer = self._offer._replace(trending=rec)
 
     def bandit(self, rec: Recommender, counts: ItemCounts) -> Bandit:
         catalog = rec.data.items
         if not (kept := self._bandit) or kept[0] is not catalog or kept[1] is not counts:
-            kept = self._bandit = catalog, counts, bandit_of(catalog, self._users, counts)
+            kept = self._bandit = catalog, counts, bandit_of(catalog, self._popularity, counts)
         return kept[2]
 
 
@@ -70,7 +80,7 @@ def _warm(rec: Recommender) -> dict[bool, bool]:
     answers.lists([query, *map(answers.query, [None, *users])])
     answers.home(query)
     answers.predictions(item, query.histories)
-    answers.similar(item)
+    answers.similar(item, answers.query(why=True))
     answers.search("the movie")
     rec.finder.candidates("\N{SYMBOL FOR NULL}", quiet=True)  # A name that matches nothing tries every index of titles.
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from matinee.arrays import Floats, Ints
 from matinee.data.histories import Histories
+from matinee.kernels.clusters import clusters
 from matinee.models.blend.likeness import Likeness
 
 FAVORITES, MOST_TASTES = 48, 5  # How many of a history's entries are sorted into tastes, and the most that it has.
@@ -20,28 +21,13 @@ def tastes_of(history: Histories, likeness: Likeness) -> tuple[Floats, Floats]:
     chosen = np.lexsort((-history.items, -weights))[:FAVORITES]
     items = history.items[chosen]
     pairs = likeness.pairs(items, np.tile(items, (len(items), 1)))
-    groups = _average_linkage(np.arcsinh((pairs + pairs.T) / 8) * 4)
-    masses = np.bincount(groups, weights[chosen])
-    kept = np.argsort(-masses, kind="stable")[: min(MOST_TASTES, np.count_nonzero(masses))]
-    inside = np.zeros((len(kept), len(weights)), np.float32)
-    inside[:, chosen] = (groups == kept[:, None]) * weights[chosen]
-    profiles = (1 - SPILL) * inside / inside.sum(axis=1, keepdims=True) + SPILL * weights / weights.sum()
-    return profiles, masses[kept] / masses[kept].sum()
-
-
-def _average_linkage(likeness: Floats) -> Ints:
-    """Each item's group, after merging the most alike two for as long as they are one taste."""
-    groups, sizes = np.arange(len(likeness)), np.ones(len(likeness))
-    np.fill_diagonal(likeness, -np.inf)
-    for _ in range(len(likeness) - 1):
-        margins = likeness - ALIKE + DOUBT / np.sqrt(np.outer(sizes, sizes))
-        a, b = divmod(int(margins.argmax()), len(sizes))
-        if margins[a, b] < 0:
-            break
-        likeness[a] = likeness[:, a] = (sizes[a] * likeness[a] + sizes[b] * likeness[b]) / (sizes[a] + sizes[b])
-        likeness[b] = likeness[:, b] = -np.inf
-        groups[groups == b], sizes[a] = a, sizes[a] + sizes[b]
-    return groups
+    tastes = clusters(np.arcsinh((pairs + pairs.T) / 8) * 4, weights[chosen], ALIKE, DOUBT)[:MOST_TASTES]
+    inside = np.zeros((len(tastes), len(weights)), np.float32)
+    for row, members in zip(inside, tastes, strict=True):
+        row[chosen[members]] = weights[chosen[members]]
+    masses = inside.sum(axis=1, keepdims=True)
+    profiles = (1 - SPILL) * inside / masses + SPILL * weights / weights.sum()
+    return profiles, masses[:, 0] / masses.sum()
 
 
 def shared_out(table: Floats, shares: Floats, seen: Ints) -> Floats:

@@ -55,7 +55,7 @@ export function buildFilters() {
 /** `kind` is "plain", "reranking" for a list that takes those too, or nothing for a view without filters. */
 export function showFilters(kind) {
   form.hidden = !kind;
-  for (const label of form.querySelectorAll(".dial")) label.hidden = kind !== "reranking";
+  for (const label of form.querySelectorAll(".reranking")) label.hidden = kind !== "reranking";
   for (const chip of byId("genres").children) chip.ariaPressed = values("genre").includes(chip.value);
   for (const input of form.querySelectorAll("input")) {
     if (input !== document.activeElement) input.value = values(input.name)[0] ?? input.defaultValue;
