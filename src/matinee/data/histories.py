@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -201,7 +202,7 @@ class Histories(Stored, tag="histories"):
         if isinstance(which, slice):
             start, stop, _ = which.indices(len(self))
             indptr = self.indptr[start : stop + 1]
-            return self._with(indptr - indptr[0], lambda column: column[indptr[0] : indptr[-1]], **rest)
+            return self._with(indptr - indptr[0], itemgetter(slice(indptr.item(0), indptr.item(-1))), **rest)
         return self.spans(self.indptr[which], self.indptr[which + 1], **rest)
 
     def bounds(self, rows: Ints) -> tuple[Ints, Ints]:
@@ -217,7 +218,7 @@ class Histories(Stored, tag="histories"):
         indptr = np.concatenate([[0], np.cumsum(stops - starts)])
         entries = np.repeat(starts - indptr[:-1], stops - starts) + np.arange(indptr[-1])
         rest = {"events": None, "unordered": None} | rest
-        return self._with(indptr, lambda column: column[entries], rows=rows, **rest)
+        return self._with(indptr, itemgetter(entries), rows=rows, **rest)
 
     def where(self, keep: Mask) -> "Histories":
         """The same histories with only the marked entries, and their events."""
@@ -237,11 +238,11 @@ class Histories(Stored, tag="histories"):
     def _where(self, keep: Mask, **changes: Any) -> "Histories":
         if len(self) == 1:  # Every request comes this way.
             kept = keep.nonzero()[0]
-            return self._with(np.array([0, len(kept)]), lambda column: column[kept], **changes)
+            return self._with(np.array([0, len(kept)]), itemgetter(kept), **changes)
         filled = self.lengths > 0
         counts = np.zeros(len(self) + 1, np.int64)
         counts[1:][filled] = np.add.reduceat(keep, self.indptr[:-1][filled], dtype=np.int32)
-        return self._with(np.cumsum(counts), lambda column: column[keep], **changes)
+        return self._with(np.cumsum(counts), itemgetter(keep), **changes)
 
     def welcomed(self) -> "Histories":
         return self.where(self.welcome)

@@ -1,7 +1,5 @@
 """One user's history now: what the model was fitted on, and what the store has said since."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from matinee.data.dataset import Dataset, net_of_returns
@@ -40,7 +38,7 @@ def history_now(data: Dataset, user: str, rows: list[int], events: list[StoredEv
 
 
 def _untimed(history: Histories) -> Histories:
-    return replace(history, times=None, events=None if history.events is None else _untimed(history.events))
+    return history.changed(times=None, events=None if history.events is None else _untimed(history.events))
 
 
 def _entries(timeline: Histories) -> list[Entry]:

@@ -74,7 +74,7 @@ class Answers:
         history = self.data.history(None if user is None else as_id(user), entries, stored=stored)
         if len(stored.items) or (ordered is None and not is_typed):
             return history
-        return replace(history, unordered=np.array([not ordered]))
+        return history.changed(unordered=np.array([not ordered]))
 
     def query(
         self, user: Any = None, n: int = 10, *, history: GivenHistory = None, **options: Unpack[Options]

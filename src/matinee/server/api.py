@@ -85,9 +85,7 @@ class Api(FastAPI):
 
             def call(query: bytes) -> Awaitable[Any]:
                 given: dict[str, Any] = {}
-                for pair in filter(
-                    None, query.decode(errors="replace").split("&")
-                ):  # `parse_qsl` takes thrice as long.
+                for pair in filter(None, query.decode(errors="replace").split("&")):  # `parse_qsl` is slower.
                     name, _, value = map(unquote_plus, pair.partition("="))
                     if name in repeatable:
                         given.setdefault(name, []).append(value)
