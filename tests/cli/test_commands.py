@@ -159,6 +159,13 @@ def test_help_loads_nothing_heavy():
     assert shown.endswith("set()\n")
 
 
+def test_a_question_that_was_asked_before_needs_no_numba(run, folder):
+    words = ["recommend", "model", "--user", "4", "--why", "--json"]
+    script = "import sys; from matinee.cli import main; main(); print('numba' in sys.modules)"
+    *_, shown = (subprocess.check_output([sys.executable, "-c", script, *words], text=True) for _ in range(2))
+    assert shown == run(*words).out + "False\n"
+
+
 def test_the_main_job_on_real_data(run):
     data = real("ml-latest-small")
     run("fit", data / "ratings.csv", "--items", data / "movies.csv", "-o", "movies.matinee")

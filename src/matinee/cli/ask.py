@@ -1,8 +1,7 @@
 """The commands that put a question to a model file."""
 
-from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import matinee
 from matinee.cli.declaring import Argument, Option
@@ -11,19 +10,8 @@ from matinee.cli.list_options import Exclude, ListOptions, Offset, Person, Rate,
 from matinee.cli.options import Json, Length, ModelFile, Where, check_output
 from matinee.cli.output import printable, say, show, show_json
 from matinee.cli.reading_options import ItemColumn, TimeColumn, TimeFormat, UserColumn
-from matinee.cli.starting import put_off_numpy_tools
+from matinee.cli.starting import opened
 from matinee.errors import MatineeError
-
-if TYPE_CHECKING:
-    from matinee.recommender import Recommender
-
-
-def opened(model: Path, events: str | None) -> "AbstractContextManager[Recommender]":
-    """The model with its event store applied."""
-    put_off_numpy_tools()
-    from matinee.live import applied
-
-    return applied(model, events)
 
 
 def recommend(
@@ -105,10 +93,11 @@ def predict(
 ) -> None:
     """Predict the rating for each pair of a user and an item."""
     from matinee.export.frames import write_frames
+    from matinee.live import applied
 
     check_output(output, model, pairs)
     columns = {"user_column": user_column, "item_column": item_column, "time_column": time_column}
-    with opened(model, events) as rec:
+    with applied(model, events) as rec:
         answer = rec.predict(pairs, time_format=time_format, **columns)
     if output:
         write_frames([answer], output)

@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Annotated
 
-from matinee.cli.ask import opened
 from matinee.cli.declaring import Argument, Option
 from matinee.cli.events import Events
 from matinee.cli.list_options import ListOptions
@@ -22,8 +21,9 @@ def export(
     """Precompute every user's list and every item's neighbors into a lookup table."""
     from matinee.export import export
     from matinee.export.redis_table import is_url
+    from matinee.live import applied
 
     check_output(None if is_url(destination) else Path(destination), model)
-    with opened(model, events) as rec:
+    with applied(model, events) as rec:
         place = export(rec, destination, n, titles=titles, **asked.announced(rec))
         say(f"Wrote lists for {len(rec.answers.users.ids):,} users and {len(rec.data.items):,} items to {place}.")

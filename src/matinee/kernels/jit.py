@@ -1,75 +1,78 @@
-"""How every kernel is compiled, and where its machine code is kept."""
+"""The decorators that make kernels. Numba takes a third of a second to start, so it is imported when first needed."""
 
-import os
-from collections.abc import Callable
-from contextlib import suppress
-from functools import cached_property
-from typing import Any, TypeVar, cast
-
-from numba import njit
-from numba.core import caching
-from numba.core.runtime import rtsys
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cached_property, update_wrapper
+from importlib import import_module
+from typing import Any, ClassVar, TypeVar, cast
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-# Full fastmath would assume away the NaN of a missing rating and the -inf of a barred item.
-_OPTIONS: dict[str, Any] = {"nogil": True, "fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
+
+def _compiling() -> Any:
+    return import_module("matinee.kernels.compiling")
 
 
-def _only_if_read_only(locator: Any) -> None:
-    if not os.path.isdir(folder := locator.get_cache_path()) or os.access(folder, os.W_OK):  # noqa: PTH112
-        raise OSError(folder)
+class Deferred:
+    """Stands for one of Numba's functions, in Python and in other kernels, and makes it on first use."""
 
-
-class _ReadOnlyPlaces(caching.CompileResultCacheImpl):  # type: ignore[misc]
-    _locator_classes = tuple(
-        type(place.__name__, (place,), {"ensure_cache_path": _only_if_read_only})
-        for place in (caching.UserProvidedCacheLocator, caching.InTreeCacheLocator, caching.UserWideCacheLocator)
-    )
-
-
-class _ReadOnlyCache(caching.FunctionCache):  # type: ignore[misc]
-    _impl_class = _ReadOnlyPlaces
-
-    def save_overload(self, signature: Any, code: Any) -> None:
-        pass
-
-
-class _Caches(caching.NullCache):  # type: ignore[misc]
-    """Numba's `cache=True` passes over a folder that it cannot write, such as one filled when an image was built."""
-
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._function = function
+    def __init__(self, make: Callable[[], Any]) -> None:
+        self._make = make
 
     @cached_property
-    def _found(self) -> list[Any]:
-        found = []
-        for kind in (caching.FunctionCache, _ReadOnlyCache):
-            with suppress(RuntimeError):  # There is no such folder.
-                found.append(kind(self._function))
-        return found
+    def made(self) -> Any:
+        return self._make()
 
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        # Numba's own `load_overload` first imports all that compiling needs, where loading needs only the runtime.
-        rtsys.initialize(context)
-        for cache in self._found:
-            with cache._guard_against_spurious_io_errors():
-                if (code := cache._load_overload(signature, context)) is not None:
-                    return code
-        return None
+    @cached_property
+    def _numba_type_(self) -> Any:
+        return _compiling().type_of(self.made)
 
-    def save_overload(self, signature: Any, code: Any) -> None:
-        for cache in self._found:
-            cache.save_overload(signature, code)
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        return getattr(self.made, name)
+
+
+class Kernel(Deferred):
+    uses_snapshots: ClassVar[bool] = False
+
+    def __init__(self, function: Callable[..., Any], inline: bool = False) -> None:
+        super().__init__(lambda: _compiling().dispatcher(function, inline))
+        update_wrapper(self, function)
+        self.function = function
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        if not self.uses_snapshots or keywords:
+            return self.made(*arguments, **keywords)
+        from matinee.kernels.snapshots import snapshot_of
+
+        snapshot = snapshot_of(self.function, arguments)
+        if "numba" not in sys.modules and snapshot.code:
+            return snapshot.code(*arguments)
+        result = self.made(*arguments)
+        snapshot.keep(lambda: _compiling().machine_code(self.made, arguments))
+        return result
+
+    def __reduce__(self) -> str:
+        return self.function.__qualname__
 
 
 def kernel(function: F) -> F:
     """Compile on first call and keep the machine code on disk. The GIL is released while it runs."""
-    compiled = njit(**_OPTIONS)(function)
-    compiled._cache = _Caches(function)
-    return cast(F, compiled)
+    return cast(F, Kernel(function))
 
 
 def inline(function: F) -> F:
     """Compile a helper into the kernels that call it."""
-    return cast(F, njit(inline="always", **_OPTIONS)(function))
+    return cast(F, Kernel(function, inline=True))
+
+
+@contextmanager
+def from_snapshots() -> Iterator[None]:
+    """For a short command: run kernels without Numba where an earlier run left their snapshots. Calls cost more."""
+    Kernel.uses_snapshots = True
+    try:
+        yield
+    finally:
+        Kernel.uses_snapshots = False

@@ -11,22 +11,15 @@ makes one AVX-512 register, two AVX2 or four NEON registers of a vector. Tables 
 nothing checks bounds.
 """
 
-# mypy: disable-error-code="no-untyped-def, no-untyped-call, untyped-decorator, misc"
-import operator
+from importlib import import_module
+from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_jitable, register_model, type_callable
 
 from matinee.arrays import Floats
+from matinee.kernels.jit import Deferred
 
 LANES = 16  # 64 bytes: one cache line.
-
-_FLOAT, _INT = ir.FloatType(), ir.IntType(32)
-_VECTOR = ir.VectorType(_FLOAT, LANES)
-_FAST = ("reassoc", "contract")
 
 
 def padded(rows: int, columns: int) -> Floats:
@@ -37,127 +30,8 @@ def padded(rows: int, columns: int) -> Floats:
     return buffer[skip : skip + rows * width].reshape(rows, width)
 
 
-register_jitable(padded)  # Kernels may call it too.
-
-
-class _VectorType(types.Type):
-    pass
-
-
-_vector = _VectorType("vector")
-register_model(_VectorType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
-
-
-def _is_table(kind):
-    return isinstance(kind, types.Array) and (kind.dtype, kind.ndim, kind.layout) == (types.float32, 2, "C")
-
-
-def _address(context, builder, signature, args):
-    """A pointer to `table[row, at]`, the first three arguments."""
-    table = context.make_array(signature.args[0])(context, builder, args[0])
-    start = builder.mul(args[1], builder.extract_value(table.shape, 1))
-    return builder.bitcast(builder.gep(builder.gep(table.data, [start]), [args[2]]), _VECTOR.as_pointer())
-
-
-def _call(builder, name, result, *args, **flags):
-    signature = ir.FunctionType(result, [arg.type for arg in args])
-    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), args, **flags)
-
-
-@intrinsic
-def zeros(_):
-    return _vector(), lambda *_: ir.Constant(_VECTOR, None)
-
-
-@intrinsic
-def load(_, table, row, at):
-    def emit(context, builder, signature, args):
-        return builder.load(_address(context, builder, signature, args), align=4, typ=_VECTOR)
-
-    return (_vector(table, types.intp, types.intp), emit) if _is_table(table) else None
-
-
-@intrinsic
-def store(_, table, row, at, vector):
-    def emit(context, builder, signature, args):
-        builder.store(args[3], _address(context, builder, signature, args), align=4)
-
-    return (types.void(table, types.intp, types.intp, _vector), emit) if _is_table(table) else None
-
-
-def _emit_prefetch(builder, address):
-    read, keep_close, data = _INT(0), _INT(3), _INT(1)
-    byte = builder.bitcast(address, ir.IntType(8).as_pointer())
-    _call(builder, "llvm.prefetch.p0", ir.VoidType(), byte, read, keep_close, data)
-
-
-@intrinsic
-def prefetch(_, table, row, at):
-    """Start fetching a vector that will soon be loaded."""
-
-    def emit(context, builder, signature, args):
-        _emit_prefetch(builder, _address(context, builder, signature, args))
-
-    return (types.void(table, types.intp, types.intp), emit) if _is_table(table) else None
-
-
-@intrinsic
-def prefetch_entry(_, array, at):
-    """The same for `array[at]` and its cache line, in a flat array of any type. Past the end it does no harm."""
-
-    def emit(context, builder, signature, args):
-        _emit_prefetch(builder, builder.gep(context.make_array(array)(context, builder, args[0]).data, [args[1]]))
-
-    return types.void(array, types.intp), emit
-
-
-@intrinsic
-def total(_, vector):
-    """The sum of the lanes."""
-
-    def emit(context, builder, signature, args):
-        return _call(builder, f"llvm.vector.reduce.fadd.v{LANES}f32", _FLOAT, _FLOAT(-0.0), args[0], fastmath=_FAST)
-
-    return types.float32(_vector), emit
-
-
-@intrinsic
-def magnitude(_, vector):
-    def emit(context, builder, signature, args):
-        return _call(builder, f"llvm.fabs.v{LANES}f32", _VECTOR, args[0])
-
-    return _vector(_vector), emit
-
-
-@intrinsic
-def marks(_, vector):
-    """1 in each lane that has any bit set, as -0 has, and 0 in the others."""
-
-    def emit(context, builder, signature, args):
-        bits = builder.bitcast(args[0], ir.VectorType(_INT, LANES))
-        is_set = builder.icmp_unsigned("!=", bits, ir.Constant(bits.type, None))
-        return builder.select(is_set, ir.Constant(_VECTOR, [1.0] * LANES), ir.Constant(_VECTOR, None))
-
-    return _vector(_vector), emit
-
-
-def _define(instruction, *operations):
-    def emit(context, builder, signature, args):
-        left, right = args
-        if signature.args[1] != _vector:  # Copy the number into every lane.
-            first = builder.insert_element(ir.Constant(_VECTOR, None), right, _INT(0))
-            right = builder.shuffle_vector(first, first, ir.Constant(ir.VectorType(_INT, LANES), None))
-        return getattr(builder, instruction)(left, right, flags=_FAST)
-
-    def typer(left, right):
-        return _vector if left == _vector and right in (_vector, types.float32) else None
-
-    for operation in operations:
-        type_callable(operation)(lambda _: typer)
-        lower_builtin(operation, _VectorType, types.Any)(emit)
-
-
-_define("fadd", operator.add, operator.iadd)
-_define("fsub", operator.sub)
-_define("fmul", operator.mul)
-_define("fdiv", operator.truediv)
+def __getattr__(name: str) -> Any:
+    """`load`, `store` and the rest of `intrinsics.py`, which imports Numba."""
+    if name.startswith("_"):
+        raise AttributeError(name)
+    return Deferred(lambda: getattr(import_module("matinee.kernels.intrinsics"), name))
