@@ -8,7 +8,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from benchmarks.harness import Clock, Job, generated
+from benchmarks.harness import INPUTS, Clock, Job, generated
 
 COLUMNS = ["userId", "movieId", "rating"]
 
@@ -49,16 +49,21 @@ def _matinee(path: Path):
     return matinee.read(path)
 
 
-def _with_long_ids(folder: Path) -> Path:
-    """The shop log with ids of 40 characters. Were they all digits, pandas would take them for rounded numbers."""
+def _file(source: str) -> Path:
+    """Written on first use. Long ids have letters, since pandas would take 40 digits for a rounded number."""
     import polars as pl
 
     def long(name: str) -> pl.Expr:
         digits = (pl.col(name).hash(seed).cast(pl.String).str.zfill(20) for seed in (1, 2))
         return pl.format("x{}{}", *digits).str.head(40).alias(name)
 
-    path = folder / "long-ids.csv"
-    pl.scan_parquet(generated("shop-10m")).with_columns(long("userId"), long("movieId")).sink_csv(path)
+    if source == ".parquet":
+        return generated("movies-20m")
+    shape, ids = ("movies-20m", []) if source == ".csv" else ("shop-10m", [long("userId"), long("movieId")])
+    path = INPUTS / f"{shape}{'-long-ids' if ids else ''}.csv"
+    if not path.exists():
+        pl.scan_parquet(generated(shape)).with_columns(ids).sink_csv(draft := path.with_suffix(".part"))
+        draft.rename(path)
     return path
 
 
@@ -67,10 +72,10 @@ def run(read, source: str, clock: Clock) -> None:
         small = Path(folder, "small.csv")
         small.write_text("userId,movieId,rating,timestamp\n1,1,4.0,1\n1,2,3.5,2\n")
         read(small)
-        path = _with_long_ids(Path(folder)) if source == "long ids" else generated("movies-20m", source)
-        for _ in range(2):  # The first may find the file outside the page cache.
-            with clock:
-                read(path)
+    path = _file(source)
+    for _ in range(2):  # The first may find the file outside the page cache.
+        with clock:
+            read(path)
 
 
 def job(key: str, title: str, source: str) -> Job:

@@ -44,6 +44,14 @@ def zipped(files):
     return content.getvalue()
 
 
+def test_bare_ids_of_books_are_not_taken_for_films(finder):
+    with pytest.raises(MatineeError, match='only "book_id", and the model is of films'):
+        matched(finder, "book_id,rating\n1,5\n2,4\n")
+    shelf = pl.DataFrame({"book_id": [1, 2], "title": ["Emma", "Beloved"]})
+    books = ItemFinder(matinee.read(shelf.select("book_id", user=0), shelf).items)
+    assert matched(books, "book_id,rating\n1,5\n2,4\n") == [("1", 5), ("2", 4)]
+
+
 def test_ids_of_another_site_are_left_aside(finder):
     assert matched(finder, "movie_id,imdb_id,title,rating\n1,tt0081505,The Shining,5\n") == [("2", 5)]
     books = "Book Id,Title,My Rating\n1,Emma,5\n2,Beloved,4\n5,,3\n"

@@ -62,17 +62,12 @@ class Dataset(Stored, tag="dataset"):
             "too_rare": len(netted.items) - len(histories.items),
         } | ({"future_dated": future_dated} if future_dated else {})
 
-        counts, trusted = item_counts(histories), outliers.discounted(histories).histories
-        trusted_counts = counts if trusted is histories else item_counts(trusted)
-        item_order = by_popularity(log.items, trusted_counts, item_counts(trusted, welcome=True))
-        item_order = item_order[np.argsort(counts[item_order] == 0, kind="stable")]
-        if log.min_item_ratings > 0 or not keep_unrated:
-            item_order = item_order[counts[item_order] > 0]
+        item_order = _item_order(log.items, histories, keep_unrated=keep_unrated and log.min_item_ratings == 0)
         position = np.full(len(log.items), -1, np.int32)
         position[item_order] = np.arange(len(item_order))
         events = None if histories.events is None else histories.events.renumbered(position, len(item_order))
         entries = histories.items
-        parallel.run(lambda at: position.take(entries[at], out=entries[at]), parallel.blocks(len(entries), 1 << 18))
+        parallel.run(lambda at: position.take(entries[at], out=entries[at]), parallel.blocks(len(entries), 1 << 16))
 
         listed = (histories.lengths > 0) | (bool(log.users.kinds) and log.min_user_ratings == 0)
         histories = replace(
@@ -182,6 +177,20 @@ def net_of_returns(merged: Histories) -> Histories:
 def by_popularity(items: Catalog, counts: Ints, popularity: Ints) -> Ints:
     """The order in which a dataset holds items with so many entries, and so many users who welcomed them."""
     return np.lexsort((items.hashes, -counts, -popularity))
+
+
+def _item_order(items: Catalog, histories: Histories, *, keep_unrated: bool) -> Ints:
+    """By popularity among the accounts that training trusts, and then any items that nobody rated."""
+
+    def tally(part: Histories) -> Ints:
+        """Shape (items, 2): the entries that were not welcome, and those that were."""
+        return count_columns(2 * part.items + part.welcome, 2 * part.n_items).reshape(-1, 2)
+
+    heavy, light, _ = outliers.suspects(histories)
+    counts = histories.total(tally)
+    trusted, is_rated = counts - tally(histories[np.flatnonzero(heavy | light)]), counts.sum(axis=1) > 0
+    order = by_popularity(items, trusted.sum(axis=1), trusted[:, 1])
+    return np.concatenate([order[is_rated[order]], order[~is_rated[order] & keep_unrated]])
 
 
 def item_counts(histories: Histories, *, welcome: bool = False) -> Ints:

@@ -60,23 +60,21 @@ class Log:
 
     def timelines(self, user_order: Ints | None = None) -> Histories:
         """Each user's rows, unmerged: by time, then by a hash of the two ids, then in file order."""
-        starts, rows = merging.group(self.user, len(self.users))
-        order = np.arange(len(self.users)) if user_order is None else user_order
-        by_user = Histories(starts, rows, len(self), self.feedback)  # Entries are row numbers here.
-        indptr = np.concatenate([[0], np.cumsum(by_user.lengths[order])])
+        starts, grouped = merging.group(self.user, len(self.users))
+        order = np.arange(len(self.users)) if user_order is None else user_order.astype(np.int64, copy=False)
+        indptr = np.concatenate([[0], np.cumsum(np.diff(starts)[order])])
         source = {"items": self.item, **self.columns()}
-        user_hashes, item_hashes = self.users.hashes, self.items.hashes
+        source = {name: column.astype(COLUMNS[name], copy=False) for name, column in source.items()}
+        user_hashes, item_hashes = self.users.hashes[order], self.items.hashes
         ordered: dict[str, Any] = {name: np.empty(indptr[-1], COLUMNS[name]) for name in source}
 
         def fill(chunk: slice) -> None:
-            part = by_user[order[chunk]]
-            rows = part.items.astype(np.intp)
-            columns = {name: column.take(rows).astype(COLUMNS[name], copy=False) for name, column in source.items()}
-            times = columns.get("times", np.zeros(0, np.int64))
-            keys = merging.pair_keys(part.indptr, columns["items"], times, user_hashes[order[chunk]], item_hashes)
-            oldest_first = merging.order_runs(part.indptr, keys)
-            for name, column in columns.items():
-                ordered[name][indptr[chunk.start] : indptr[chunk.stop]] = column.take(oldest_first)
+            rows, runs = merging.take_runs(starts, grouped, order[chunk]), indptr[chunk.start : chunk.stop + 1]
+            times = source["times"].take(rows) if "times" in source else np.zeros(0, np.int64)
+            keys = merging.pair_keys(runs - runs[0], source["items"].take(rows), times, user_hashes[chunk], item_hashes)
+            merging.sort_runs(runs - runs[0], keys, rows)
+            for name, column in source.items():
+                column.take(rows, out=ordered[name][runs[0] : runs[-1]], mode="clip")  # The default mode would copy.
 
         parallel.run(fill, parallel.balanced(indptr, 1 << 16))
         return Histories(indptr, n_items=len(self.items), feedback=self.feedback, **ordered)

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 import polars as pl
 
 from matinee.data.dataset import Dataset
-from matinee.data.outliers import DAY
 from matinee.data.reading.account import feedback_in_words, n_unrated
 from matinee.data.reading.scales import Tally
+from matinee.data.times import DAY
 from matinee.words import counted, listed
 
 EARLIEST_CREDIBLE = 315_532_800  # 1980. An earlier time is mostly a zero that stands for "unknown".

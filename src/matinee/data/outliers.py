@@ -14,10 +14,10 @@ from matinee.arrays import Ints, Mask
 from matinee.data.catalog import Catalog
 from matinee.data.histories import Histories
 from matinee.data.log import Log
+from matinee.data.times import DAY
 from matinee.kernels.sparse import count_columns
 from matinee.words import counted, listed
 
-DAY = 86_400
 FEWEST_USERS = 50  # A smaller log has no norm to compare with.
 # An account is too heavy if it has more than each of these. No user of MovieLens 100K, 1M or latest-small has.
 HEAVY_FACTOR = 4  # Times the entries of the user at the 98th percentile.
@@ -54,19 +54,19 @@ class Discounted(NamedTuple):
 
 def discounted(histories: Histories) -> Discounted:
     """Empty the histories of accounts that would outweigh the others, and pull stray late times back."""
-    heavy = _heavy(histories.lengths, min(HEAVY_ENTRIES, histories.n_items // 2))
-    if histories.events is not None:
-        heavy |= _heavy(histories.events.lengths, HEAVY_ENTRIES)
-    histories = _without(histories, heavy)
-    light, targets = _waves(histories)
-    histories, late = _without_strays(_without(histories, light))
+    heavy, light, targets = suspects(histories)
+    if (is_out := heavy | light).any():
+        histories = histories.of_users(np.where(is_out, -1, np.arange(len(is_out)))).changed(rows=histories.rows)
+    histories, late = _without_strays(histories)
     return Discounted(histories, np.flatnonzero(heavy), int(light.sum()), targets, late)
 
 
-def _without(histories: Histories, users: Mask) -> Histories:
-    if not users.any():
-        return histories
-    return replace(histories.of_users(np.where(users, -1, np.arange(len(users)))), rows=histories.rows)
+def suspects(histories: Histories) -> tuple[Mask, Mask, Ints]:
+    """The accounts with too many entries, the light accounts of waves, and the items of those waves."""
+    heavy = _heavy(histories.lengths, min(HEAVY_ENTRIES, histories.n_items // 2))
+    if histories.events is not None:
+        heavy |= _heavy(histories.events.lengths, HEAVY_ENTRIES)
+    return heavy, *_waves(histories.changed(events=None, ratings=None, amounts=None, times=None), heavy)
 
 
 def _heavy(lengths: Ints, least: int) -> Mask:
@@ -77,23 +77,23 @@ def _heavy(lengths: Ints, least: int) -> Mask:
     return np.greater(lengths, max(HEAVY_FACTOR * usual, HEAVY_SHARE * active.sum(), least))
 
 
-def _waves(histories: Histories) -> tuple[Mask, Ints]:
+def _waves(histories: Histories, heavy: Mask) -> tuple[Mask, Ints]:
     """The light accounts beyond what an item's other users make plausible, and the items that have such.
 
     An account is light with one entry, or with a tenth of the median of the longer histories.
     """
-    lengths, size = histories.lengths, histories.n_items
+    lengths, size = np.where(heavy, 0, histories.lengths), histories.n_items
     excess, is_target = np.zeros(len(lengths), np.bool_), np.zeros(size, np.bool_)
     if np.count_nonzero(lengths) < FEWEST_USERS:
         return excess, np.flatnonzero(is_target)
     typical = np.median(lengths[lengths > 1]) if lengths.max() > 1 else 1
     users = np.flatnonzero((lengths > 0) & (lengths <= max(1, typical // 10)))
-    light = histories.changed(events=None)[users]
+    light = histories[users]
     crowds = np.bincount(light.items, minlength=size)
-    if crowds.max() <= WAVE_SLACK or len(light.items) == len(histories.items):
+    if crowds.max() <= WAVE_SLACK or len(light.items) == lengths.sum():
         return excess, np.flatnonzero(is_target)
 
-    others = histories.total(lambda part: count_columns(part.items, size)) - crowds
+    others = count_columns(histories.items, size) - count_columns(histories[np.flatnonzero(heavy)].items, size) - crowds
     while True:  # A wave raises the usual ratio, and so may hide a smaller one.
         plausible = WAVE_FACTOR * crowds[~is_target].sum() / others.sum() * (others + 2)
         if not (found := (crowds > plausible + WAVE_SLACK) & ~is_target).any():

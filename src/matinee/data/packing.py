@@ -28,7 +28,7 @@ class Packed(Stored, tag="packed"):
         return len(self.codes)
 
     def __getitem__(self, which: Any) -> NDArray[Any]:
-        codes = self.codes[which]
+        codes: Ints = self.codes[which]
         return np.add(codes, self.base, dtype=np.int64) if self.values is None else self.values.take(codes)
 
 
@@ -53,7 +53,7 @@ def packed(column: NDArray[Any] | Packed) -> NDArray[Any] | Packed:
 def _distinct(bits: Ints) -> Ints:
     """As `np.unique`, whose hash table is many times slower than this sort."""
     ordered = np.sort(bits)
-    return ordered[np.append(True, ordered[1:] != ordered[:-1])]
+    return ordered.compress(np.append(True, ordered[1:] != ordered[:-1]))
 
 
 class Unpacking:

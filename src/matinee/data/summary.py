@@ -15,6 +15,7 @@ from matinee.data.histories import Histories
 from matinee.data.oddities import oddities
 from matinee.data.reading.account import describe, n_unrated
 from matinee.data.reading.scales import Tally
+from matinee.data.times import DAY
 
 MOST_BARS = 21
 QUANTILES = {"min": 0, "p25": 0.25, "median": 0.5, "p75": 0.75, "p99": 0.99, "max": 1}
@@ -199,9 +200,7 @@ def _steps(tally: Tally, feedback: Feedback) -> list[str]:
 
 
 def _timeline(times: Ints | None) -> pl.DataFrame:
-    days = (
-        pl.Series([] if times is None else times // 86_400, dtype=pl.Int32).rename("date").value_counts(name="ratings")
-    )
+    days = pl.Series([] if times is None else times // DAY, dtype=pl.Int32).rename("date").value_counts(name="ratings")
     span = int(np.ptp(days["date"].to_numpy())) if len(days) else 0
     period = pl.col("date").cast(pl.Date).dt.truncate("1d" if span <= 120 else "1mo" if span <= 40 * 366 else "1y")
     return days.group_by(period).agg(pl.col("ratings").cast(pl.Int64).sum()).sort("date")

@@ -7,6 +7,7 @@ from typing import Any
 from matinee.errors import MatineeError
 from matinee.words import shown
 
+DAY = 86_400
 LATEST = 10**11  # As seconds, the year 5138; as milliseconds, 1973. So a number's size tells its unit.
 
 

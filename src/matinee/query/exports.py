@@ -141,14 +141,20 @@ def _agrees(finder: ItemFinder, position: int, row: Row) -> bool | None:
     return position in finder.titled(theirs, row["year"])
 
 
-def _ids_are_ours(finder: ItemFinder, rows: pl.DataFrame, is_headed: bool) -> bool:
+def _ids_are_ours(finder: ItemFinder, rows: pl.DataFrame, column: str | None) -> bool:
     """Whether a table's item ids are the model's, or those of another site, which would name unrelated items."""
+    from matinee.data.reading import names
+
     placed = [(finder.catalog.position(row["item"]), row) for row in rows.iter_rows(named=True) if row["item"]]
     verdicts = [_agrees(finder, at, row) for at, row in placed if at is not None]
     if verdicts.count(False) > verdicts.count(True):
         progress.note("The history's ids name other items than its titles do, so they are left aside.")
         return False
-    if not is_headed and placed and all(finder.titled(row["item"]) for _, row in placed):
+    is_other_kind = column and names.plain(column) in names.NOT_FILMS and rows["title"].is_null().all()
+    if is_other_kind and 2 * sum(at is not None and finder.is_film(at) for at, _ in placed) > len(verdicts):
+        fix = "give titles, or call that column item if its ids are the model's own"
+        raise MatineeError(f'the history has only "{column}", and the model is of films; {fix}')
+    if column is None and placed and all(finder.titled(row["item"]) for _, row in placed):
         both = [f'"{row["item"]}" as {finder.label(at)}' for at, row in placed if at is not None]
         if both and finder.catalog.titles is not None and any(is_number(row["item"]) for _, row in placed):
             titled = some_of([finder.label(finder.titled(row["item"])[0]) for _, row in placed])

@@ -20,8 +20,9 @@ from matinee import progress
 from matinee.arrays import Ints
 from matinee.data.catalog import Catalog
 from matinee.data.reading.catalogs import read_catalog
+from matinee.data.reading.coded import Coded
 from matinee.data.reading.columns import Columns, find_columns
-from matinee.data.reading.ids import MISSING, Coded
+from matinee.data.reading.ids import MISSING
 from matinee.data.reading.logs import joined_columns
 from matinee.data.reading.meaning import Meaning, entries, find_meaning, name_codes
 from matinee.data.reading.options import Options
@@ -105,7 +106,7 @@ class Survey:
         rows = layout.read(whole.with_columns(coded.scatter(range(extra), 0)))
         keep = np.ones(len(rows), np.bool_) if rows.keep is None else rows.keep
         keep[:extra] = False
-        items = Coded(coded.fill_null(0).to_numpy(), np.arange(len(self.ids)), self.ids)
+        items = Coded(coded.fill_null(0).to_numpy(), self.ids)
         revised = self.stores.revised(replace(rows, keep=keep, item=items))
         keep = keep if revised.keep is None else revised.keep
         rows = replace(rows, keep=keep, user=revised.user)
@@ -114,7 +115,7 @@ class Survey:
         if rows.events is not None:
             columns["names"] = name_codes(rows, self.meaning.feedback)[keep]
         if rows.baskets is not None:  # A hash is the same in every batch, and need only differ within a user.
-            baskets = rows.baskets.filter(keep).cast(pl.String)
+            baskets = rows.baskets.text().filter(keep)
             columns["baskets"] = np.where(baskets.is_null(), -1, (baskets.hash().to_numpy() >> 33).astype(np.int32))
         if rows.times is not None:
             columns["times"] = rows.times.filter(keep)

@@ -72,9 +72,21 @@ def read(
         embed: Embed the items' descriptions: True, a sentence model's name on Hugging Face, or its folder.
     """
     uses_polars_threads("reading")
-    columns = (user_column, item_column, rating_column, time_column)
-    options = Options(*columns, time_format, feedback, parse_scale(scale), parse_weights(weight), decimal, pivot)
-    options = replace(options, basket_column=basket_column, title_column=title_column, encoding=encoding)
+    options = Options(
+        user_column=user_column,
+        item_column=item_column,
+        rating_column=rating_column,
+        time_column=time_column,
+        basket_column=basket_column,
+        title_column=title_column,
+        time_format=time_format,
+        feedback=feedback,
+        scale=parse_scale(scale),
+        weights=parse_weights(weight),
+        decimal=decimal,
+        pivot=pivot,
+        encoding=encoding,
+    )
     check_whole("--min-item-ratings", min_item_ratings, 0)
     check_whole("--min-user-ratings", min_user_ratings, 0)
     bundle = gather(ratings, query=query)

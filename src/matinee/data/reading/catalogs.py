@@ -19,6 +19,7 @@ from matinee.data.reading.sheets import Logged, Sheet, load_sheet
 from matinee.data.reading.sources import Unopened, opened
 from matinee.data.reading.tables import blanked
 from matinee.data.reading.times import parse_times
+from matinee.errors import MatineeError
 from matinee.words import shown
 
 ALWAYS = np.iinfo(np.int64).min  # The time of a value that has none.
@@ -29,14 +30,8 @@ def read_catalog(sources: list[Unopened], logged: Logged, options: Options) -> t
     catalog, accounts = Catalog.of(logged.ids), []
     tables = [opened(one, options, [logged.column] * (not logged.column.isdecimal()), is_log=False) for one in sources]
     for sheet in bridged([load_sheet(table, logged, options.title_column) for table in tables], logged):
-        table, (part, account) = sheet.table, _read_file(sheet, logged, options)
-        if not (matched := int(logged.has(part.ids).sum())) and len(part):
-            examples = f"it has ids such as {shown(part.ids[0])}, and the log such as {shown(logged.ids.min())}"
-            progress.warn(f"no {logged.role} of {table.name} is in the log: {examples}")
-        elif _may_be_foreign(sheet, part, logged, matched):
-            some = f"{matched:,} of the log's {len(logged.ids):,} ids are in the column {sheet.key} of {table.name}"
-            progress.warn(f"{some}; if its ids are another site's, add a file of both ids, such as links.csv")
-        accounts.append(account | {"matched": matched})
+        part, account = _read_file(sheet, logged, options)
+        accounts.append(account | {"matched": _checked_matches(sheet, part, logged)})
         catalog = _join(catalog, part)
     for titles in logged.titles:
         catalog = _join(catalog, Catalog(titles.filter(logged.has(titles["id"])), {"title": "text"}))
@@ -44,11 +39,34 @@ def read_catalog(sources: list[Unopened], logged: Logged, options: Options) -> t
     return replace(catalog, table=catalog.table.rechunk()), accounts
 
 
-def _may_be_foreign(sheet: Sheet, part: Catalog, logged: Logged, matched: int) -> bool:
-    """Small numbers of two schemes overlap by chance, and then a film has another's title."""
-    if names.plain(sheet.key) == "tmdbid":
-        return not sheet.through and "tmdb" not in names.plain(logged.column)
-    return "imdbId" in part.kinds and sheet.key.lower() == "id" and matched < 0.6 * min(len(logged.ids), len(part))
+def _checked_matches(sheet: Sheet, part: Catalog, logged: Logged) -> int:
+    """How many of a file's ids are the log's. Another site's ids overlap them by chance, and would swap titles."""
+    name, key, column = sheet.table.name, names.plain(sheet.key), names.plain(logged.column)
+    if not (matched := int(logged.has(part.ids).sum())) and len(part):
+        examples = f"it has ids such as {shown(part.ids[0])}, and the log such as {shown(logged.ids.min())}"
+        progress.warn(f"no {logged.role} of {name} is in the log: {examples}")
+    elif key != column and sheet.table.headed and not sheet.through:
+        some = f"{matched:,} of the log's {len(logged.ids):,} ids are in the column {sheet.key} of {name}"
+        own = "give the log a header" if column.isdecimal() else f"call that column {logged.column}"
+        fix = f"if its ids are another site's, add a file of both ids, such as links.csv, and otherwise {own}"
+        is_tmdb = key == "tmdbid" and "tmdb" not in column
+        if (is_tmdb and matched < 0.9 * len(logged.ids)) or _is_chance(logged.ids, part.ids, matched):
+            raise MatineeError(f"only {some}, as if by chance; {fix}")
+        if is_tmdb:
+            progress.warn(f"{some}; {fix}")
+    return matched
+
+
+def _is_chance(logged: pl.Series, listed: pl.Series, matched: int) -> bool:
+    """Whether two sets of numbers share a minority of each, and about as many if one set is shifted by 1."""
+    fewest = min(len(logged), len(listed))
+    if fewest < 20 or matched >= 0.6 * fewest:
+        return False
+    ours, theirs = (ids.cast(pl.Int64, strict=False).drop_nulls().to_numpy() for ids in (logged, listed))
+    if 2 * min(len(ours), len(theirs)) < fewest or 2 * np.isin(theirs + 1, ours).sum() < matched:
+        return False
+    span = min(ours.max(), theirs.max()) - max(ours.min(), theirs.min()) + 1
+    return bool(matched < 0.9 * span)  # Else they are two unbroken runs, as of an old log and today's catalog.
 
 
 def _read_file(sheet: Sheet, logged: Logged, options: Options) -> tuple[Catalog, dict[str, Any]]:

@@ -7,7 +7,16 @@ import polars as pl
 
 from matinee.data.reading import names
 from matinee.data.reading.event_names import RATINGS, with_usual
-from matinee.data.reading.looks import holds_times, likely_ratings, list_mark, present, sample, short_description
+from matinee.data.reading.looks import (
+    holds_times,
+    likely_pivot,
+    likely_ratings,
+    list_mark,
+    numbers_in,
+    present,
+    sample,
+    short_description,
+)
 from matinee.data.reading.options import Options
 from matinee.data.reading.tables import Table
 from matinee.errors import MatineeError
@@ -167,34 +176,40 @@ class _Finder:
         table, found, kind = self.table, self.found, self.options.feedback
         if event := _event_column(table, [one for one in self.rest if one not in status], self.options):
             found["event"] = event
-        # Beside events, a quantity is a detail of some of them; only a rating, a count or their own value matters.
-        wanted = {"counts": (names.COUNTS, names.AMOUNTS), "thumbs": (names.THUMBS,)}.get(kind or "", ())
         is_given = "rating" in found
-        self.take("rating", *(*wanted, names.STARS, names.THUMBS))
+        wanted = {"counts": (names.COUNTS, names.AMOUNTS), "thumbs": (names.THUMBS,)}.get(kind or "", ())
+        self.take("rating", *wanted, names.STARS, names.THUMBS)
         if kind in (None, "events"):
-            if is_given and names.first([found["rating"]], names.SHARES, names.WATCHED, names.BARE_TIMES, {"duration"}):
-                found["watched"] = found.pop("rating")
-            elif not is_given:
-                is_alone = (
-                    "rating" not in found and not event and not names.first(self.rest, names.COUNTS, names.VALUES)
-                )
-                bare = (names.BARE_TIMES, names.LENGTH[1] - {"runtime", "length"}) * is_alone
-                self.take_first("watched", names.SHARES, names.WATCHED, *bare)
-        if "watched" in found:
-            self.take_first("length", *names.LENGTH)
-        if event:
+            self._watch_time(is_given)
+        if event:  # Then a quantity is a detail of some events; only a rating, a count or their own value matters.
             self.take("rating", {"count"}, {"eventvalue"}, names.EVENT_VALUES)
         elif "watched" not in found:
             self.take("rating", *names.VALUE, names.OPINION)
         may_be_rated = not event or any(names.plain(one) in RATINGS for one in sample(table, event).unique())
-        is_valued = bool(found.keys() & {"rating", "watched"})
-        if (
-            may_be_rated
-            and not is_valued
-            and (column := likely_ratings(table, [one for one in self.rest if one not in status]))
-        ):
-            fix = "name it with --rating-column, or pass --feedback pairs to leave it out"
-            raise MatineeError(f'{table.name}: the column "{column}" may hold ratings; {fix}')
+        if may_be_rated and not found.keys() & {"rating", "watched"}:
+            rest = [one for one in self.rest if one not in status]
+            acts = [one for one in names.matching(rest, names.BARE_ACTS) if sample(table, one).n_unique() > 1]
+            if column := likely_ratings(table, rest, [found["user"], found["item"]]) or next(iter(acts), None):
+                fix = "name it with --rating-column, or pass --feedback pairs to leave it out"
+                raise MatineeError(f'{table.name}: the column "{column}" may hold ratings; {fix}')
+
+    def _watch_time(self, is_rating_given: bool) -> None:
+        found, told = self.found, (names.SHARES, names.WATCHED)
+        acts = {names.plain(one) for one in names.matching(self.table.columns, names.BARE_ACTS) if self._is_long(one)}
+        if is_rating_given:
+            if names.first([found["rating"]], *told, names.BARE_TIMES, acts, {"duration"}):
+                found["watched"] = found.pop("rating")
+        elif found.keys() & {"rating", "event"} or names.first(self.rest, names.COUNTS, names.VALUES):
+            self.take_first("watched", *told)
+        else:  # With no other value, a bare name such as `minutes` will do.
+            self.take_first("watched", *told, names.BARE_TIMES, names.LENGTH[1] - {"runtime", "length"}, acts)
+        if "watched" in found:
+            self.take_first("length", *names.LENGTH)
+
+    def _is_long(self, column: str) -> bool:
+        """Whether its numbers are too large to be flags, ratings or how often someone watched."""
+        numbers = numbers_in(self.table, column)
+        return not numbers.has_nulls() and 2 * (numbers > 10).sum() > len(numbers)
 
 
 def _event_column(table: Table, columns: list[str], options: Options) -> str | None:
@@ -229,6 +244,9 @@ def _by_order(table: Table, options: Options, found: dict[str, str], basket: str
     if len(rest) + 2 > WIDEST_UNNAMED and not is_named:
         advice = f"give their numbers, as in --user-column 1 --item-column 2 --rating-column 3, or {PIVOT_ADVICE}"
         raise MatineeError(f"{table.name} has {len(table.columns)} columns and no header that names them; {advice}")
+    if not is_named and likely_pivot(table):
+        advice = f"{PIVOT_ADVICE}, or else --user-column 1 --item-column 2"
+        raise MatineeError(f"{table.name} has no header, and its second column looks like ratings too; {advice}")
     times = [column for column in rest if _looks_like_times(sample(table, column))]
     values = [column for column in rest if column not in times]
     if "rating" not in found and values:

@@ -109,19 +109,18 @@ class Delimited(Table):
 
     def _parse(self, wanted: list[str], types: Hints) -> pl.DataFrame | None:
         """None if an id that was hinted to be a whole number is not written as one: 007 and 7 are two ids."""
-        ids = {name: dtype for name, dtype in types.items() if dtype in (WHOLE_ID, pl.Categorical)}
+        whole = [name for name, dtype in types.items() if dtype == WHOLE_ID]
         scan = pl.scan_csv(
             self.text,
             has_header=False,
             separator=self.layout.separator,
             quote_char='"' if self.layout.quoted else None,
             skip_lines=self.layout.start,
-            schema={name: (name not in ids and types.get(name)) or pl.String() for name in self.columns},
+            schema={name: (name not in whole and types.get(name)) or pl.String() for name in self.columns},
         )
-        whole = [pl.col(name) for name, dtype in ids.items() if dtype == WHOLE_ID]
-        is_padded = pl.any_horizontal(False, *((one < "1") & (one != "0") for one in whole)).alias("")
+        is_padded = pl.any_horizontal(False, *((one < "1") & (one != "0") for one in map(pl.col, whole))).alias("")
         query = scan.select(
-            *(pl.col(name).cast(ids[name]) if name in ids else pl.col(name) for name in wanted), is_padded
+            *(pl.col(name).cast(WHOLE_ID) if name in whole else pl.col(name) for name in wanted), is_padded
         )
         # Asked for only some columns, Polars would not notice a row with too many fields.
         frame = query.collect(engine="streaming", optimizations=pl.QueryOptFlags(projection_pushdown=False))

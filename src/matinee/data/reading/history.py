@@ -34,7 +34,7 @@ UNSEEN = (
     r"|(un|not )(watched|seen|read|yet)|no|false)$"
 )
 FORMS = {"series": r"(?i)^(tv ?)?(series|episode|show)|game|podcast", "miniseries": r"(?i)mini.?series"}
-IdCheck = Callable[[pl.DataFrame, bool], bool]
+IdCheck = Callable[[pl.DataFrame, str | None], bool]
 
 
 def read_history(
@@ -42,8 +42,8 @@ def read_history(
 ) -> pl.DataFrame:
     """Rows of `SCHEMA`, oldest first, with ratings on the model's scale. Any cell may be null.
 
-    `name` is the file name of uploaded bytes. `ids_are_ours` judges a table's item ids, given its `NAMES` and whether
-    it has a header.
+    `name` is the file name of uploaded bytes. `ids_are_ours` judges a table's item ids, given its `NAMES` and the
+    name of their column, if it has a header.
     """
     files = gather([source], LETTERBOXD_FILES, MAX_BYTES).main
     if name and len(files) == 1 and isinstance(files[0], File) and "/" not in files[0].name:
@@ -123,7 +123,7 @@ def _read(table: Table, feedback: Feedback, ids_are_ours: IdCheck) -> pl.DataFra
         read["imdb"] = text["item"].str.extract(r"^tt0*(\d+)$")
     if "year" in columns:
         read["year"] = text["year"].str.extract(r"\b(\d{4})\b").cast(pl.Int64)
-    if "item" in columns and not ids_are_ours(_typed(read, NAMES), table.headed):
+    if "item" in columns and not ids_are_ours(_typed(read, NAMES), columns["item"] if table.headed else None):
         del read["item"]
     is_nameless = _typed(read, NAMES).select(pl.all_horizontal(pl.exclude("year").is_null())).to_series()
 

@@ -11,6 +11,7 @@ from matinee.data.reading.tables import Table
 from matinee.errors import MatineeError
 from matinee.words import shown
 
+MARK = r"[,;|\t]|::"
 WIDEST_LOG = 5  # Shorter lines of numbers may be a log whose last fields are optional.
 
 
@@ -66,17 +67,38 @@ def _are_lists(lines: list[list[str]]) -> bool:
     return sum(count > 1 for cell, count in places.items() if not NUMBER.fullmatch(cell)) > 0.1 * len(places)
 
 
+def _heads_blocks(lines: list[str]) -> bool:
+    """Whether the first line is one of several headings, or counts the lines up to the next."""
+    if lines[0].endswith(":") and not lines[1].endswith(":") and sum(line.endswith(":") for line in lines) > 1:
+        return True
+    marks = [re.findall(MARK, line) for line in lines]
+    cells = [[cell.strip() for cell in re.split(MARK, line)] for line in lines]
+    if len(marks[0]) > len(marks[1]) or not (re.search(r"\d", lines[0]) and re.fullmatch(r"\d\S*", cells[1][0])):
+        return False
+    if marks[0] == marks[1]:
+        return _counts_blocks(cells)
+    heads = [at for at, line in enumerate(lines) if marks[at] == marks[0] and re.search(r"\d", line)]
+    size = heads[1] - 1 if len(heads) > 1 else len(lines) - 1
+    is_counted = cells[0][1:] == [str(size)] and size > 1
+    is_apart = not marks[0] or set(marks[0]).isdisjoint(marks[1])  # And not merely a row that lacks its last cell.
+    return lines[0].endswith(":") or is_counted or (is_apart and len(heads) > 1)
+
+
+def _counts_blocks(cells: list[list[str]]) -> bool:
+    """Whether the lines begin with an id and a count, as many lines of others, the next id and its count, and so on."""
+    at, ids = 0, list[int]()
+    while at + 1 < len(cells) and len(cells[at]) == 2 and all(map(str.isdecimal, cells[at])):
+        if not int(cells[at][1]) or cells[at + 1][0] == cells[at][0]:
+            break
+        ids.append(int(cells[at][0]))
+        at += 1 + int(cells[at][1])
+    return len(ids) > 2 and at >= len(cells) - 1 and ids == list(range(ids[0], ids[0] + len(ids)))
+
+
 def refuse_blocks(name: str, text: bytes) -> None:
     """As in the Netflix Prize's files, where the line "1:" stands above the ratings of film 1."""
     lines = first_lines(text).decode().strip().split("\n")
-    cells = [re.split(r"\s*[,;|\t]\s*|::", line.strip(" ,;\t")) for line in lines]
-    if len(lines) < 2 or len(cells[0]) >= len(cells[1]) or not re.fullmatch(r"\d\S*", cells[1][0]):
-        return
-    heads = [at for at, line in enumerate(cells) if len(line) == len(cells[0]) and re.search(r"\d", lines[at])]
-    size = heads[1] - 1 if len(heads) > 1 else len(lines) - 1
-    is_marked = lines[0].rstrip(" ,").endswith(":") or (len(cells[0]) == 1 and len(heads) > 1)
-    is_counted = len(cells[0]) == 2 and cells[0][1] == str(size) and size > 1  # Its id, and how many lines follow.
-    if heads[:1] == [0] and (is_marked or is_counted):
+    if len(lines) > 1 and _heads_blocks([line.strip(" ,;\t") for line in lines]):
         raise MatineeError(
             f"{name}, line 1: {shown(lines[0])} heads a block of lines; "
             "write its id on each line of its block, under a header such as item,user,rating,date"

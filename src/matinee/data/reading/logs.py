@@ -12,8 +12,8 @@ from matinee.data.catalog import Catalog
 from matinee.data.feedback import Feedback
 from matinee.data.log import Log
 from matinee.data.reading.catalogs import read_catalog
+from matinee.data.reading.coded import Coded
 from matinee.data.reading.columns import find, named
-from matinee.data.reading.ids import Coded, new_categorical
 from matinee.data.reading.meaning import entries, find_meaning, live_entries, name_codes
 from matinee.data.reading.options import Options
 from matinee.data.reading.pivot import unpivot
@@ -56,7 +56,7 @@ def read_log(bundle: Bundle, options: Options) -> tuple[Log, dict[str, Any]]:
         columns["names"] = _joined(parts, [name_codes(part, feedback) for part in parts])
     times, undated = _times(parts)
 
-    skipped = sum((Counter(part.skipped) for part in parts), Counter[str]())
+    skipped = _skipped(parts)
     origin = stores.origin | {
         "sources": [part.account() for part in parts],
         "rows": sum(map(len, parts)) - skipped["blank"],
@@ -81,8 +81,12 @@ def _read_part(one: Unopened, options: Options, sheets: list[Table]) -> Rows:
     return read_rows(table, options, keys=joining_columns(sheets))
 
 
+def _skipped(parts: list[Rows]) -> Counter[str]:
+    return sum((Counter(part.skipped) for part in parts), Counter[str]())
+
+
 def _check_size(parts: list[Rows]) -> None:
-    n_rows, skipped = sum(map(len, parts)), sum((Counter(part.skipped) for part in parts), Counter[str]())
+    n_rows, skipped = sum(map(len, parts)), _skipped(parts)
     names = listed([part.table.name for part in parts])
     if not parts:
         raise MatineeError("there is nothing to read; give a file or a frame of ratings")
@@ -116,11 +120,8 @@ def _baskets(parts: list[Rows]) -> Ints | None:
     """A number for each order or visit, though it be spread over several files; -1 for a row that has none."""
     if all(part.baskets is None for part in parts):
         return None
-    each = [pl.repeat(None, len(part), eager=True) if part.baskets is None else part.baskets for part in parts]
-    codes = pl.concat(one.cast(pl.String) for one in each).cast(new_categorical()).to_physical()
-    ends = np.cumsum([len(part) for part in parts])[:-1]
-    joined: Ints = _joined(parts, np.split(codes.cast(pl.Int32).fill_null(-1).to_numpy(), ends))
-    return joined
+    each = [part.kept(part.baskets or Coded.of(pl.repeat(None, len(part), eager=True))) for part in parts]
+    return _positions(each, Catalog.of(_ids(each)))
 
 
 def _times(parts: list[Rows]) -> tuple[Ints | None, int]:
@@ -128,7 +129,7 @@ def _times(parts: list[Rows]) -> tuple[Ints | None, int]:
     known = [part.times for part in parts if part.times is not None]
     if not known:
         return None, 0
-    earliest = int(min(times.drop_nulls().to_numpy().min() for times in known)) - 1
+    earliest = min(times.to_frame().min().item() for times in known) - 1
     columns = [
         np.broadcast_to(np.int64(earliest), len(part))
         if part.times is None
@@ -141,9 +142,9 @@ def _times(parts: list[Rows]) -> tuple[Ints | None, int]:
 
 def _ids(columns: list[Coded]) -> pl.Series:
     """The distinct ids of all tables. A later table's 5 is an earlier one's 5.0."""
-    ids = columns[0].ids.unique(maintain_order=True)
+    ids = columns[0].ids
     for coded in columns[1:]:
-        ids = pl.concat([ids, coded.ids.filter(Catalog.of(ids).positions(coded.ids) < 0).unique(maintain_order=True)])
+        ids = pl.concat([ids, coded.ids.filter(Catalog.of(ids).positions(coded.ids) < 0)])
     return ids
 
 

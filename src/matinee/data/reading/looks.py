@@ -1,11 +1,13 @@
 """What a column looks like, by its first rows."""
 
 import re
+from collections.abc import Sequence
 
 import polars as pl
 
 from matinee.data.reading import names
 from matinee.data.reading.ids import MISSING
+from matinee.data.reading.layout import BLANK
 from matinee.data.reading.tables import Table
 
 DATES = (
@@ -29,6 +31,12 @@ def sample(table: Table, column: str) -> pl.Series:
 def present(table: Table, column: str) -> pl.Series:
     values = sample(table, column)
     return values.filter(~values.is_in(MISSING))
+
+
+def numbers_in(table: Table, column: str) -> pl.Series:
+    """The first values that are there, with null for each that is no number."""
+    values = sample(table, column)
+    return values.filter(~values.is_in(BLANK)).str.replace(",", ".").cast(pl.Float64, strict=False)
 
 
 def holds_times(table: Table, column: str) -> bool:
@@ -58,12 +66,37 @@ def list_mark(values: pl.Series, marks: str) -> str | None:
     return None
 
 
-def likely_ratings(table: Table, columns: list[str]) -> str | None:
-    """A column that looks like ratings, whatever its name. To pass over one would make a like of every dislike."""
+def likely_ratings(table: Table, columns: list[str], ids: Sequence[str] = ()) -> str | None:
+    """A column that looks like ratings, whatever its name. To pass over one would make a like of every dislike.
+
+    Given a log's user and item columns as `ids`, so does one of scores up to 100 that describe neither of them.
+    """
     for column in (one for one in columns if not (names.is_id(one) or names.NOT_RATINGS.fullmatch(names.plain(one)))):
-        numbers = sample(table, column).str.replace(",", ".").cast(pl.Float64, strict=False)
-        is_scale = not numbers.has_nulls() and (numbers.abs() <= 10).all() and (numbers * 2 % 1 == 0).all()
+        numbers = numbers_in(table, column)
         is_index = column == table.columns[0] and (numbers.diff() == 1).all()
-        if is_scale and numbers.n_unique() > 1 and not is_index:
+        if is_index or numbers.has_nulls() or numbers.n_unique() < 2:
+            continue
+        if (numbers.abs() <= 10).all() and (numbers * 2 % 1 == 0).all():
+            return column
+        is_score = numbers.is_in([*map(float, range(101))]).all() and 2 * (numbers > 25).sum() > len(numbers)
+        if is_score and ids and not any(_describes(table, column, key) for key in ids):
             return column
     return None
+
+
+def _describes(table: Table, column: str, key: str) -> bool:
+    """Whether the rows that share a key, of which there are some, agree in a column."""
+    return table.head.n_unique([key, column]) == table.head.n_unique([key]) < len(table.head)
+
+
+def likely_pivot(table: Table) -> bool:
+    """Whether a table without a header has ratings where a log has its items and its times."""
+    if len(table.columns) < 3 or len(table.head) < 5:
+        return False
+    first, *rest = (numbers_in(table, column) for column in table.columns)
+    cells = pl.concat(rest)
+    if not ((cells.abs() <= 10) | cells.abs().is_in([99.0, 999.0])).all(ignore_nulls=False):
+        return False
+    is_row_a_user = sample(table, table.columns[0]).is_unique().all()
+    lacks_users = len(rest) > 2 and len(first) >= 10 and (first.abs() <= 10).all(ignore_nulls=False)
+    return is_row_a_user or bool(lacks_users) or (rest[0] % 1 != 0).any()

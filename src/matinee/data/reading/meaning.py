@@ -10,6 +10,7 @@ import polars as pl
 
 from matinee.arrays import Ints
 from matinee.data.feedback import EVENT_WEIGHTS, Event, Feedback, Kind
+from matinee.data.reading.coded import Coded
 from matinee.data.reading.event_names import RATINGS, with_usual
 from matinee.data.reading.names import plain
 from matinee.data.reading.options import Options
@@ -114,8 +115,14 @@ def name_codes(part: Rows, feedback: Feedback) -> Ints:
     events = (
         part.events if part.values is None or not feedback.is_rated else blanked(part.events, part.values.is_not_null())
     )
-    codes = events.cast(pl.String).cast(pl.Enum(feedback.names), strict=False).to_physical()
-    return codes.cast(pl.Int16).fill_null(-1).to_numpy()
+    return _codes(events, feedback)
+
+
+def _codes(events: pl.Series, feedback: Feedback) -> Ints:
+    """Shape (rows,): positions in `feedback.names`, or -1."""
+    coded = Coded.of(events)
+    places = np.array([feedback.names.index(name) if name in feedback.names else -1 for name in coded.ids], np.int32)
+    return coded.positions(places).astype(np.int16)
 
 
 def _with_events(part: Rows, events: pl.Series, columns: dict[str, Any], feedback: Feedback) -> dict[str, Any]:
@@ -127,8 +134,8 @@ def _with_events(part: Rows, events: pl.Series, columns: dict[str, Any], feedbac
             fix = "name the column that holds their ratings with --rating-column"
         raise MatineeError(f"{place}: the events {listed(unknown, 30)} have no weight; {fix}")
     no_event = (np.nan, not feedback.is_rated, True)
-    which = events.cast(pl.String).cast(pl.Enum(known)).to_physical().cast(pl.UInt32).fill_null(len(known))
-    meant = _spread([*(feedback.interpret(Event("", event=name)) for name in known), no_event], which, feedback)
+    meanings = [*(feedback.interpret(Event("", event=name)) for name in known), no_event]
+    meant = _spread(meanings, _codes(events, feedback), feedback)
     if "ratings" in columns:
         meant["ratings"] = np.fmax(columns["ratings"], meant["ratings"])
     if "amounts" in columns:
@@ -143,11 +150,11 @@ def live_entries(part: Rows, feedback: Feedback) -> dict[str, Any]:
     meant = []
     for row, rating, event in given[first.unique().sort()].iter_rows():
         try:
-            meant.append(feedback.interpret(Event(part.item.id_at(row), rating, event)))
+            meant.append(feedback.interpret(Event(part.item.ids[int(part.item.codes[row])], rating, event)))
         except MatineeError as error:
             fix = "pass the --weight or --scale that the server's model had"
             raise MatineeError(f"{part.table.place(row)}: {str(error).partition('; ')[0]}; {fix}") from error
-    columns = _spread(meant, first.rank("dense") - 1, feedback)
+    columns = _spread(meant, first.rank("dense").to_numpy() - 1, feedback)
     if feedback.is_rated and not columns["amounts"].any():
         del columns["amounts"]
     if feedback.watch_length and not feedback.is_rated and part.values is not None:
@@ -156,10 +163,9 @@ def live_entries(part: Rows, feedback: Feedback) -> dict[str, Any]:
     return columns
 
 
-def _spread(meant: list[tuple[float, float, bool]], which: pl.Series, feedback: Feedback) -> dict[str, Any]:
-    """The columns in which each row has the meaning that `which` picks for it."""
+def _spread(meant: list[tuple[float, float, bool]], at: Ints, feedback: Feedback) -> dict[str, Any]:
+    """The columns in which each row has the meaning that `at` picks for it."""
     ratings, amounts, seen = np.array(meant, np.float32).reshape(-1, 3).T
-    at = which.to_numpy()
     columns: dict[str, Any] = {"amounts": amounts[at]}
     if feedback.is_rated or (~np.isnan(ratings))[at].any():
         columns["ratings"] = ratings[at]

@@ -91,6 +91,7 @@ COUNTS |= _words("lineitem item order product total", "quantity qty") | {"timesw
 COUNTS |= _words("quantity qty units", "ordered purchased bought sold")
 _UNITS = "s sec secs seconds ms millis milliseconds min mins minutes hours"
 _WATCHING = "(?:watch|play|view|listen|stream)(?:ed|ing)?|playback|dwell|engage(?:d|ment)|elapsed|spent|page|progress"
+BARE_ACTS = _words("watched played viewed listened seen")  # For how long, or whether at all.
 BARE_TIMES = _words("seconds minutes hours")
 WATCHED = _pairing(
     _WATCHING,
@@ -117,6 +118,7 @@ VALUE = (STARS, THUMBS, COUNTS, WATCHED, BARE_TIMES, SHARES, CLICKED, VALUES, AM
 NOT_RATINGS = re.compile(
     r".*(price|cost|discount|tax|position|rank|step|dow|weekday|dayofweek|hour|hourofday|month|quarter|season|episode"
     r"|days.*|channel|helpful(votes?)?|verified(purchase)?|reordered|cartorder|gender|sex|occupation)"
+    r"|(user|customer)?age|.*(year|week|weekno|day|minute|second|size|stock|total|runtime|length|temperature)"
 )
 BASKET: Tiers = (
     _ids("basket order invoice receipt") | _words("basket invoice receipt ordername"),
@@ -146,6 +148,7 @@ YEAR: Tiers = (
 )
 RELEASE_DATE = _words("releasedate released publicationdate publisheddate publishdate firstairdate premiered")
 RELEASE_DATE |= _words("published firstpublished datepublished")
+NOT_FILMS = _ids("book song track game recipe app course joke restaurant hotel") | {"isbn"}
 OF_BOOKS = _words("author authors isbn isbn13")
 IMDB = _words("imdb imdbid const tconst")
 

@@ -5,6 +5,7 @@ import re
 
 import polars as pl
 
+from matinee.data.reading.coded import Coded
 from matinee.data.reading.tables import Table
 
 ENTITY = r"&(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[a-zA-Z]{2,8});"
@@ -46,8 +47,8 @@ def parse_numbers(table: Table, values: pl.Series, what: str, decimal: str | Non
     if numbers.null_count() == text.null_count() and not (is_continental and text.str.contains(r"\.\d{3}").any()):
         return numbers
 
-    written = text.unique(maintain_order=True).drop_nulls()
-    bare = written.str.normalize("NFKC").str.strip_chars().str.replace("−", "-", literal=True)
+    coded = Coded.of(text)
+    bare = coded.ids.str.normalize("NFKC").str.strip_chars().str.replace("−", "-", literal=True)
     bare = bare.str.replace_all(r"[ '’](\d{3})", "$1")
     readings = {}
     for point, group in ((".", ","), (",", ".")):
@@ -59,10 +60,9 @@ def parse_numbers(table: Table, values: pl.Series, what: str, decimal: str | Non
         decimal = min(readings, key=lambda point: readings[point].null_count())
         is_open = readings["."].null_count() == readings[","].null_count()
         if is_open and (is_continental or bare.str.contains(",", literal=True).any()):
-            doubtful = written.filter(readings["."] != readings[","]).implode()
             fix = 'may have a decimal mark or a thousands mark; pass --decimal "." or --decimal ","'
-            table.refuse(text.is_in(doubtful), text, what, fix)
-    return text.replace_strict(written, readings[decimal], default=None, return_dtype=pl.Float64)
+            table.refuse(coded.spread(readings["."] != readings[","]), text, what, fix)
+    return coded.spread(readings[decimal])
 
 
 def checked_numbers(table: Table, values: pl.Series, what: str, decimal: str | None) -> pl.Series:

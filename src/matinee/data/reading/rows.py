@@ -13,8 +13,9 @@ from matinee import progress
 from matinee.arrays import Mask
 from matinee.data.feedback import Kind
 from matinee.data.reading import names
+from matinee.data.reading.coded import Coded
 from matinee.data.reading.columns import Columns, find, find_columns
-from matinee.data.reading.ids import Coded, encode, new_categorical
+from matinee.data.reading.ids import encode
 from matinee.data.reading.looks import sample
 from matinee.data.reading.numbers import tidy_text, trimmed
 from matinee.data.reading.options import Options
@@ -23,6 +24,9 @@ from matinee.data.reading.tables import WHOLE_ID, Hints, Table
 from matinee.data.reading.times import parse_times
 from matinee.data.reading.values import durations, read_values
 from matinee.errors import MatineeError
+from matinee.kernels import parallel
+
+LARGE = 1 << 20  # Rows that are worth starting threads for.
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +44,7 @@ class Rows:
     events: pl.Series | None = None  # Categorical, in lower case.
     times: pl.Series | None = None
     titles: pl.DataFrame | None = None
-    baskets: pl.Series | None = None
+    baskets: Coded | None = None
     watched: pl.Series | None = None
     lengths: pl.Series | None = None  # Of each row's item.
 
@@ -77,9 +81,7 @@ class Rows:
 
 
 def _hints(table: Table, columns: Columns, options: Options) -> Hints:
-    hints: dict[str | None, pl.DataType | None] = dict.fromkeys(columns.roles.values())
-    for name in (columns.user, columns.item, columns.basket, columns.event, columns.title, *columns.status):
-        hints[name] = new_categorical()
+    hints: dict[str, pl.DataType | None] = dict.fromkeys([*columns.roles.values(), *columns.status])
     for name in filter(None, (columns.user, columns.item, columns.basket)):
         if sample(table, name).str.contains(r"^(0|[1-9]\d{0,7})$").all():
             hints[name] = WHOLE_ID
@@ -87,7 +89,7 @@ def _hints(table: Table, columns: Columns, options: Options) -> Hints:
         hints[columns.value] = _if_plain(table, columns.value, pl.Int32() if table.separator == ";" else pl.Float32())
     if columns.time and "%" not in (options.time_format or ""):
         hints[columns.time] = _if_plain(table, columns.time, pl.Int64())
-    return {name: dtype for name, dtype in hints.items() if name is not None}
+    return hints
 
 
 def _if_plain(table: Table, column: str, dtype: pl.DataType) -> pl.DataType | None:
@@ -98,9 +100,11 @@ def read_rows(table: Table, options: Options, *, values: bool = True, keys: Sequ
     """Rows without a user or an item, and those of void orders, are counted and never parsed."""
     columns = find_columns(table, options, values=values, keys=keys)
     frame = table.load(_hints(table, columns, options))
-    user, item = encode(table, frame[columns.user], "user"), encode(table, frame[columns.item], "item")
+    ids = [(frame[columns.user], "user"), (frame[columns.item], "item")]
+    user, item = (parallel.run if len(frame) > LARGE else map)(lambda one: encode(table, *one), ids)
+    del ids
     baskets = _baskets(table, frame[columns.basket], options) if columns.basket else None
-    void = void_rows(columns, frame, item, baskets)
+    void = void_rows(columns, frame, user, item, baskets)
     titles = _titles(table, columns, item, frame, options)
     spent = {columns.user, columns.item, columns.basket, *columns.status} - {None}
     frame = frame.drop(pl.selectors.by_name(*filter(None, spent)))
@@ -122,17 +126,7 @@ def read_rows(table: Table, options: Options, *, values: bool = True, keys: Sequ
             times = day + (" " + trimmed(frame[columns.clock])).fill_null("")
         times = parse_times(table, times, options)
         parsed["times"] = times.rechunk() if times.count() else None
-    return Rows(
-        table,
-        columns,
-        user,
-        item,
-        keep,
-        skipped,
-        titles=titles,
-        baskets=None if baskets is None else baskets.text(),
-        **parsed,
-    )
+    return Rows(table, columns, user, item, keep, skipped, titles=titles, baskets=baskets, **parsed)
 
 
 def _baskets(table: Table, column: pl.Series, options: Options) -> Coded | None:
@@ -180,10 +174,10 @@ def _titles(table: Table, columns: Columns, item: Coded, frame: pl.DataFrame, op
     is_given = columns.title is not None and columns.title == find(table, options.title_column)
     is_titled = names.first([columns.item], *names.TITLE, names.DESCRIPTIONS, {"movie", "film"})
     if is_titled and not is_given and 2 * item.ids.str.contains(r"^\S*\d\S*$").sum() < len(item.ids):
-        return pl.DataFrame({"id": item.ids, "title": tidy_text(item.ids)}).unique("id")
+        return pl.DataFrame({"id": item.ids, "title": tidy_text(item.ids)})
     if columns.title is None or frame[columns.title].dtype.is_nested():
         return None
-    pairs = pl.DataFrame({"at": item.lookup[item.codes], "title": frame[columns.title]}).filter(pl.col("at") >= 0)
+    pairs = pl.DataFrame({"at": item.codes, "title": frame[columns.title]}).filter(pl.col("at") >= 0)
     pairs = pairs.group_by("at", "title").len()
     pairs = pairs.select(id=item.ids.gather(pairs["at"]), title=tidy_text(pairs["title"]), len="len").drop_nulls()
     commonest = pairs.sort("len", "title", descending=[True, False]).unique("id", keep="first")

@@ -10,9 +10,11 @@ import polars as pl
 from matinee import progress
 from matinee.arrays import Floats, Ints, Mask
 from matinee.data.feedback import Feedback, Kind
+from matinee.kernels import parallel
 
+BLOCK = 1 << 18
 USUAL_TOPS = (1, 5, 10, 20, 100)
-MISSING_MARKS = (99, 999, 9999, -99, -999, -9999)
+MISSING_MARKS = (99, 999, 9999, -99, -999, -9999, 9, -9)
 Refuse = Callable[[float, str], NoReturn]  # Raises an error at the first row that holds the value.
 
 
@@ -25,9 +27,13 @@ class Tally:
 
     @classmethod
     def of(cls, columns: list[pl.Series]) -> "Tally":
-        query = pl.concat(columns).rename("value").to_frame().lazy().group_by("value").len().drop_nulls().sort("value")
-        tally = query.collect(engine="streaming")
-        return cls(tally["value"].to_numpy(), tally["len"].cast(pl.Int64).to_numpy())
+        """Nulls are left out."""
+        column = pl.concat(columns).drop_nulls().to_numpy()
+        blocks = parallel.blocks(len(column), BLOCK) or [slice(0)]
+        parts = parallel.run(lambda block: np.unique(column[block], return_counts=True), blocks)
+        found, counts = map(np.concatenate, zip(*parts, strict=True))
+        values, places = np.unique(found, return_inverse=True)
+        return cls(values, np.bincount(places, counts).astype(np.int64))
 
     @property
     def size(self) -> int:
@@ -53,9 +59,14 @@ class Tally:
     def missing_mark(self) -> float | None:
         """A value such as 99 that many rows hold, far beyond all the others."""
         for mark in MISSING_MARKS:
-            count, others = self.counts[self.values == mark].sum(), self.without(mark).values
-            if count >= max(3, self.size / 50) and len(others) and abs(mark) > 3 * np.abs(others).max():
-                return mark
+            others = self.without(mark)
+            if self.size - others.size >= max(3, self.size / 50) and others.size:
+                # A 9 could be a rating out of 10, unless many others keep to a shorter scale, with no 8 and no 10.
+                top = 7 if others.size >= 200 else 5 if others.size >= 20 else 0
+                if abs(mark) > 9 and abs(mark) > 3 * max(others.high, -others.low):
+                    return mark
+                if abs(mark) == 9 and 0 <= others.low < others.high <= top:
+                    return mark
         return None
 
     def unrated_mark(self) -> float | None:

@@ -12,8 +12,8 @@ from matinee.data.catalog import Catalog
 from matinee.data.feedback import Feedback, Kind
 from matinee.data.ids import as_ids
 from matinee.data.reading.archives import SQLITE, File
+from matinee.data.reading.coded import Coded
 from matinee.data.reading.columns import Columns
-from matinee.data.reading.ids import Coded, verbatim
 from matinee.data.reading.looks import sample
 from matinee.data.reading.rows import Rows
 from matinee.data.reading.sources import Bundle
@@ -107,17 +107,18 @@ def _on_scale(name: str, rows: pl.DataFrame, feedback: Feedback) -> pl.DataFrame
 
 
 def _as_rows(name: str, rows: pl.DataFrame, kind: Kind) -> Rows:
-    optional = {"events": rows["event"], "times": rows["timestamp"], "baskets": rows["basket"]}
     return Rows(
         table=Table(name, rows.select("user", "item", "rating", "event", "timestamp").lazy()),
         columns=Columns("user", "item", "rating", "event", "timestamp"),
-        user=verbatim(rows["user"]),
-        item=verbatim(rows["item"]),
+        user=Coded.of(rows["user"]),
+        item=Coded.of(rows["item"]),
         keep=None,
         skipped={},
         values=rows["rating"].cast(pl.Float32),
         named_as=kind,
-        **{role: column for role, column in optional.items() if column.count()},  # type: ignore[arg-type]
+        events=rows["event"] if rows["event"].count() else None,
+        times=rows["timestamp"] if rows["timestamp"].count() else None,
+        baskets=Coded.of(rows["basket"]) if rows["basket"].count() else None,
     )
 
 
@@ -131,24 +132,22 @@ def _revised(part: Rows, store: Snapshot, users: list[str]) -> Rows:
     if not len(at := np.flatnonzero(part.user.among(users) & keep)):
         return part
     names = {role: getattr(part, role) for role in ("user", "item")}
-    before = pl.DataFrame({role: as_ids(ids.ids).gather(ids.lookup[ids.codes[at]]) for role, ids in names.items()})
+    before = pl.DataFrame({role: as_ids(ids.ids).gather(ids.codes[at]) for role, ids in names.items()})
     times = pl.lit(None, pl.Int64) if part.times is None else part.times.gather(at) - _lead(part)
     after = store.revised(before.with_columns(row=at, timestamp=times, was="user"))
 
     keep[at] = False
     keep[after["row"].to_numpy()] = True
     if dropped := len(at) - len(after):
-        parsed = {name: getattr(part, name) for name in ("values", "events", "times", "baskets", "watched", "lengths")}
+        parsed = {name: getattr(part, name) for name in ("values", "events", "times", "watched", "lengths")}
         gone = pl.Series(~keep)
         columns: dict[str, Any] = {name: blanked(one, gone) for name, one in parsed.items() if one is not None}
         if "times" in columns and not columns["times"].count():
             columns["times"] = None
         part = replace(part, keep=keep, skipped=dict(Counter(part.skipped) + Counter(erased=dropped)), **columns)
     if len(moved := after.filter(pl.col("user") != pl.col("was"))):
-        user, owners = part.user, verbatim(moved["user"])
-        codes = user.codes.astype(np.int32)
-        codes[moved["row"].to_numpy()] = len(user.lookup) + owners.codes
-        lookup = np.concatenate([user.lookup, len(user.ids) + owners.lookup])
-        renamed = Coded(codes, lookup, pl.concat([user.ids, owners.ids]), user.is_complete)
+        owners, codes = Coded.of(pl.concat([part.user.ids, moved["user"]])), part.user.codes.copy()
+        codes[moved["row"].to_numpy()] = owners.codes[len(part.user.ids) :]
+        renamed = Coded(codes, owners.ids)
         part = replace(part, user=renamed, keep=keep)  # With a `keep`, the guests' ids go with their last rows.
     return part

@@ -2,17 +2,18 @@
 
 import polars as pl
 
+from matinee.data.reading.coded import Coded
 from matinee.data.reading.numbers import checked_numbers, trimmed
 from matinee.data.reading.options import Options
 from matinee.data.reading.tables import Table
-from matinee.data.times import LATEST
+from matinee.data.times import DAY, LATEST
 from matinee.errors import MatineeError
 from matinee.words import first_line
 
 UNITS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 ORDERS = {"day-first": "%d %m", "month-first": "%m %d"}
 NAMED_FORMATS = (*UNITS, *ORDERS, "spreadsheet")
-DAY, SPREADSHEET_EPOCH = 86_400, 25_569
+SPREADSHEET_EPOCH = 25_569  # The day number of 1 January 1970.
 ISO = ("%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%d")
 PARTS = (
     r"(?i)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?P<date>.+?)"
@@ -111,7 +112,7 @@ def _from_text(table: Table, text: pl.Series, form: str | None) -> pl.Series:
 
 def _midnights(table: Table, dates: pl.Series, form: str | None) -> pl.Series:
     """The start of each date. A single 31/01 settles the order of day and month for the whole column."""
-    written = dates.unique(maintain_order=True).drop_nulls()
+    written = (coded := Coded.of(dates)).ids
     words = written.str.replace_all(r"(\d)(st|nd|rd|th)\b", "$1").str.replace_all(r"[-/., ]+", " ").str.strip_chars()
 
     def read(shape: str, pattern: str, skip: pl.Series | None = None) -> pl.Series:
@@ -133,7 +134,7 @@ def _midnights(table: Table, dates: pl.Series, form: str | None) -> pl.Series:
         day_first, month_first = readings.values()
         if not day_first.has_nulls() and not month_first.has_nulls():
             # Nobody writes the month first with dots.
-            doubtful = written.filter((day_first != month_first) & ~written.str.contains(".", literal=True))
+            is_doubtful = (day_first != month_first) & ~written.str.contains(".", literal=True)
             fix = "may be day-first or month-first; pass --time-format day-first or --time-format month-first"
-            table.refuse(dates.is_in(doubtful.implode()), dates, "the date", fix)
-    return dates.replace_strict(written, readings[form], default=None, return_dtype=pl.Int64)
+            table.refuse(coded.spread(is_doubtful), dates, "the date", fix)
+    return coded.spread(readings[form])

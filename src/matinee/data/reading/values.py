@@ -8,8 +8,9 @@ import polars as pl
 
 from matinee.data.feedback import DOWN, IMPRESSION, UP, Kind
 from matinee.data.reading import names
+from matinee.data.reading.coded import per_distinct
 from matinee.data.reading.event_names import PLAYS, RATINGS, SYNONYMS, with_usual
-from matinee.data.reading.ids import as_text, new_categorical
+from matinee.data.reading.ids import as_text
 from matinee.data.reading.looks import sample
 from matinee.data.reading.numbers import checked_numbers, trimmed
 from matinee.data.reading.options import Options
@@ -41,11 +42,13 @@ class Values(NamedTuple):
 
 def thumbs(words: pl.Series) -> pl.Series:
     """1 for each word that means up, 0 for down, and null for any other."""
-    text = words.cast(pl.String)
-    written = text.unique().drop_nulls()
-    bare = written.str.to_lowercase().str.replace_all("[_ ]", "")
-    meant = bare.replace_strict(dict.fromkeys(UP, 1) | dict.fromkeys(DOWN, 0), default=None, return_dtype=pl.Float32)
-    return text.replace_strict(written, meant, default=None, return_dtype=pl.Float32).rechunk()
+    meant = dict.fromkeys(UP, 1) | dict.fromkeys(DOWN, 0)
+
+    def read(written: pl.Series) -> pl.Series:
+        bare = written.str.to_lowercase().str.replace_all("[_ ]", "")
+        return bare.replace_strict(meant, default=None, return_dtype=pl.Float32)
+
+    return per_distinct(words, read).rechunk()
 
 
 def phrases(text: pl.Series) -> pl.Series:
@@ -110,7 +113,7 @@ def read_values(table: Table, column: pl.Series | None, event: pl.Series | None,
     numbers = checked_numbers(table, column, what, options.decimal).cast(pl.Float32).rechunk()
     if name in names.CLICKED and options.feedback in (None, "events") and numbers.is_in([0.0, 1.0]).all():
         clicks = numbers.replace_strict({1.0: "click"}, default=IMPRESSION, return_dtype=pl.String)
-        return Values(events=clicks.cast(new_categorical()))
+        return Values(events=_lower(table, clicks))
     if (ups := three_thumbs(name, numbers)) is not None and options.feedback in (None, "thumbs") and not options.scale:
         return Values(ups, "thumbs", events)
     return Values(numbers, named_as, events if events is None else blanked(events, _among(events, RATINGS)))
@@ -150,11 +153,13 @@ def _of_events(table: Table, column: pl.Series, events: pl.Series, options: Opti
 
 
 def _lower(table: Table, words: pl.Series) -> pl.Series:
-    """Each distinct word is tidied once."""
-    text = as_text(table, words, "event")
-    written = text.unique().drop_nulls()
-    tidy = [word and SYNONYMS.get(names.plain(word), word) for word in trimmed(written).str.to_lowercase()]
-    return text.replace_strict(written, pl.Series(tidy, dtype=pl.String), default=None).cast(new_categorical())
+    """Words in lower case and under their usual names, as a categorical with a dictionary of its own."""
+
+    def tidy(written: pl.Series) -> pl.Series:
+        lower = [word and SYNONYMS.get(names.plain(word), word) for word in trimmed(written).str.to_lowercase()]
+        return pl.Series(words.name, lower, pl.String).cast(pl.Categorical(pl.Categories.random()))
+
+    return per_distinct(as_text(table, words, "event"), tidy)
 
 
 def _has_known_event(words: pl.Series, options: Options) -> bool:

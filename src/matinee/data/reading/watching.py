@@ -84,5 +84,5 @@ def _viewings(part: Rows, items: Catalog) -> pl.DataFrame:
 def shares(part: Rows, watched: Floats, feedback: Feedback) -> Floats:
     """Shape (rows,): how much of its item each row's watch time is."""
     lengths = np.array([*map(feedback.length, part.item.ids.to_list()), 1], np.float32)
-    found: Floats = np.maximum(watched / lengths[part.item.lookup][part.item.codes], np.float32(LEAST_SHARE))
+    found: Floats = np.maximum(watched / lengths[part.item.codes], np.float32(LEAST_SHARE))
     return found
