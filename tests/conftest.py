@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -8,6 +9,23 @@ settings.register_profile(
     "quick", max_examples=40, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("quick")
+gc.set_threshold(100_000)  # Compiling makes millions of objects.
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # Or idle BLAS threads spin on the other workers' cores.
+
+LONGEST = ("test_cluster.py", "test_page.py", "test_docs.py", "test_blend.py", "test_reports.py", "test_spec.py")
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """One more than the cores, since many tests wait for a server or a browser."""
+    from matinee.kernels.parallel import thread_count
+
+    return thread_count() + 1
+
+
+def pytest_collection_modifyitems(items):
+    """The longest files start first, so that the workers end together."""
+    items.sort(key=lambda item: item.path.name not in LONGEST)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import polars as pl
 import pytest
 
 from matinee.cli import main
@@ -27,6 +28,19 @@ def demo(tmp_path_factory):
     return folder
 
 
+@pytest.fixture(scope="module")
+def small_demo(demo, tmp_path_factory):
+    """The same files with a fifth of the ratings, for the many examples that fit models."""
+    folder = shutil.copytree(demo, tmp_path_factory.mktemp("small") / "demo")
+    log, films = (pl.read_csv(demo / name) for name in ("ratings.csv", "movies.csv"))
+    text = "".join(block for page in PAGES for _, block in examples(page))
+    named = films.filter(pl.Series([title.partition(" (")[0] in text for title in films["title"]]))
+    log = log.filter((pl.len().over("movieId") > 25) | pl.col("movieId").is_in(named["movieId"].implode()))
+    log.filter(pl.col("userId") <= 200).write_csv(folder / "ratings.csv")
+    films.join(log, on="movieId", how="semi").write_csv(folder / "movies.csv")
+    return folder
+
+
 def test_the_demo_leaves_its_data_and_model(demo):
     assert len((demo / "ratings.csv").read_text().splitlines()) == 1 + 100_004
     assert "6,Heat (1995),Action|Crime|Thriller" in (demo / "movies.csv").read_text()
@@ -34,8 +48,8 @@ def test_the_demo_leaves_its_data_and_model(demo):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
-def test_examples_run(page, demo, tmp_path, monkeypatch):
-    monkeypatch.chdir(shutil.copytree(demo, tmp_path / "demo"))
+def test_examples_run(page, small_demo, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(small_demo, tmp_path / "demo"))
     names = {"__name__": __name__}
     for language, block in examples(page):
         if language == "python":

@@ -2,8 +2,7 @@ import os
 import subprocess
 import sys
 
-KERNELS = """
-import numpy as np
+TABLES = """
 from matinee.kernels.jit import inline, kernel
 from matinee.kernels.vectors import load, padded, store
 
@@ -16,6 +15,10 @@ def doubled(table):
     result = padded(1, 16)
     store(result, 0, 0, twice(load(table, 0, 0)))
     return result, len(table)
+"""
+SUMS = """
+import math
+from matinee.kernels.jit import kernel
 
 @kernel
 def total(values):
@@ -23,14 +26,15 @@ def total(values):
         raise ValueError("nothing to add")
     found = 0.0
     for value in values:
-        found += value
+        found += math.sqrt(value * value)
     return found
 """
 RUN = """
 import sys
 import numpy as np
 from matinee.kernels.jit import from_snapshots
-from some import doubled, total
+from sums import total
+from tables import doubled
 
 with from_snapshots():
     table, rows = doubled(np.ones((1, 16), np.float32))
@@ -50,8 +54,9 @@ def test_a_snapshot_answers_as_numba_did_until_its_types_or_source_change(tmp_pa
         env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
         return subprocess.check_output([sys.executable, "-c", RUN, *arguments], cwd=tmp_path, env=env, text=True)
 
-    (tmp_path / "some.py").write_text(KERNELS)
+    (tmp_path / "tables.py").write_text(TABLES)
+    (tmp_path / "sums.py").write_text(SUMS)
     assert run() == "6.0 32.0 1\nnothing to add\nTrue\n"
     assert run("more") == "6.0 32.0 1\nnothing to add\nFalse\n2.0 True 64.0\n"
-    (tmp_path / "some.py").write_text(KERNELS.replace("found = 0.0", "found = 100.0"))
+    (tmp_path / "sums.py").write_text(SUMS.replace("found = 0.0", "found = 100.0"))
     assert run() == "106.0 32.0 1\nnothing to add\nTrue\n"

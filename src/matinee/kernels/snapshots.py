@@ -125,7 +125,8 @@ def _runtime() -> dict[str, int]:
     memory.memsys_use_cpython_allocator()
     helpers = _c_module("numba._helperlib").c_helpers | _c_module("numba._dynfunc").c_helpers
     return (
-        {f"PyExc_{name}": id(value) for name, value in vars(builtins).items()}
+        helpers  # Mathematical functions go by their plain names too.
+        | {f"PyExc_{name}": id(value) for name, value in vars(builtins).items()}
         | {name if name.startswith("_") else f"NRT_{name}": at for name, at in memory.c_helpers.items()}
         | {f"numba_{name}": at for name, at in helpers.items()}
         | {"_Py_NoneStruct": id(None), UNPICKLE: ctypes.cast(_unpickle, ctypes.c_void_p).value}
