@@ -5,9 +5,11 @@ factors as ours, and with the better of gunicorn's two usual kinds of worker. Th
 with a rating since the fit, a filter, and a reason for each item. For that the peer reads the rating from SQLite, and
 calls `recalculate_user`, `filter_items` and `explain`.
 
-`python -m benchmarks.bench_serving MODEL [postgresql://…]` measures each kind of request on a model of films.
+`python -m benchmarks.bench_serving MODEL` measures each kind of request on a model of films, and the peer on the same
+ratings; `--help` tells how to add PostgreSQL, or an earlier release.
 """
 
+import argparse
 import json
 import os
 import re
@@ -18,19 +20,17 @@ import sys
 import threading
 import time
 import urllib.request
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-import polars as pl
-
-from benchmarks.harness import Clock, Job, catalog, generated, peer_matrix
+from benchmarks.harness import Clock, Job, catalog, generated
 
 SHAPE = "movies-20m"
-WORKERS, CONNECTIONS, SECONDS = 2, 16, 6
+WORKERS, CONNECTIONS = 2, 16
 LIVE_USERS = 5000  # Requests for users with live events go to this many.
 SCRIPT = """
 local requests = {}
@@ -44,20 +44,36 @@ request = function() return requests[math.random(#requests)] end
 
 
 class Kind(NamedTuple):
-    options: str = ""
     is_live: bool = False
+    is_filtered: bool = False  # To the commonest genre.
+    more: str = ""
 
 
-GENRE = "Genre0"  # The commonest of the generated catalog.
-PLAIN, REAL = Kind(), Kind(f"&where=genres={GENRE}&why=true", is_live=True)
+PLAIN, REAL = Kind(), Kind(is_live=True, is_filtered=True, more="&why=true")
+# A PostgreSQL database keeps what each kind stores, and logged lists would slow the kinds after them.
 KINDS = {
     "A known user, nothing else": PLAIN,
-    "Logged, with a placement": Kind("&placement=home"),
-    "With a where": Kind("&where=genres=Drama"),
-    "A user with one live event": Kind(is_live=True),
-    "Live and filtered": Kind("&where=genres=Drama", is_live=True),
-    "Live, filtered and with reasons": Kind("&where=genres=Drama&why=true", is_live=True),
+    "Live and filtered": Kind(is_live=True, is_filtered=True),
+    "Live, filtered and with reasons": REAL,
+    "Logged, with a placement": Kind(more="&placement=home"),
 }
+
+
+class Site(NamedTuple):
+    """What the contestants serve, and how long each is measured for."""
+
+    data: object
+    seconds: int = 6
+
+    @property
+    def genre(self) -> str:
+        return self.data.items.table["genres"].explode().mode().sort()[0]
+
+
+def generated_site() -> Site:
+    import matinee
+
+    return Site(matinee.read(generated(SHAPE), items=catalog(SHAPE)))
 
 
 def free_port() -> int:
@@ -66,8 +82,8 @@ def free_port() -> int:
 
 
 @contextmanager
-def running(port: int, *command: object) -> Iterator[None]:
-    environment = os.environ | {"OPENBLAS_NUM_THREADS": "1", "MATINEE_TOKEN": ""}
+def running(port: int, *command: object, **environment: str) -> Iterator[None]:
+    environment = os.environ | environment | {"OPENBLAS_NUM_THREADS": "1", "MATINEE_TOKEN": ""}
     with subprocess.Popen(list(map(str, command)), env=environment, stdout=subprocess.DEVNULL) as process:
         try:
             while True:
@@ -86,20 +102,20 @@ def call(url: str, body: object = None) -> list[dict]:
         return json.load(response).get("items")
 
 
-def load(clock: Clock, port: int, folder: str, kind: Kind, users: list[str] | None = None) -> None:
+def load(clock: Clock, port: int, folder: str, kind: Kind, site: Site) -> None:
     """Keep this run's figures if they are the best so far."""
-    url, path = f"http://127.0.0.1:{port}", f"/v1/recommendations?n=10{kind.options}&user="
-    users = users or pl.read_parquet(generated(SHAPE), columns=["userId"])["userId"].unique().cast(str).to_list()
+    where, users = f"&where=genres={site.genre}" * kind.is_filtered, site.data.users.ids.to_list()
+    url, path = f"http://127.0.0.1:{port}", f"/v1/recommendations?n=10{where}{kind.more}&user="
     if kind.is_live:
         users, item = users[:LIVE_USERS], call(url + path + users[0])[0]["item"]
         for at in range(0, len(users), 1000):
             call(f"{url}/v1/feedback", [{"user": user, "item": item, "rating": 5} for user in users[at : at + 1000]])
         assert item not in [row["item"] for row in call(url + path + users[0])]
     rows = call(url + path + users[0])
-    assert [("title" in row, "reason" in row) for row in rows] == [(True, "why" in kind.options)] * 10
+    assert [("title" in row, "reason" in row) for row in rows] == [(True, "why" in kind.more)] * 10
     (listed := Path(folder, "users")).write_text("\n".join(users))
     (script := Path(folder, "users.lua")).write_text(SCRIPT)
-    for seconds in (3, SECONDS):  # The first run is for every worker to be up and warm.
+    for seconds in ((site.seconds + 1) // 2, site.seconds):  # The first run is for every worker to be up and warm.
         options = ["-t1", f"-c{CONNECTIONS}", f"-d{seconds}s", "--latency", "--timeout", "10s", "-s", script]
         command = ["wrk", *options, url, "--", listed, path]
         report = subprocess.run(command, capture_output=True, text=True, check=True).stdout
@@ -109,48 +125,43 @@ def load(clock: Clock, port: int, folder: str, kind: Kind, users: list[str] | No
         clock.seconds, clock.remark = 1 / rate, f"{rate:,.0f} a second, p99 {p99}"
 
 
-@contextmanager
-def serving(*arguments: object) -> Iterator[int]:
+def serve(clock: Clock, site: Site, kind: Kind, *arguments: object, **environment: str) -> None:
     port = free_port()
-    with running(port, sys.executable, "-m", "matinee", "serve", *arguments, "--port", port, "--workers", WORKERS):
-        yield port
+    command = [sys.executable, "-m", "matinee", "serve", *arguments, "--port", port, "--workers", WORKERS]
+    with TemporaryDirectory() as folder, running(port, *command, **environment):
+        load(clock, port, folder, kind, site)
 
 
-def serve(clock: Clock, source: object, folder: str, kind: Kind = PLAIN) -> None:
-    with serving(source) as port:
-        load(clock, port, folder, kind)
-
-
-def fitted(name: str):
+def fitted(name: str, site: Site):
     import matinee
 
     # A list costs the same however long the factors were trained.
-    model = matinee.ALS(epochs=2) if name == "als" else name
-    return matinee.fit(matinee.read(generated(SHAPE), items=catalog(SHAPE)), model)
+    return matinee.fit(site.data, matinee.ALS(epochs=2) if name == "als" else name)
 
 
 def from_model(name: str, kind: Kind, clock: Clock) -> None:
     with TemporaryDirectory() as folder:
-        fitted(name).save(path := Path(folder, "movies.matinee"))
-        serve(clock, path, folder, kind)
+        fitted(name, site := generated_site()).save(path := Path(folder, "movies.matinee"))
+        serve(clock, site, kind, path)
 
 
 def from_sqlite(clock: Clock) -> None:
     from matinee.export import export
 
     with TemporaryDirectory() as folder:
-        serve(clock, export(fitted("als"), Path(folder, "lists.sqlite")), folder)
+        site = generated_site()
+        serve(clock, site, PLAIN, export(fitted("als", site), Path(folder, "lists.sqlite")))
 
 
 def from_redis(clock: Clock) -> None:
     from matinee.export import export
 
-    port = free_port()
+    port, site = free_port(), generated_site()
     with (
         TemporaryDirectory() as folder,
         running(port, "redis-server", "--bind", "127.0.0.1", "--port", port, "--save", "", "--dir", folder),
     ):
-        serve(clock, export(fitted("als"), f"redis://127.0.0.1:{port}"), folder)
+        serve(clock, site, PLAIN, export(fitted("als", site), f"redis://127.0.0.1:{port}"))
 
 
 def flask_app(folder: str):
@@ -162,13 +173,9 @@ def flask_app(folder: str):
 
     model, seen = AlternatingLeastSquares.load(f"{folder}/als.npz"), sp.load_npz(f"{folder}/seen.npz")
     model.num_threads = 1
-    log = pl.read_parquet(generated(SHAPE), columns=["userId", "movieId"])
-    rows = {str(user): row for row, user in enumerate(log["userId"].unique().sort())}
-    items = log["movieId"].unique().sort().to_list()
-    films = pl.read_csv(catalog(SHAPE), columns=["movieId", "title", "genres"])
-    titles, positions = dict(films.select("movieId", "title").rows()), {item: at for at, item in enumerate(items)}
-    wanted = set(films.filter(pl.col("genres").str.split("|").list.contains(GENRE))["movieId"])
-    filtered_out = {f"genres={GENRE}": np.array([at for at, item in enumerate(items) if item not in wanted])}
+    users, items, titles, filtered_out = json.loads(Path(folder, "labels.json").read_text())
+    rows, positions = ({name: at for at, name in enumerate(names)} for names in (users, items))
+    filtered_out = {where: np.array(left_out) for where, left_out in filtered_out.items()}
     app, local = flask.Flask(__name__), threading.local()
 
     def events() -> sqlite3.Connection:
@@ -192,8 +199,8 @@ def flask_app(folder: str):
         weights = None  # implicit lets one user's factorization serve all ten explanations.
         for at, score in zip(found.tolist(), scores.tolist(), strict=True):
             _, causes, weights = model.explain(0, history, at, weights, N=2)
-            reason = "because you liked " + " and ".join(titles[items[cause]] for cause, _ in causes)
-            yield {"item": items[at], "title": titles[items[at]], "score": score, "reason": reason}
+            reason = "because you liked " + " and ".join(titles[cause] for cause, _ in causes)
+            yield {"item": items[at], "title": titles[at], "score": score, "reason": reason}
 
     @app.get("/v1/recommendations")
     def recommend():
@@ -202,32 +209,41 @@ def flask_app(folder: str):
             return {"items": list(live_and_explained(user, n, where))}
         found, scores = model.recommend(rows[user], seen[rows[user]], N=n)
         pairs = zip(found.tolist(), scores.tolist(), strict=True)
-        return {"items": [{"item": items[at], "title": titles[items[at]], "score": score} for at, score in pairs]}
+        return {"items": [{"item": items[at], "title": titles[at], "score": score} for at, score in pairs]}
 
     return app
 
 
-def from_flask(kind: Kind, clock: Clock) -> None:
+def from_flask(kind: Kind, clock: Clock, site: Site | None = None) -> None:
     import scipy.sparse as sp
     from implicit.cpu.als import AlternatingLeastSquares
     from threadpoolctl import threadpool_limits
 
     import matinee
 
+    site = site or generated_site()
+    data, films = site.data, site.data.items.table
+    filtered_out = {
+        f"genres={site.genre}": (~films["genres"].list.contains(site.genre).fill_null(False)).arg_true().to_list()
+    }
+    labels = [data.users.ids.to_list(), films["id"].to_list(), films["title"].fill_null("").to_list(), filtered_out]
+    seen = sp.csr_matrix(data.histories.matrix(data.histories.ratings))
+    seen = sp.csr_matrix((seen.data, seen.indices.astype("int32"), seen.indptr.astype("int32")), seen.shape)
     with TemporaryDirectory() as folder, threadpool_limits(1, "blas"):
+        Path(folder, "labels.json").write_text(json.dumps(labels))
         model = AlternatingLeastSquares(factors=matinee.ALS().factors, iterations=1)
-        model.fit(seen := peer_matrix(SHAPE), show_progress=False)
+        model.fit(seen, show_progress=False)
         model.save(f"{folder}/als.npz")
         sp.save_npz(f"{folder}/seen.npz", seen, compressed=False)
         for threads in (1, 4):  # With threads, gunicorn keeps connections open.
             with closing(sqlite3.connect(f"{folder}/events.sqlite")) as db:
-                table = "CREATE TABLE events (user TEXT, item INTEGER, rating REAL, PRIMARY KEY (user, item))"
+                table = "CREATE TABLE events (user TEXT, item TEXT, rating REAL, PRIMARY KEY (user, item))"
                 db.executescript(f"PRAGMA journal_mode = WAL; DROP TABLE IF EXISTS events; {table}")
             port = free_port()
             options = ["--preload", "--no-control-socket", "--workers", WORKERS, "--threads", threads]
-            target = ["--bind", f"127.0.0.1:{port}", f"{__name__}:flask_app({folder!r})"]
+            target = ["--bind", f"127.0.0.1:{port}", f"benchmarks.bench_serving:flask_app({folder!r})"]
             with running(port, sys.executable, "-m", "gunicorn", "--log-level", "error", *options, *target):
-                load(clock, port, folder, kind)
+                load(clock, port, folder, kind, site)
 
 
 PEERS, REAL_PEERS = ({"Flask + gunicorn + implicit": partial(from_flask, kind)} for kind in (PLAIN, REAL))
@@ -242,16 +258,32 @@ JOBS = [
 ]
 
 
-def each_kind(model: str, events: str | None = None) -> None:
-    """A PostgreSQL database should be empty, since it keeps what each kind stores for the next."""
+def main() -> None:
     import matinee
 
-    users = matinee.load(model).data.users.ids.to_list()
-    for name, kind in KINDS.items():
-        with TemporaryDirectory() as folder, serving(model, "--events", events or f"{folder}/events.sqlite") as port:
-            load(clock := Clock(), port, folder, kind, users)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model", help="a model of films with genres and ratings")
+    parser.add_argument("--events", help="an empty PostgreSQL database, in place of SQLite; the peer is then left out")
+    parser.add_argument("--earlier", nargs=2, metavar=("SRC", "MODEL"), help="an earlier release, and a model of its")
+    parser.add_argument("--seconds", type=int, default=6)
+    given = parser.parse_args()
+    site, (source, model) = Site(matinee.load(given.model).data, given.seconds), given.earlier or (None, None)
+
+    def row(name: str, contestant: Callable[[Clock, str], None]) -> None:
+        with TemporaryDirectory() as folder:
+            contestant(clock := Clock(), given.events or f"{folder}/events.sqlite")
         print(f"| {name} | {clock.remark} |", flush=True)
+
+    for name, kind in KINDS.items():
+        row(name, lambda clock, events, kind=kind: serve(clock, site, kind, given.model, "--events", events))
+        if kind in (PLAIN, REAL) and not given.events:
+            row("The same from Flask and implicit", lambda clock, _, kind=kind: from_flask(kind, clock, site))
+        if kind == PLAIN and source:
+            row(
+                "The same from the earlier release",
+                lambda clock, events: serve(clock, site, PLAIN, model, "--events", events, PYTHONPATH=source),
+            )
 
 
 if __name__ == "__main__":
-    each_kind(*sys.argv[1:])
+    main()

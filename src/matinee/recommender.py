@@ -174,6 +174,7 @@ class Recommender(Stored, tag="recommender"):
             scorer = Widened(scorer, self.predictor, self.data)
         popularity, series = self.popularity.with_catalog(items), self.series and self.series.with_catalog(items)
         changed = replace(self, data=data, scorer=scorer, popularity=popularity, series=series)
+        changed.ranker.facts.follow(self.ranker.facts)
         answers = changed.answers.restricted(np.pad(self.ranker.offered, (0, added), constant_values=True))
         users = answers.users if isinstance(self.answers.users, FittedUsers) else self.answers.users
         return changed.with_answers(replace(answers, users=users))

@@ -126,7 +126,7 @@ def test_repeats_come_only_when_asked_for(shop):
     assert not {"staple1", "partner1"} & set(shop.recommend(1, 99)["item"])
     assert set(shop.recommend(1, 2, include_seen=True)["item"]) == {"staple1", "partner1"}
     again = shop.recommend(1, 99, only_seen=True, why=True)
-    assert set(again["item"]) == set(shop.data.to_frame().filter(user="1")["item"])
+    assert set(again["item"]) == {"staple1", "partner1"}  # Not what was only viewed.
     assert "every week" in again["reason"][0]
     assert shop.recommend("nobody", only_seen=True).is_empty()
     assert set(shop.home(1, 2).filter(kind="again")["item"]) == {"staple1", "partner1"}
@@ -144,6 +144,20 @@ def test_a_cart_brings_its_partner_and_not_itself(shop):
     for user in (None, 2):
         listed = shop.recommend(user, 99, cart=["staple2"])["item"]
         assert (listed[0], "staple2" in listed) == ("partner2", False)
+
+
+def test_an_empty_cart_gets_what_comes_next(shop):
+    assert_frame_equal(shop.recommend(2, cart=[]), shop.recommend(2, include_seen=True))
+
+
+def test_a_change_of_stock_keeps_what_is_known_of_the_log_and_a_new_title_is_found(rec):
+    rec.recommend(about="heist")
+    stocked = rec.with_catalog(update_catalog(rec.data.items, [{"item": 1, "in_stock": False}]))
+    assert (stocked.ranker.facts.log, stocked.ranker.facts.about) == (rec.ranker.facts.log, rec.ranker.facts.about)
+    assert_frame_equal(stocked.home(4), rec.home(4))
+    grown = stocked.with_catalog(update_catalog(stocked.data.items, [{"item": "new", "title": "Zeppelin"}]))
+    assert grown.recommend(about="zeppelin")["item"].to_list() == ["new"]
+    assert set(grown.home(4)["kind"]) == set(rec.home(4)["kind"])
 
 
 def test_viewed_is_not_bought(shop):

@@ -88,7 +88,8 @@ class Postgres:
         if not self.read(exists):
             if not write:
                 self.close()
-                raise MatineeError(f"{self} holds no event store; `matinee serve --events` makes one")
+                fix = "`matinee serve` makes one, and until then a fit takes --events none"
+                raise MatineeError(f"{self} holds no event store; {fix}")
             with self.writing() as db:
                 if not db.rows(exists):  # Another replica may have come first.
                     if not db.rows("SELECT 1 FROM pg_namespace WHERE nspname = 'matinee'"):

@@ -49,7 +49,7 @@ def item_id(rec: Recommender, name: Any) -> str:
 def checked_record(rec: Recommender, one: Record) -> Record:
     feedback, item, rating = rec.data.feedback, item_id(rec, one.item), one.rating
     if rating is not None and one.event is not None:
-        raise MatineeError(f"give {shown(item)} either a rating or an event, not both")
+        raise MatineeError(f"give {shown(item)} either a rating or an event, not both; a quantity needs no event")
     event = None if rating is not None else (one.event or "like").strip().lower()
     feedback.interpret(Event(item, rating, event))  # It refuses what is off the scale.
     check_text(one.basket, one.list_id)

@@ -89,6 +89,8 @@ class Answers:
         allowed = self.allowed(rest.pop("where", None), rest.pop("exclude", None), rest.pop("among", None))
         for name in rest.keys() & RESOLVERS:
             rest[name] = RESOLVERS[name](self, rest[name])
+        if "cart" in rest and not rest["cart"] and not rest.get("only_seen"):  # An empty cart may hold repeats too.
+            rest["include_seen"] = rest.get("include_seen") or self.ranker.facts.log.are_repeated
         return Query(histories, n, allowed, **rest)
 
     def allowed(self, where: Several = None, exclude: Several = None, among: Several = None) -> Mask:

@@ -42,7 +42,7 @@ def rank_group(
 
     judged = np.flatnonzero(allowed).astype(np.int32)
     if not query.is_reranked:  # Nothing further down can reach the list.
-        judged = judged[np.argsort(-scores[judged], kind="stable")[: JUDGED + query.depth]]
+        judged = judged[_best_first(scores[judged])[: JUDGED + query.depth]]
     for at in known:
         judged = judged[~would_dislike(ranker.predictor, members[at], judged)]
     allowed[:] = False
@@ -69,8 +69,15 @@ def rank_group(
 def _places(scores: Floats, allowed: Mask) -> Ints:
     """Shape (items,): each one's place among the allowed, from 0."""
     places = np.empty(len(scores), np.int32)
-    places[np.argsort(np.where(allowed, -scores, np.inf), kind="stable")] = np.arange(len(scores))
+    places[_best_first(np.where(allowed, scores, -np.inf))] = np.arange(len(scores))
     return places
+
+
+def _best_first(scores: Floats) -> Ints:
+    """As a stable `argsort` of the negatives, but NumPy sorts integers with vectors, several times as fast."""
+    bits = (0 - scores.astype(np.float32)).view(np.int32)
+    rising = (bits ^ (bits >> 31 & 0x7FFFFFFF)).astype(np.int64)  # These order as the floats do.
+    return np.sort(rising << 32 | np.arange(len(scores))).astype(np.int32)  # The cast keeps the positions.
 
 
 def _together(members: Sequence[Histories]) -> Histories:

@@ -55,7 +55,7 @@ class _Page:
         facts = self.ranker.facts
         top = self.ranker.rank_by(self.scored, replace(self.query, why=False))
         yield self._take("top", "Top picks" if self.is_personal else "Popular", top, 1)
-        if facts.are_repeated and len(self.history.items):
+        if facts.log.are_repeated and len(self.history.items):
             due = self.ranker.rank(self._plain(self.left, only_seen=True, hide=(), why=self.query.why))
             yield self._take("again", "Again", due, 1)
         series = self._series()  # It claims its items first, but is often too short to be shown so high.

@@ -80,9 +80,12 @@ class Ranker:
     def skipped(self, query: Query) -> Histories:
         """The entries whose items each list leaves out. Nothing brings a disliked one back."""
         histories = query.histories
-        if query.hide and histories.timeline.names is not None:
+        are_named = histories.timeline.names is not None
+        if query.hide and are_named:
             return histories.where(histories.having((-1, *query.hide)) | histories.disliked)  # -1 is a plain rating.
-        wants_seen = query.include_seen or query.only_seen or (query.cart and self.facts.are_repeated)
+        if query.only_seen and are_named and self.repeats.are_orders and (purchases := self.facts.log.purchases):
+            return histories.where(~histories.having(purchases) | histories.disliked)  # A view is not bought again.
+        wants_seen = query.include_seen or query.only_seen or (query.cart and self.facts.log.are_repeated)
         if wants_seen and not query.hide:
             return histories.where(histories.disliked)
         return histories if histories.seen is None else histories.where(histories.seen)

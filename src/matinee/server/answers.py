@@ -12,11 +12,12 @@ from matinee.data.histories import Histories
 from matinee.errors import NotFoundError, StorageError
 from matinee.online.stats import online_stats
 from matinee.query.answer import Answer
+from matinee.ranking.reasons import name_of
 from matinee.recommender import Recommender
 from matinee.server import schemas
 from matinee.server.deployment import Deployment
 from matinee.server.lists import STORE_DOWN
-from matinee.server.presenting import DISPLAY_TITLE, Json, Notes, column_of, history_of, options_of, rows_of
+from matinee.server.presenting import DISPLAY_TITLE, Json, Notes, columns_of, history_of, options_of, rows_of
 
 A = TypeVar("A")
 FACET_VALUES = 40  # The most that `info` lists for one column.
@@ -92,8 +93,8 @@ def details(site: Deployment, ask: schemas.AskItem | schemas.AskItemWithHistory)
     names = [name for name, kind in catalog.kinds.items() if kind != "vector"]
     found: Json = {
         **catalog.label(position),
-        DISPLAY_TITLE: column_of(catalog, DISPLAY_TITLE, [position])[0],
-        "columns": {name: column_of(catalog, name, [position])[0] for name in names},
+        DISPLAY_TITLE: name_of(catalog, position),
+        "columns": {name: value for name, (value,) in columns_of(catalog, names, [position]).items()},
         "seen": position in history.items[history.column("seen")],
     }
     if len((others := history.where(history.items != position)).items):  # As if they had yet to see it.
@@ -126,7 +127,7 @@ def info(site: Deployment, ask: schemas.AskInfo) -> Json:
         "values": values,
         "catalog": {"id": xxh3_64_hexdigest(labels.write_csv().encode())},
         "films": _holds_films(values, list(catalog.kinds)),
-        "repeats": rec.ranker.facts.are_repeated,
+        "repeats": rec.ranker.facts.log.are_repeated,
         "posters": site.rules.posters,
         "where": site.rules.where,
     }

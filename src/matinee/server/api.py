@@ -219,5 +219,5 @@ def _complaint(errors: Sequence[Any]) -> str:
         return "send the body as JSON, with `Content-Type: application/json`"
     if error["type"] == "json_invalid":
         return f"the body is not valid JSON, at character {place}"
-    reason = "there is no such field" if error["type"] == "extra_forbidden" else error["msg"]
+    reason = "there is no such field; /docs lists them" if error["type"] == "extra_forbidden" else error["msg"]
     return f"{place[:200] or 'body'}: {reason.removeprefix('Value error, ')}"

@@ -71,17 +71,23 @@ def check_columns(catalog: Catalog, names: list[str]) -> None:
             raise MatineeError(f'there is no column "{name}"; the catalog has {", ".join(catalog.kinds) or "none"}')
 
 
-def column_of(catalog: Catalog, name: str, items: list[int]) -> list[Any]:
-    if name not in catalog.kinds:
-        return [name_of(catalog, item) for item in items]
-    column = catalog.table[name].gather(pl.Series(items, dtype=pl.UInt32))
-    return (column.str.to_lowercase() == "true" if "true" in catalog.flags.get(name, ()) else column).to_list()
+def columns_of(catalog: Catalog, names: list[str], items: list[int]) -> dict[str, list[Any]]:
+    """Some items' values in each of some columns."""
+    found, positions = {}, pl.Series(items, dtype=pl.UInt32)
+    for name in names:
+        if name not in catalog.kinds:
+            found[name] = [name_of(catalog, item) for item in items]
+        else:
+            values = catalog.table.get_column(name).gather(positions).to_list()
+            is_boolean = "true" in catalog.flags.get(name, ())
+            found[name] = [value and value.lower() == "true" for value in values] if is_boolean else values
+    return found
 
 
 def rows_of(answer: Answer, columns: list[str]) -> list[Json]:
     """With the catalog's `columns` added."""
-    check_columns(answer.catalog, columns)
-    for name in columns:
-        if name not in RESERVED and name not in answer.columns:
-            answer.columns[name] = column_of(answer.catalog, name, answer.items)
+    if columns:
+        check_columns(answer.catalog, columns)
+        names = [name for name in columns if name not in RESERVED and name not in answer.columns]
+        answer.columns.update(columns_of(answer.catalog, names, answer.items))
     return answer.rows()

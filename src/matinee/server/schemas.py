@@ -106,7 +106,7 @@ class Reaction(Given):
     """A rating, or an event. With neither, it is a like."""
 
     item: Id = Field(description="An id or a title.")
-    rating: Number | None = Field(None, description="On the model's scale; for a log of counts, a count.")
+    rating: Number | None = Field(None, description="On the model's scale; for a log of counts, the quantity.")
     event: Name | None = Field(None, description="like, dislike, view, click, purchase, impression and so on.")
     timestamp: Time = None
 

@@ -76,8 +76,10 @@ class ServedModel:
 def _warm(rec: Recommender) -> dict[bool, bool]:
     """Compile and index whatever a first request would wait for. Says if lists are quick, by whether with reasons."""
     answers, item, users = rec.answers, rec.data.items.ids[0], rec.data.users.ids.head(5).to_list() or [None]
-    query = answers.query(users[0], history=[item], why=True, diversity=0.5)
+    query = answers.query(users[0], history=[item, item], why=True, diversity=0.5)
     answers.lists([query, *map(answers.query, [None, *users])])
+    if rec.repeats and rec.repeats.tables:
+        answers.lists([answers.query(users[0], cart=item, why=True), answers.query(users[0], include_seen=True)])
     answers.home(query)
     answers.predictions(item, query.histories)
     answers.similar(item, answers.query(why=True))
