@@ -34,7 +34,7 @@ def small_demo(demo, tmp_path_factory):
     folder = shutil.copytree(demo, tmp_path_factory.mktemp("small") / "demo")
     log, films = (pl.read_csv(demo / name) for name in ("ratings.csv", "movies.csv"))
     text = "".join(block for page in PAGES for _, block in examples(page))
-    named = films.filter(pl.Series([title.partition(" (")[0] in text for title in films["title"]]))
+    named = films.filter(pl.lit(text).str.contains(pl.col("title").str.split(" (").list.first(), literal=True))
     log = log.filter((pl.len().over("movieId") > 25) | pl.col("movieId").is_in(named["movieId"].implode()))
     log.filter(pl.col("userId") <= 200).write_csv(folder / "ratings.csv")
     films.join(log, on="movieId", how="semi").write_csv(folder / "movies.csv")
