@@ -174,6 +174,10 @@ def test_a_given_history_keeps_its_times_and_repeats(rec, shop):
     assert shop.answers.history(None, ["staple1", "other1", "staple1"]).frequency.tolist() == [1, 2]
 
 
+def test_what_was_only_watched_is_seen_and_neither_liked_nor_disliked(rec):
+    assert rec.answers.history(None, {3: "watched"}).strength.tolist() == [0.5]
+
+
 def test_what_a_person_typed_or_exported_has_no_order(rec):
     def unordered(*asked):
         return None if (stated := rec.answers.history(*asked).unordered) is None else stated[0]

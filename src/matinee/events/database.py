@@ -9,7 +9,7 @@ from typing import Any, Protocol
 
 Row = tuple[Any, ...]
 VERSION = 2
-BATCH = 50_000  # Rows that a long read holds at a time.
+BATCH = 5000  # Rows that a long read holds at a time. Turning them into a frame holds up a server's requests.
 
 # A `seq` is the time in microseconds at which a change was stored, and rises with every change. A model records the
 # last one that it was fitted on. Unlike a counter, a time stays ahead of such a record when a backup is restored.

@@ -50,7 +50,7 @@ def reserve(db: Session, count: int) -> int:
 
 
 def frame_of(db: Session, schema: dict[str, Any], sql: str, *values: Any) -> pl.DataFrame:
-    parts = [pl.DataFrame(part, schema, orient="row") for part in db.batches(sql, *values)]
+    parts = [pl.DataFrame([*zip(*part, strict=True)], schema, orient="col") for part in db.batches(sql, *values)]
     return pl.concat([pl.DataFrame(schema=schema), *parts])
 
 

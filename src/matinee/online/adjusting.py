@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import replace
 
 import numpy as np
 
@@ -73,4 +72,4 @@ def adjusted(query: Query, ignored: dict[int, float], picks: Ints | None, share:
             scores = scores.take(np.arange(len(order)), axis=1, mode="clip")
         return Lists(items, scores, sources)
 
-    return replace(query, adjust=adjust, spare=len(ignored)) if ignored or picks is not None else query
+    return query.changed(adjust=adjust, spare=len(ignored)) if ignored or picks is not None else query

@@ -1,6 +1,6 @@
 """Impression discounting (Lee et al. 2014): what a user is shown and ignores sinks, and comes back as that fades."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -45,8 +45,8 @@ class Impressions:
         counts = self.counts
         for item in self.open:
             counts[item] = counts.pop(item, 0) + 1
-        if len(counts) > REMEMBERED:
-            self.counts = dict(list(counts.items())[-REMEMBERED:])
+        while len(counts) > REMEMBERED:
+            del counts[next(iter(counts))]
         self.open = []
 
     def fade(self, now: float) -> None:
@@ -54,11 +54,12 @@ class Impressions:
             self.counts = {item: round(count * left, 2) for item, count in self.counts.items()}
         self.time = max(self.time, now)
 
-    def add(self, items: Iterable[str], now: float, *, is_first_page: bool) -> None:
+    def add(self, items: Sequence[str], now: float, *, is_first_page: bool) -> None:
         if is_first_page:
             self.close()
         self.fade(now)
-        self.open = list(dict.fromkeys([*self.open, *list(items)[:NOTICED]]))[:REMEMBERED]
+        if items:
+            self.open = list(dict.fromkeys([*self.open, *items[:NOTICED]]))[:REMEMBERED]
 
 
 def sunk(items: Ints, ignored: Mapping[int, float]) -> Ints:
@@ -67,5 +68,5 @@ def sunk(items: Ints, ignored: Mapping[int, float]) -> Ints:
     Places mean the same for every model, which scores do not. The first n of the result are exact if the list is
     longer than n by the number of `ignored` items.
     """
-    drops = {item: DROP * (count - FREE_IMPRESSIONS) ** 2 for item, count in ignored.items()}
-    return np.argsort([place + drops.get(item, 0) for place, item in enumerate(items.tolist())], kind="stable")
+    excess = np.array([ignored.get(item, FREE_IMPRESSIONS) for item in items.tolist()], float) - FREE_IMPRESSIONS
+    return (np.arange(len(items)) + DROP * excess * excess).argsort(kind="stable")

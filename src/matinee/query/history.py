@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -15,14 +15,8 @@ from matinee.errors import MatineeError
 from matinee.query.exports import entries_of_table
 from matinee.query.items import SHOWN, ItemFinder, several, some_of
 
+WATCHED = "watched"  # As an event: seen, with no opinion given.
 GivenHistory = Mapping[Any, Any] | Iterable[Any] | str | os.PathLike[str] | bytes | pl.DataFrame | Histories | None
-
-
-class Seen(NamedTuple):
-    """An item that was seen, with no opinion given."""
-
-    item: str
-    time: int | None
 
 
 def entries_of(given: GivenHistory, finder: ItemFinder, feedback: Feedback) -> list[Entry]:
@@ -47,7 +41,7 @@ def interpreted(given: GivenHistory, finder: ItemFinder, feedback: Feedback) -> 
         if isinstance(one, Entry):
             entries.append(one)
             continue
-        event = one if isinstance(one, Seen) else _as_event(one)
+        event = _as_event(one)
         if (position := finder.catalog.position(event.item)) is not None:
             entries.append(_entry(position, event, feedback))
         elif len(found := finder.candidates(event.item)) == 1:
@@ -63,9 +57,9 @@ def interpreted(given: GivenHistory, finder: ItemFinder, feedback: Feedback) -> 
     return entries, has_title and any(entry.time is None for entry in entries)
 
 
-def _entry(position: int, event: Event | Seen, feedback: Feedback) -> Entry:
-    if isinstance(event, Seen):
-        return Entry(position, np.nan, 0 if feedback.is_rated else 1, True, time=event.time)
+def _entry(position: int, event: Event, feedback: Feedback) -> Entry:
+    if event.event == WATCHED and WATCHED not in feedback.weights:
+        return Entry(position, np.nan, 0 if feedback.is_rated else 1, True, time=event.timestamp)
     return feedback.entry(position, event)
 
 

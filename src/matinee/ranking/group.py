@@ -1,7 +1,6 @@
 """One list for several people, such as those who watch together."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -48,7 +47,7 @@ def rank_group(
     allowed[:] = False
     allowed[judged] = True
 
-    together = replace(query, histories=_together(members), allowed=allowed, include_seen=True, hide=(), why=False)
+    together = query.changed(histories=_together(members), allowed=allowed, include_seen=True, hide=(), why=False)
     lists = ranker.rank_by(Scored(scores), together)
     if not (known and scorer.is_personal):
         lists.sources[lists.sources == PERSONAL] = POPULAR

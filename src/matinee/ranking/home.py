@@ -1,7 +1,6 @@
 """A home page: rows of items for one person, from one scoring and with no item in two rows."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -53,7 +52,7 @@ class _Page:
 
     def rows(self) -> Iterator[Row]:
         facts = self.ranker.facts
-        top = self.ranker.rank_by(self.scored, replace(self.query, why=False))
+        top = self.ranker.rank_by(self.scored, self.query.changed(why=False))
         yield self._take("top", "Top picks" if self.is_personal else "Popular", top, 1)
         if facts.log.are_repeated and len(self.history.items):
             due = self.ranker.rank(self._plain(self.left, only_seen=True, hide=(), why=self.query.why))
@@ -94,9 +93,8 @@ class _Page:
 
     def _plain(self, allowed: Mask, **changes: Any) -> Query:
         asked = self.query
-        return replace(
-            Query(self.history, asked.n, allowed, include_seen=asked.include_seen, hide=asked.hide), **changes
-        )
+        plain = Query(self.history, asked.n, allowed, include_seen=asked.include_seen, hide=asked.hide)
+        return plain.changed(**changes)
 
     def _ranked(self, kind: str, title: str, query: Query) -> Row:
         row = self._take(kind, title, self.ranker.rank_by(self.scored, query), min(SHORTEST, query.n))
@@ -119,5 +117,5 @@ def _explained(ranker: Ranker, scorer: Scorer, query: Query, rows: list[Row]) ->
     if not (bare := [row for row in rows if not row.reasons]):
         return rows
     items, sources = (np.concatenate([getattr(row, name) for row in bare]) for name in ("items", "sources"))
-    said = iter(explain(scorer, ranker.data, replace(query, about=None), query.histories, items, sources))
+    said = iter(explain(scorer, ranker.data, query.changed(about=None), query.histories, items, sources))
     return [row if row.reasons else row._replace(reasons=[*islice(said, len(row.items))]) for row in rows]

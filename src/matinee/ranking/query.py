@@ -1,9 +1,9 @@
 """Who asks and what is allowed, in positions. Every front end builds this and hands it to the one `Ranker`."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from numbers import Real
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from matinee.arrays import Floats, Ints, Mask
 from matinee.data.histories import Histories
@@ -55,7 +55,12 @@ class Query:
 
     def of(self, histories: Histories) -> "Query":
         """The same question for other people."""
-        return replace(self, histories=histories)
+        return self.changed(histories=histories)
+
+    def changed(self, **changes: Any) -> "Query":
+        """As `dataclasses.replace`, but quicker, since nothing is checked again."""
+        vars(copy := object.__new__(Query)).update(vars(self), **changes)
+        return copy
 
     @property
     def depth(self) -> int:

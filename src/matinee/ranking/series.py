@@ -13,7 +13,7 @@ from matinee.ranking.lists import Lists
 # Parts trade places within fixed runs of so many ranks, so that a list is the start of every longer one.
 # Runs of 20 and 50 cost 0.6% and 2.2% of NDCG@10 in a replay of ml-latest-small.
 WINDOW = 10
-MOST_PARTS = 2  # Of one series in a run.
+MOST_PARTS = 2  # Of one series in a run. It cost no NDCG@10 on a validation replay of ml-latest-small.
 SPARE = 10  # Extra candidates, to stand in for the parts that must wait.
 
 

@@ -12,14 +12,12 @@ from matinee.data.times import as_time
 from matinee.errors import MatineeError
 from matinee.live import Person
 from matinee.query.answer import Answer
-from matinee.query.history import Seen
 from matinee.query.options import OPTIONS
 from matinee.ranking.reasons import name_of
 from matinee.recommender import Recommender
 from matinee.server import schemas
 
 Json = dict[str, Any]
-WATCHED = "watched"  # In a history: seen, with no opinion given.
 DISPLAY_TITLE = "display_title"  # A column of every catalog: "The Matrix" for "Matrix, The (1999)".
 RESERVED = ("item", "score", "source", "reason")  # A catalog column of such a name never stands in for these.
 
@@ -50,19 +48,16 @@ def history_of(rec: Recommender, person: Person, ask: object) -> Histories:
     if not isinstance(ask, schemas.WithHistory) or not ask.history:
         return person.history
     # Never a string, which the library would take for the name of a file.
-    given = ask.history.items() if isinstance(ask.history, dict) else [_event(rec, one) for one in ask.history]
+    given = ask.history.items() if isinstance(ask.history, dict) else map(_event, ask.history)
     return rec.answers.joined(person.user, person.history, list(given), ask.ordered)
 
 
-def _event(rec: Recommender, one: schemas.Reaction | str) -> Event | Seen | str:
+def _event(one: schemas.Reaction | str) -> Event:
     if isinstance(one, str):
-        return one
+        return Event(one)
     if one.rating is not None and one.event is not None:
         raise MatineeError(f'give "{one.item}" either a rating or an event, not both')
-    time, feedback = None if one.timestamp is None else as_time(one.timestamp), rec.data.feedback
-    if one.event != WATCHED or WATCHED in feedback.weights:
-        return Event(one.item, one.rating, one.event, time)
-    return Seen(one.item, time)
+    return Event(one.item, one.rating, one.event, None if one.timestamp is None else as_time(one.timestamp))
 
 
 def check_columns(catalog: Catalog, names: list[str]) -> None:

@@ -4,10 +4,11 @@ from matinee import progress
 from matinee.errors import MatineeError
 from matinee.query.answer import Answer
 from matinee.query.exports import ExportRow, match_export
+from matinee.query.history import WATCHED
 from matinee.query.items import some_of
 from matinee.server import schemas
 from matinee.server.deployment import Deployment
-from matinee.server.presenting import WATCHED, Json, Notes, rows_of
+from matinee.server.presenting import Json, Notes, rows_of
 from matinee.server.upload_limits import check_upload
 
 
