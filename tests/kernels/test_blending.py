@@ -1,5 +1,7 @@
 """The kernels of the default model beside slow, plain twins."""
 
+from dataclasses import replace
+
 import numpy as np
 import scipy.sparse as sp
 from hypothesis import given
@@ -11,8 +13,9 @@ from matinee.data.feedback import Feedback
 from matinee.data.histories import Histories
 from matinee.kernels import blending, merging
 from matinee.kernels.sparse import Sparse
-from matinee.models.blend import sources
-from matinee.models.blend.signals import peers
+from matinee.models.blend import sources, views
+from matinee.models.blend.past import Past, Shape
+from matinee.models.blend.signals import peers, precedents
 
 ITEMS = 9
 seeds = st.integers(0, 2**31).map(np.random.default_rng)
@@ -112,6 +115,49 @@ def test_each_source_gives_the_product_with_its_weights_as_a_table_and_at_candid
         source.add_to(table, profiles)
         assert_allclose(table, expected, atol=1e-4)
         assert_allclose(source.at(profiles, candidates), np.take_along_axis(expected, candidates, axis=1), atol=1e-4)
+        some, others = rng.integers(ITEMS, size=(2, 5), dtype=np.int32)
+        between = np.pad(weights, (0, ITEMS - len(weights)))[np.ix_(some, others)]
+        assert_allclose(source.between(some, others), between, atol=1e-4)
+
+
+@given(logs, logs)
+def test_precedents_vote_for_what_came_around_them(rows, asked):
+    log = histories(rows)
+    past = Past(replace(log, times=np.arange(len(log.items))), Shape(ITEMS, True, np.ones(ITEMS), len(rows)))
+    queries, reach = histories(asked), precedents.REACH
+    for part in precedents.fit(past) if len(log.items) else ():
+        expected = np.zeros((len(asked), ITEMS))
+        for line, history in zip(expected, asked, strict=True):
+            fading, total = dict(zip(history[::-1], precedents.FADING, strict=False)), precedents.DOUBT
+            for item, anchor in zip(history[::-1], precedents.ANCHORS, strict=False):
+                for row in (row for row in rows if item in row and len(row) > 1):
+                    gaps = reach + np.arange(len(row)) - row.index(item)
+                    found = precedents.NEARNESS[gaps] @ [fading.get(other, 0) for other in row]
+                    total += (say := anchor * (found / sum(fading.values())) ** 3)
+                    line[row] += say * precedents.VOTES[part.name][gaps]
+            line[:] = -len(history) * np.sqrt(line / total)
+        table = np.zeros(expected.shape, np.float32)
+        part.value.add_to(table, queries.sparse(-np.ones(len(queries.items), np.float32)))
+        assert_allclose(table, expected, rtol=1e-4)
+        assert part.value.is_sound()
+        assert not len(part.value.places) or not replace(part.value, places=part.value.places + 99).is_sound()
+
+
+@given(seeds, logs)
+def test_views_weigh_entries_by_their_number_strength_and_place(rng, rows):
+    log, unordered = histories(rows), rng.random(len(rows)) < 0.3
+    log = replace(log, unordered=unordered)
+    vars(log)["strength"] = rng.choice(np.float32([0, 1, 2]), len(log.items))
+    found = views.weigh(log)
+    for first, stop, is_unordered in zip(log.indptr, log.indptr[1:], unordered, strict=False):
+        if n := stop - first:
+            strength, fading = log.strength[first:stop], np.exp(-np.arange(n)[::-1] / np.c_[[12, 4, 1]])
+            fading *= fading >= 0.02
+            fading /= np.sqrt(fading.sum(axis=1, keepdims=True))
+            graded = np.array([strength >= 1, strength - (strength.sum() + 3) / (n + 3)]) / n**0.5
+            ordered = np.broadcast_to(fading.mean(axis=1, keepdims=True), fading.shape) if is_unordered else fading
+            expected = np.vstack(np.broadcast_arrays(n**-0.5, 1 / n, *graded, *ordered, ~is_unordered / n, 1 / n))
+            assert_allclose(found[:, first:stop], expected, atol=1e-6)
 
 
 @given(seeds)

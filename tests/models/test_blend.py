@@ -105,6 +105,20 @@ def test_it_learns_that_order_matters():
     assert set(rec.recommend(history=[40, 41, 42], n=5)["item"].cast(int)) <= set(range(43, 53))
 
 
+def test_it_learns_that_two_items_together_mean_more_than_each_alone():
+    """Every first item is followed by every second, so only the pair tells what the third will be."""
+    rng = np.random.default_rng(0)
+    rows = [
+        (user, item, 3 * user + step)
+        for user, (first, second) in enumerate(rng.integers(6, size=(1500, 2)))
+        for start in [rng.choice(200, rng.integers(6), replace=False).astype(str).tolist()]
+        for step, item in enumerate([*start, f"a{first}", f"b{second}", f"c{(first + second) % 6}"])
+    ]
+    rec = matinee.fit(matinee.read(log_of(rows)))
+    for first, second in np.ndindex(6, 6):
+        assert rec.recommend(history=[f"a{first}", f"b{second}"], ordered=True)["item"][0] == f"c{(first + second) % 6}"
+
+
 @pytest.mark.parametrize("is_timed", [True, False])
 def test_replay_hides_its_answers_from_the_signals(is_timed):
     data = matinee.read(ratings() if is_timed else ratings().drop("timestamp"))
@@ -254,6 +268,20 @@ def test_item_vectors_lie_near_those_of_their_genre():
 def test_a_reason_names_the_film_and_what_it_shares():
     listed = cinema().recommend(history={"Spirited Away": 5}, among=["My Neighbor Totoro"], why=True)
     assert listed["reason"].item() == "because you rated Spirited Away 5; also by Hayao Miyazaki"
+
+
+def test_what_a_reason_says_is_shared_is_shared_with_the_film_that_it_cites():
+    rec, checked = cinema(), 0
+    directors = rec.data.items.table["director"].to_list()
+    for row in range(40):
+        history = rec.data.histories[row : row + 1]
+        items = rec.scorer.top(history, 10, np.ones(history.n_items, bool), history).items[0]
+        credits = rec.scorer.contributions(history, items) * (history.strength >= 0)
+        for remark, own in zip(rec.scorer.remarks(history, items, rec.data), credits, strict=True):
+            if own.any() and (remark or "").startswith("also by "):
+                assert remark.removeprefix("also by ") in directors[history.items[own.argmax()]]
+                checked += 1
+    assert checked >= 10
 
 
 def test_heat_leads_to_crime_films():

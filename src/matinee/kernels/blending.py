@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from matinee.arrays import Floats, Ints
+from matinee.arrays import Floats, Ints, Mask
 from matinee.kernels.jit import kernel
 from matinee.kernels.top import finish, offer
 from matinee.kernels.vectors import LANES, load, prefetch_entry, store
@@ -10,6 +10,7 @@ from matinee.kernels.vectors import LANES, load, prefetch_entry, store
 Runs = tuple[Ints, Ints]  # The offsets and members of CSR rows.
 AHEAD = 12  # Places between a prefetch and its use.
 RANK_CAP = 4  # The most places that one candidate can cost another.
+PLAIN_LIKES = 3  # A history's mean strength is shrunk as if it had so many more entries of strength 1.
 TILE = 256  # Items whose axes stay in cache while every row reads them.
 
 
@@ -35,6 +36,29 @@ def add_products(table: Floats, tastes: Floats, axes: Floats) -> None:
         for axis in range(len(axes)):
             for at in range(np.uint64(whole), np.uint64(axes.shape[1])):
                 table[row, at] += tastes[row, axis] * axes[axis, at]
+
+
+@kernel
+def weigh_views(indptr: Ints, strength: Floats, unordered: Mask, fading: Floats) -> Floats:
+    """Shape (views, entries), in the order of `views.VIEWS`. `fading` has three rows, from the last entry back.
+
+    A history without an order gets the mean over all orders in the fading views, and nothing in `sequence`.
+    """
+    views = np.zeros((9, len(strength)), np.float32)
+    for row in range(len(unordered)):
+        first, length = indptr[row], indptr[row + 1] - indptr[row]
+        own, average = strength[first : first + length], np.float32(1 / length)
+        mean, root = np.float32((own.sum() + PLAIN_LIKES) / (length + PLAIN_LIKES)), np.sqrt(average)
+        for at in range(length):
+            views[0, first + at], views[1, first + at] = root, average
+            views[2, first + at], views[3, first + at] = root * (own[at] >= 1), root * (own[at] - mean)
+            views[7, first + at], views[8, first + at] = average * (not unordered[row]), average
+        for view in range(3):
+            weights = fading[view, :length]
+            mass = np.sqrt(weights.sum())
+            for lag in range(length if unordered[row] else len(weights)):
+                views[4 + view, first + length - 1 - lag] = mass * average if unordered[row] else weights[lag] / mass
+    return views
 
 
 @kernel

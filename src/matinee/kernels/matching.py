@@ -22,15 +22,17 @@ def add_matches(table: Floats, profiles: Sparse, features: Sparse, postings: Spa
                 feature = np.uint32(owned[link])
                 scale, taste[feature] = taste[feature], 0
                 held, stop = np.uint64(firsts[feature]), np.uint64(firsts[feature + 1])
-                while scale != 0 and held < stop and holders[held] < len(line):
-                    line[np.uint32(holders[held])] += scale * weights[held]
-                    held += np.uint64(1)
+                if scale != 0:
+                    if holders[stop - np.uint64(1)] >= len(line):
+                        stop = held + np.uint64(np.searchsorted(holders[held:stop], len(line)))
+                    for posting in range(held, stop):
+                        line[np.uint32(holders[posting])] += scale * weights[posting]
 
 
 @kernel
-def best_matches(sources: Ints, weights: Floats, targets: Ints, features: Sparse, worth: Floats) -> Ints:
+def best_matches(sources: Ints, weights: Floats, targets: Ints, cited: Ints, features: Sparse, worth: Floats) -> Ints:
     """For each target, its feature that adds most to `weights @ features[sources] @ features.T`, each feature's part
-    multiplied by its `worth`; -1 where none adds anything.
+    multiplied by its `worth`; -1 where none adds anything. Where `cited` is not -1, that row must have it too.
     """
     (starts, owned, values), taste = features, np.zeros(len(worth), np.float32)
     for at, source in enumerate(sources):
@@ -41,6 +43,6 @@ def best_matches(sources: Ints, weights: Floats, targets: Ints, features: Sparse
     for at, target in enumerate(targets):
         for link in range(starts[target], starts[target + 1]):
             gain = values[link] * taste[owned[link]] * worth[owned[link]]
-            if gain > most[at]:
+            if gain > most[at] and (cited[at] < 0 or owned[link] in owned[starts[cited[at]] : starts[cited[at] + 1]]):
                 best[at], most[at] = owned[link], gain
     return best

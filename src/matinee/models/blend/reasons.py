@@ -1,70 +1,68 @@
 """Which terms really raised a score."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from matinee.arrays import Floats, Ints, Mask
 from matinee.data.histories import Histories
 from matinee.models.blend.likeness import Likeness
-from matinee.models.blend.signals.columns import is_broad
 from matinee.models.blend.signals.trends import TRENDS
+from matinee.models.blend.terms import Signals
 
 RELATED = 1.5  # An entry is cited only if its likeness to the item is this many spreads above what is usual.
 VAGUE = ("popularity match", "era match", "phase")  # True, but not what anyone means by "because you rated".
 ACCLAIM = 0.3  # Stars out of five, above what its viewers usually give.
 
 
-@dataclass(frozen=True, eq=False)
-class Explained:
-    """The weights with which one history of welcome entries was scored."""
+class Reasons(NamedTuple):
+    credits: Floats  # (items, entries).
+    remarks: list[str | None]
 
-    likeness: Likeness
-    history: Histories
-    profiles: Floats  # (sources, tastes · entries).
-    priors: Floats  # (priors,).
 
-    def credits(self, items: Ints) -> Floats:
-        """Shape (items, entries): what an entry's terms add to a score, beyond what the history's average entry adds.
+def reasons_for(items: Ints, history: Histories, profiles: Floats, priors: Floats, likeness: Likeness) -> Reasons:
+    """For one history of welcome entries, scored with `profiles` (sources, entries) and the weights of `priors`.
 
-        Most views are averages, so an entry that adds less than that is one without which the item would do better.
-        """
-        entries, likeness = self.history.items, self.likeness
-        added, alike = np.zeros((2, len(entries), len(items)), np.float32)
-        if not len(entries):
-            return added.T
-        for name, source in likeness.signals.sources.items():
-            if name not in VAGUE:
-                between = source.between(entries, items)
-                added += between * self._profile[name][:, None]
-                alike += between * likeness.weights.get(name, 0)
-        mean, spread = likeness.usual
-        least = added.mean(axis=0) if len(entries) > 1 else 0
-        return np.where((alike > mean + RELATED * spread) & (added >= least), np.maximum(added, 0), 0).T
+    The remark is the most telling of: a rare thing in common, a trend, acclaim, and a kind in common.
+    """
+    signals, entries = likeness.signals, history.items
+    rare: list[list[str | None]] = []
+    broad: list[list[str | None]] = []
+    credits = np.zeros((len(items), 0), np.float32)
+    if len(entries):
+        by_source = dict(zip(signals.sources, profiles, strict=True))
+        credits = _credits(items, entries, by_source, likeness)
+        citable = credits * (history.strength >= 0)
+        cited = np.where(citable.max(axis=1) > 0, entries[citable.argmax(axis=1)], np.int32(-1))
+        for name, (column, is_broad) in signals.nameable.items():
+            (broad if is_broad else rare).append(column.in_common(entries, by_source[name], items, cited))
+    kinds = zip(items, *rare, *_notable(items, priors, signals, history.feedback.is_rated), *broad, strict=True)
+    return Reasons(credits, [next(filter(None, words), None) for _, *words in kinds])
 
-    def remarks(self, items: Ints) -> list[str | None]:
-        """For each item the most telling of: a rare thing in common, a trend, acclaim, and a kind in common."""
-        signals, entries = self.likeness.signals, self.history.items
-        rare: list[list[str | None]] = []
-        broad: list[list[str | None]] = []
-        for name, column in signals.nameable.items() if len(entries) else ():
-            (broad if is_broad(column) else rare).append(column.in_common(entries, self._profile[name], items))
 
-        def where(word: str, holds: Mask, *names: str) -> list[str | None]:
-            rows = [signals.prior_names.index(name) for name in names]
-            raised = self.priors[rows] @ signals.priors[:, items][rows] > 0
-            return [word if is_true else None for is_true in holds & raised]
+def _credits(items: Ints, entries: Ints, profiles: dict[str, Floats], likeness: Likeness) -> Floats:
+    """Shape (items, entries): what an entry's terms add to a score, where that is more than the average entry's.
 
-        notable = []
-        if (trending := signals.trending[items]).any():
-            notable.append(where("trending", trending, *TRENDS))
-        if self.history.feedback.is_rated:
-            notable.append(where("highly rated", signals.prior("rating")[items] > ACCLAIM, "rating", "share of likes"))
-        return [next(filter(None, words), None) for _, *words in zip(items, *rare, *notable, *broad, strict=True)]
+    Most views are averages, so an entry that adds less than that is one without which the item would do better.
+    """
+    names = [name for name in profiles if name not in VAGUE]
+    between = np.array([likeness.signals.sources[name].between(entries, items) for name in names])
+    added = np.einsum("se,sei->ie", np.array([profiles[name] for name in names]), between)
+    alike = np.einsum("s,sei->ie", np.array([likeness.weights.get(name, 0) for name in names], np.float32), between)
+    (mean, spread), usual = likeness.usual, added.sum(axis=1, keepdims=True) / len(entries) * (len(entries) > 1)
+    credits: Floats = added * ((alike > mean + RELATED * spread) & (added >= np.maximum(usual, 0)))
+    return credits
 
-    @cached_property
-    def _profile(self) -> dict[str, Floats]:
-        """By source, shape (entries,): each entry's weight, under the taste in which it weighs most."""
-        most = self.profiles.reshape(len(self.profiles), -1, len(self.history.items)).max(axis=1)
-        return dict(zip(self.likeness.signals.sources, most, strict=True))
+
+def _notable(items: Ints, weights: Floats, signals: Signals, is_rated: bool) -> list[list[str | None]]:
+    def where(word: str, holds: Mask, *names: str) -> list[str | None]:
+        rows = [signals.prior_names.index(name) for name in names]
+        raised = weights.take(rows) @ signals.priors.take(items, axis=1).take(rows, axis=0) > 0
+        return [word if is_true else None for is_true in (holds & raised).tolist()]
+
+    notable = []
+    if (trending := signals.trending.take(items)).any():
+        notable.append(where("trending", trending, *TRENDS))
+    if is_rated:
+        notable.append(where("highly rated", signals.prior("rating").take(items) > ACCLAIM, "rating", "share of likes"))
+    return notable

@@ -16,13 +16,14 @@ from matinee.kernels.sparse import Sparse
 from matinee.kernels.top import Top
 from matinee.models.base import Predictor, Scorer
 from matinee.models.bayes.rating_model import RatingModel
-from matinee.models.blend import reasons, tastes
+from matinee.models.blend import tastes
 from matinee.models.blend.cold import Audiences, content_neighbors
 from matinee.models.blend.examples import KNOTS
 from matinee.models.blend.gate import Gate
 from matinee.models.blend.likeness import Likeness
 from matinee.models.blend.neural import NeuralSignal
 from matinee.models.blend.ranker import RankerWeights
+from matinee.models.blend.reasons import Reasons, reasons_for
 from matinee.models.blend.replay import SHORT
 from matinee.models.blend.signals import trends
 from matinee.models.blend.similar import most_alike
@@ -76,11 +77,11 @@ class BlendScorer(Scorer, Predictor, tag="blend-scorer"):
 
     def contributions(self, history: Histories, items: Ints) -> Floats:
         credits = np.zeros((len(items), len(history.items)), np.float32)
-        credits[:, history.welcome] = self._explained(history).credits(items)
+        credits[:, history.welcome] = self._reasons(history, tuple(items.tolist())).credits
         return credits
 
     def remarks(self, history: Histories, items: Ints, data: Dataset) -> list[str | None]:
-        return self._explained(history).remarks(items)
+        return self._reasons(history, tuple(items.tolist())).remarks
 
     def neighbors(self, items: Ints, n: int, allowed: Mask, data: Dataset) -> Top:
         return most_alike(self._likeness, items, n, allowed)
@@ -141,22 +142,20 @@ class BlendScorer(Scorer, Predictor, tag="blend-scorer"):
 
     def _opening(self, chosen: Histories) -> Floats:
         """Shape (histories,): how far each is scored by its tastes, and not by what would come next."""
-        opening, lengths = np.zeros(len(chosen), np.float32), chosen.lengths
-        is_gated = (lengths > 0) & (lengths <= SHORT)
+        lengths = chosen.lengths
         if chosen.unordered is not None:
-            opening[:] = np.interp(lengths, *UNORDERED) * chosen.unordered * (lengths > 0)
-            is_gated &= ~chosen.unordered
-        if self.gate is not None and len(rows := np.flatnonzero(is_gated)):
+            return (np.interp(lengths, *UNORDERED) * chosen.unordered * (lengths > 0)).astype(np.float32)
+        opening, (rows,) = np.zeros(len(chosen), np.float32), ((lengths > 0) & (lengths <= SHORT)).nonzero()
+        if self.gate is not None and len(rows):
             opening[rows] = self.gate.opening(chosen if len(rows) == len(chosen) else chosen[rows], self._likeness)
         return opening
 
     def _mix(self, chosen: Histories) -> Mix:
         """The learned weights for each history."""
-        obscurity = self.signals.obscurity(chosen)
-        sources, priors = (table.take(chosen.lengths, axis=0, mode="clip") for table in self._weights)
-        return Mix(
-            sources[:, 0] + obscurity[:, None, None] * sources[:, 1], priors[:, 0] + obscurity[:, None] * priors[:, 1]
-        )
+        shares = np.ones((len(chosen), 2), np.float32)
+        shares[:, 1] = self.signals.obscurity(chosen)
+        tables = (table.take(chosen.lengths, axis=0, mode="clip") for table in self._weights)
+        return Mix(*(np.einsum("hc,hc...->h...", shares, table) for table in tables))
 
     def _by_taste(self, history: Histories, opening: float) -> tuple[Histories, Mix, Floats, Floats]:
         """One history once for each of its tastes: the rows, their weights and taste view, and the tastes' shares."""
@@ -190,17 +189,19 @@ class BlendScorer(Scorer, Predictor, tag="blend-scorer"):
             table[rows] -= AVERSION * np.maximum(self._likeness.table(few.sparse(shares)) - usual, 0)
 
     @cached_property
-    def _explained(self) -> Callable[[Histories], reasons.Explained]:
-        """`remarks` asks for the one that `contributions` has just made."""
+    def _reasons(self) -> Callable[[Histories, tuple[int, ...]], Reasons]:
+        """`remarks` asks for those that `contributions` has just made."""
         return lru_cache(8)(self._explain)
 
-    def _explain(self, history: Histories) -> reasons.Explained:
+    def _explain(self, history: Histories, items: tuple[int, ...]) -> Reasons:
         chosen = history.welcomed()
         if opening := self._opening(chosen)[0]:
-            rows, mix, profiles, _ = self._by_taste(chosen, opening)
-            return reasons.Explained(self._likeness, chosen, self.signals.profiles(rows, mix, profiles), mix.priors[0])
-        mix = self._mix(chosen)
-        return reasons.Explained(self._likeness, chosen, self.signals.profiles(chosen, mix), mix.priors[0])
+            rows, mix, weights, _ = self._by_taste(chosen, opening)
+            # An entry counts as under the taste in which it weighs most.
+            profiles = self.signals.profiles(rows, mix, weights).reshape(-1, len(rows), len(chosen.items)).max(axis=1)
+        else:
+            profiles = self.signals.profiles(chosen, mix := self._mix(chosen))
+        return reasons_for(np.array(items, np.int32), chosen, profiles, mix.priors[0], self._likeness)
 
     @cached_property
     def _weights(self) -> Mix:

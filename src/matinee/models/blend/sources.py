@@ -39,8 +39,8 @@ class Source(Stored, ABC):
         return np.take_along_axis(table, np.minimum(candidates, self.size), axis=1)
 
     def between(self, sources: Ints, targets: Ints) -> Floats:
-        """Shape (sources, targets): what an entry of weight 1 adds."""
-        return self.at(alone(sources), targets[None].repeat(len(sources), axis=0))
+        """Shape (sources, targets): what an entry of weight 1 adds. It is 0 where only a whole history counts."""
+        return np.zeros((len(sources), len(targets)), np.float32)
 
 
 class Part(NamedTuple):
@@ -91,6 +91,9 @@ class Dense(Source, tag="dense-weights"):
     def at(self, profiles: Sparse, candidates: Ints) -> Floats:
         return at.dense_at(_scaled(profiles, self.scales), candidates, self.table)
 
+    def between(self, sources: Ints, targets: Ints) -> Floats:
+        return self.at(alone(sources), targets[None].repeat(len(sources), axis=0))
+
     def is_sound(self) -> bool:
         return self.table.shape == (self.size, self.size)
 
@@ -125,6 +128,11 @@ class Links(Source, tag="links"):
     def at(self, profiles: Sparse, candidates: Ints) -> Floats:
         return at.links_at(_scaled(profiles, self.scales), candidates, self._links, self.size)
 
+    def between(self, sources: Ints, targets: Ints) -> Floats:
+        rows = np.arange(len(targets), dtype=np.int32)
+        table = at.row_products(self._links, sources, alone(targets), rows, self.size)
+        return table if self.scales is None else table * self.scales.take(sources, mode="clip")[:, None]
+
 
 @dataclass(frozen=True, eq=False)
 class Vectors(Source, tag="vectors"):
@@ -154,7 +162,8 @@ class Vectors(Source, tag="vectors"):
 
     def between(self, sources: Ints, targets: Ints) -> Floats:
         left, right = (self.points.take(items, axis=0, mode="clip") for items in (sources, targets))
-        table: Floats = left @ right.T * ((sources < self.size)[:, None] & (targets < self.size))
+        left[sources >= self.size] = right[targets >= self.size] = 0
+        table: Floats = left @ right.T
         if self.lift is not None:
             table *= self.lift.take(targets, mode="clip") / self.lift.take(sources, mode="clip")[:, None]
         return table
@@ -186,7 +195,10 @@ class Matches(Source, tag="matches"):
         add_matches(table, profiles, *self._arrays)
 
     def at(self, profiles: Sparse, candidates: Ints) -> Floats:
-        return at.matches_at(profiles, candidates, self._arrays[0], self.features.matrix.shape[1])
+        return at.matches_at(profiles, candidates, self._arrays[0], self.features.width)
+
+    def between(self, sources: Ints, targets: Ints) -> Floats:
+        return at.row_products(self._arrays[0], sources, self._arrays[0], targets, self.features.width)
 
 
 def leading_links(table: "csr_array", most: Ints | int) -> "csr_array":

@@ -68,9 +68,12 @@ class Signals(Stored, tag="signals"):
         return links
 
     @cached_property
-    def nameable(self) -> dict[str, Features]:
-        """The columns whose values a reason may name, by the name of their source."""
-        return {f"same {one.name}": self.features.only(one.name) for one in self.features.encoders if one.is_nameable}
+    def nameable(self) -> dict[str, tuple[Features, bool]]:
+        """The columns whose values a reason may name, by the name of their source, and whether each is broad."""
+        columns = {
+            f"same {one.name}": self.features.only(one.name) for one in self.features.encoders if one.is_nameable
+        }
+        return {name: (column, signals.columns.is_broad(column)) for name, column in columns.items()}
 
     @cached_property
     def prior_names(self) -> list[str]:

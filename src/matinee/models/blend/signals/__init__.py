@@ -10,6 +10,7 @@ from matinee.models.blend.signals import (
     neighbors,
     peers,
     popularity,
+    precedents,
     ratings,
     regressions,
     sequence,
@@ -17,5 +18,5 @@ from matinee.models.blend.signals import (
     trends,
 )
 
-OF_LOG = (popularity, ratings, trends, regressions, sequence, neighbors, spectrum, graph_filter, peers)
+OF_LOG = (popularity, ratings, trends, regressions, sequence, precedents, neighbors, spectrum, graph_filter, peers)
 OF_CATALOG = (era, columns)  # These are quick, so they are made again on loading and when the catalog changes.

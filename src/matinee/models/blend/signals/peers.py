@@ -55,9 +55,5 @@ class Peers(Source, tag="peers"):
         item_users, chosen = ((rows.indptr, rows.items) for rows in (self.item_users, self.chosen))
         add_peer_votes(table, profiles[:2], profiles.values, item_users, chosen, *self._scales, PEERS)
 
-    def between(self, sources: Ints, targets: Ints) -> Floats:
-        """Peers are found by the history as a whole, so no one entry takes the credit."""
-        return np.zeros((len(sources), len(targets)), np.float32)
-
     def is_sound(self) -> bool:
         return self.size == self.chosen.n_items and len(self.chosen) == self.item_users.n_items
