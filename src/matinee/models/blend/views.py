@@ -15,7 +15,7 @@ _FADING[_FADING < 0.02] = 0  # So that old entries cost nothing.
 
 
 def weigh(histories: Histories, taste: Floats | None = None) -> Floats:
-    """Shape (views, entries). `taste` is each entry's share of the taste that its row stands for; else all are equal."""
+    """Shape (views, entries). `taste` is each entry's share of the taste that its row stands for; else all alike."""
     unordered = np.zeros(len(histories), np.bool_) if histories.unordered is None else histories.unordered
     views = weigh_views(histories.indptr, histories.strength, unordered, _FADING)
     if taste is not None:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from matinee.arrays import Floats, Ints
+from matinee.arrays import Floats
 from matinee.data.histories import Histories
 from matinee.kernels.blending import add_peer_votes
 from matinee.kernels.sparse import Sparse
