@@ -2,7 +2,7 @@
 
 import re
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -12,7 +12,7 @@ from matinee.arrays import Floats, Ints
 from matinee.data.catalog import Catalog
 from matinee.data.embeddings import EMBEDDING, MAX_CHARACTERS, has_prose, unit_vectors
 from matinee.data.sentence_model import SentenceModel, load_model
-from matinee.data.text import fold_all
+from matinee.data.text import fold, fold_all
 from matinee.errors import MatineeError
 
 if TYPE_CHECKING:
@@ -38,6 +38,12 @@ POPULAR = 0.5  # The lift of the best-known item over the least: of two that fit
 UNRELATED = 0.15  # A cosine that most texts with nothing in common stay under.
 
 
+class _Index(NamedTuple):
+    rows: dict[str, int]  # By stem.
+    postings: "csr_array"  # Shape (stems, items): what a stem adds to an item's score.
+    weights: Floats  # Shape (stems,).
+
+
 class About:
     """BM25F over every column of words (Robertson and Zaragoza 2009), mixed with the cosine of the embeddings.
 
@@ -56,12 +62,11 @@ class About:
         """Shape (items,): from 1 for the best fit down to 0 for none."""
         if not isinstance(text, str) or not text.strip():
             raise MatineeError(f'about takes some words, such as "a slow-burn heist", not {text!r}')
-        text = text[:MAX_CHARACTERS].encode(errors="replace").decode()
-        terms = list(self._terms(text))
+        terms, (_, postings, weights) = list(self._terms(text)), self._index
         # Where a word is only ever in a title, the best match by words is still a poor one.
-        match = _relative(self._postings[terms].sum(axis=0), least=self._index[2][terms].max(initial=0) / (K1 + 1))
+        match = _relative(postings[terms].sum(axis=0), least=weights[terms].max(initial=0) / (K1 + 1))
         if self._model is not None:
-            cosines = np.einsum("ij,j->i", self._vectors, _embedded(self._model, text))
+            cosines = np.einsum("ij,j->i", self._vectors, _embedded(self._model, _clipped(text)))
             match = _relative((1 - MEANING) * match + MEANING * _relative(np.maximum(cosines - UNRELATED, 0)))
         if not match.any():
             return match
@@ -71,8 +76,8 @@ class About:
 
     def reasons(self, text: str, items: Ints) -> list[str]:
         """For each item that fits, the words that it holds, or else that its meaning is near."""
-        terms = self._terms(text[:MAX_CHARACTERS].encode(errors="replace").decode())
-        held = self._postings[list(terms)][:, items].toarray().T
+        terms = self._terms(text)
+        held = self._index.postings[list(terms)][:, items].toarray().T
         found = [[f'"{word}"' for word, weight in zip(terms.values(), row, strict=True) if weight] for row in held]
         return [
             f"matches {', '.join([*dict.fromkeys(words)][:4])}" if words else "fits your description" for words in found
@@ -82,28 +87,21 @@ class About:
         """Shape (items,): how like the weighted examples each item is."""
         likeness: Floats
         if self._model is None:
-            held = self._postings[:, examples]
+            held = self._index.postings[:, examples]
             shared = np.flatnonzero(np.diff(held.indptr) > 2)  # A word of one or two would only find those again.
-            likeness = ((held[shared] > 0) @ weights) @ self._postings[shared]
+            likeness = ((held[shared] > 0) @ weights) @ self._index.postings[shared]
         else:  # What all descriptions have in common is taken out.
             centroid = weights @ (self._vectors[examples] - self._center)
             likeness = np.einsum("ij,j->i", self._vectors, centroid) - self._center @ centroid
         return likeness
 
     def _terms(self, text: str) -> dict[int, str]:
-        """The rows of `_postings` that a query names, each with the word as it was typed."""
-        words = pl.Series([text]).str.replace_all("['’]", "").str.extract_all(WORD).explode().drop_nulls()
-        vocabulary, words = self._index[0], words.filter(~words.str.to_lowercase().is_in(STOP_WORDS))
-        stems = zip([*_stems(folded := fold_all(words)), *(folded + NAME)], [*words, *words], strict=True)
-        return {vocabulary[stem]: word for stem, word in stems if stem in vocabulary}
-
-    @property
-    def _postings(self) -> "csr_array":
-        return self._index[1]
+        """The rows of the index that a query names, each with the word as it was typed."""
+        vocabulary = self._index.rows
+        return {vocabulary[stem]: word for stem, word in _query_stems(_clipped(text)) if stem in vocabulary}
 
     @cached_property
-    def _index(self) -> tuple[dict[str, int], "csr_array", Floats]:
-        """The row of each stem; stems by items, what a stem adds to an item's score; and each stem's weight."""
+    def _index(self) -> _Index:
         from scipy.sparse import csr_array
 
         size = len(self.catalog)
@@ -118,7 +116,7 @@ class About:
         postings = csr_array(((idfs * saturated).cast(pl.Float32).to_numpy(), entries), (len(vocabulary), size))
         weights = np.zeros(len(vocabulary))
         weights[entries[0]] = idfs.to_numpy()
-        return dict(zip(vocabulary, range(len(vocabulary)), strict=True)), postings, weights
+        return _Index(dict(zip(vocabulary, range(len(vocabulary)), strict=True)), postings, weights)
 
     @cached_property
     def _model(self) -> SentenceModel | None:
@@ -143,6 +141,21 @@ class About:
     def _center(self) -> Floats:
         center: Floats = self._vectors.mean(axis=0)
         return center
+
+
+def _clipped(text: str) -> str:
+    """The start of a query, without half of a surrogate pair, which JSON can hold."""
+    return text[:MAX_CHARACTERS].encode(errors="replace").decode()
+
+
+@lru_cache(256)
+def _query_stems(text: str) -> list[tuple[str, str]]:
+    """Each word's stem, and its form in a name, with the word as it was typed."""
+    found = pl.Series([re.sub("['’]", "", text)]).str.extract_all(WORD).to_list()[0]
+    words = [word for word in found if word.lower() not in STOP_WORDS]
+    folded = list(map(fold, words))
+    stems = [*_stems(pl.Series(folded, dtype=pl.String)), *(word + NAME for word in folded)]
+    return list(zip(stems, words * 2, strict=True))
 
 
 @lru_cache(256)

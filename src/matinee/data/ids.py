@@ -10,6 +10,7 @@ from unicodedata import normalize
 import numpy as np
 import polars as pl
 
+from matinee.data.text import where_matched
 from matinee.errors import MatineeError
 from matinee.words import shown
 
@@ -34,17 +35,14 @@ def as_id(value: Any) -> str:
 
 
 def as_ids(values: pl.Series) -> pl.Series:
-    """`as_id` for a whole column. Only the cells that could change go through it."""
+    """`as_id` for a whole column."""
     text = values.cast(pl.String)
     if values.dtype.is_integer():
         return text
     if values.dtype.is_float():
         whole = values.cast(pl.Int128, strict=False).cast(pl.String)
         return whole.zip_with((values == values.floor()) & whole.is_not_null(), text)
-    if not (is_odd := text.str.contains(rf"[^!-~]|{WHOLE}|{POWER}")).any():
-        return text
-    odd = text.filter(is_odd).unique()
-    return text.replace(odd, pl.Series([as_id(one) for one in odd.to_list()], dtype=pl.String))
+    return where_matched(text, rf"[^!-~]|{WHOLE}|{POWER}", as_id)
 
 
 def checked_id(value: Any, what: str) -> str:

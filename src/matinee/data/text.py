@@ -1,10 +1,12 @@
 """The one way in which texts are compared: without case or accents, so that "pawel" finds Paweł."""
 
 import re
+from collections.abc import Callable
 from unicodedata import normalize
 
 import polars as pl
 
+NOT_ASCII = r"[^\x00-\x7f]"
 ACCENTS = "[\u0300-\u036f]"
 # Letters that Unicode does not split into a base and an accent, and the curly apostrophe.
 LETTERS = {"ø": "o", "æ": "ae", "œ": "oe", "ł": "l", "đ": "d", "ð": "d", "þ": "th", "ı": "i", "ß": "ss", "ς": "σ"}
@@ -24,8 +26,15 @@ def fold(text: str) -> str:
 
 def fold_all(texts: pl.Series) -> pl.Series:
     """`fold` for a whole column."""
-    bare = texts.str.normalize("NFKD").str.to_lowercase().str.replace_all(ACCENTS, "")
-    return bare.str.normalize("NFC").str.replace_many(LETTERS)
+    return where_matched(texts.str.to_lowercase(), NOT_ASCII, fold)
+
+
+def where_matched(texts: pl.Series, pattern: str, change: Callable[[str], str]) -> pl.Series:
+    """A column with `change` applied to the texts that hold `pattern`, which should be the few that need it."""
+    if not (is_matched := texts.str.contains(pattern)).any():
+        return texts
+    matched = texts.filter(is_matched).unique()
+    return texts.replace(matched, pl.Series(list(map(change, matched.to_list())), dtype=pl.String))
 
 
 def words_of(text: str) -> list[str]:

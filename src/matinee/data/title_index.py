@@ -7,7 +7,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterable
 from functools import cached_property
 from itertools import chain
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -18,6 +18,8 @@ from matinee.data.titles import article_first, key_of, loose_key, split_year
 MAX_QUERY = 200  # Characters; the rest of a longer search is ignored.
 WELL_KNOWN = 1000  # The titles that people shorten: so many of the best known, or a tenth if that is more.
 CHECKED = 20  # How many of a search's best hits are checked for being named by it.
+
+Years = float | Literal["all"] | None  # Which titles an index holds: those of one year, all, or the undated.
 
 
 class Tier(NamedTuple):
@@ -40,27 +42,31 @@ class Match(NamedTuple):
 class Titles:
     """An index of titles, best known first. A year within a title beats the one that is `listed` for it.
 
-    Each tier is built when first needed. Nothing here calls Polars, whose threads do not survive a fork.
+    Each tier is built when first needed, and for a name with a year, only for that year's titles. Nothing here calls
+    Polars, whose threads do not survive a fork.
     """
 
     def __init__(self, titles: list[str], listed: list[float | None]) -> None:
         self.titles, self._listed = titles, listed
-        self._tiers: dict[Tier, dict[str, list[int]]] = {}
+        self._tiers: dict[tuple[Tier, Years], dict[str, list[int]]] = {}
         self._revised: frozenset[int] = frozenset()  # Titles that changed after `_words` was built.
 
     def year(self, position: int) -> float | None:
         return split_year(self.titles[position])[1] or self._listed[position]
 
     def revised(self, titles: list[str], listed: list[float | None]) -> "Titles":
-        """The index of the same items and perhaps more, at the cost of those whose titles changed."""
-        changed = [at for at, (old, new) in enumerate(zip(self.titles, titles, strict=False)) if old != new]
+        """The index of the same items and perhaps more, at the cost of those whose titles or years changed."""
+        before, after = zip(self.titles, self._listed, strict=True), zip(titles, listed, strict=True)
+        changed = [at for at, (old, new) in enumerate(zip(before, after, strict=False)) if old != new]
         changed += range(len(self.titles), len(titles))
         if len(changed) + len(self._revised) > len(titles) // 4:
             return Titles(titles, listed)
         new = copy.copy(self)
         new.titles, new._listed = titles, listed
-        new._tiers = {tier: dict(index) for tier, index in list(self._tiers.items())}
-        for tier, index in new._tiers.items():
+        years = {index.year(at) for index in (self, new) for at in changed if at < len(index.titles)}
+        new._tiers = {part: index for part, index in list(self._tiers.items()) if part[1] not in years}
+        for tier in [tier for tier, held in new._tiers if held == "all"]:
+            index = new._tiers[tier, "all"] = dict(new._tiers[tier, "all"])
             for at in changed:
                 for key in _keys(tier, self.titles[at]) if at < len(self.titles) else ():
                     index[key] = [other for other in index[key] if other != at]
@@ -68,25 +74,42 @@ class Titles:
                     index[key] = sorted([*index.get(key, ()), at])
         if "_words" in vars(new):
             new._revised = self._revised.union(changed)
-        vars(new).pop("_revised_words", None)
+        for name in ("_revised_words", "_by_year"):
+            vars(new).pop(name, None)
         return new
 
-    def _named(self, tier: Tier, name: str) -> list[int]:
-        if (index := self._tiers.get(tier)) is None:
+    @cached_property
+    def _by_year(self) -> dict[Years, list[int]]:
+        found: dict[Years, list[int]] = {}
+        for at in range(len(self.titles)):
+            found.setdefault(self.year(at) or None, []).append(at)
+        return found
+
+    def _index(self, tier: Tier, years: Years) -> dict[str, list[int]]:
+        if (index := self._tiers.get((tier, years))) is None:
             index = {}
-            for at, title in enumerate(self.titles):
-                for key in _keys(tier, title):
+            for at in range(len(self.titles)) if years == "all" else self._by_year.get(years, ()):
+                for key in _keys(tier, self.titles[at]):
                     index.setdefault(key, []).append(at)
-            self._tiers[tier] = index
-        return index.get(tier.key(name), [])
+            if years == "all" or years in self._by_year:  # Else asking for every year would fill the memory.
+                self._tiers[tier, years] = index
+        return index
+
+    def _named(self, tier: Tier, name: str, year: int | None, slack: int) -> list[int]:
+        """The titles of that name, and if a year is given, those within `slack` of it or else the undated."""
+        if not year:
+            return self._shortened(name) if tier is SHORT else self._index(tier, "all").get(tier.key(name), [])
+        key, years = tier.key(name), range(year - slack, year + slack + 1)
+        dated = sorted(at for one in years for at in self._index(tier, one).get(key, ()))
+        return dated or self._index(tier, None).get(key, [])
 
     def _shortened(self, name: str) -> list[int]:
         """Without a year, a part of a title must be of a well-known one, and may mean any such that has its words."""
-        named, known = self._named(SHORT, name), max(WELL_KNOWN, len(self.titles) // 10)
+        named, known = self._index(SHORT, "all").get(key_of(name), []), max(WELL_KNOWN, len(self.titles) // 10)
         if not named or min(named) >= known:
             return []
-        words = f" {key_of(name)} "
-        rivals = (at for key, some in self._tiers[WHOLE].items() if words in f" {key} " for at in some if at < known)
+        words, whole = f" {key_of(name)} ", self._index(WHOLE, "all")
+        rivals = (at for key, some in whole.items() if words in f" {key} " for at in some if at < known)
         return sorted({*named, *rivals})
 
     def match(self, text: str, year: int | None = None, *, strict: bool = False) -> Match:
@@ -102,8 +125,7 @@ class Titles:
             attempts += [(titles.without_article(name), (RESPELLED,), 0)]
         for number, (asked, tiers, slack) in enumerate(attempts):
             for tier in tiers:
-                named = self._shortened(asked) if tier is SHORT and not year else self._named(tier, asked)
-                if found := [at for at in named if not year or abs((self.year(at) or year) - year) <= slack]:
+                if found := self._named(tier, asked, year, slack):
                     to_the_letter = [at for at in found if self.titles[at] == text]
                     return Match(to_the_letter if year and to_the_letter else found, number > 0)
         return Match([])

@@ -166,6 +166,11 @@ def test_a_bad_update_is_refused(items, row, message):
         update_catalog(items(MOVIES), [row])
 
 
+def test_an_update_may_call_the_title_what_the_file_did(items):
+    after = update_catalog(items("id,name\n1,Milk\n2,Tea\n"), [{"item": "new", "name": "Jam"}])
+    assert (after.kinds, after.label(2)) == ({"title": "text"}, {"item": "new", "title": "Jam"})
+
+
 LINKS = "movieId,imdbId,tmdbId\n1,0000071,2\n2,0000072,1\n"
 
 

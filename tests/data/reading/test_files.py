@@ -325,6 +325,12 @@ def test_json_ids_may_be_numbers_or_text(rows):
     assert rows("\n".join(map(json.dumps, lines))) == [("1", "x"), ("1", "y"), (str(2**63 + 1), "7")]
 
 
+@pytest.mark.parametrize("last", [{"rating": 4.5}, {"rating": None, "time": 7}, {"time": 7}])
+def test_a_field_or_a_type_may_first_turn_up_late_in_json(rows, last):
+    lines = [{"user": 1, "item": item, "rating": 4} for item in range(300)] + [{"user": 2, "item": 0} | last]
+    assert rows("\n".join(map(json.dumps, lines)))[-1] == ("2", "0", *({"rating": None} | last).values())
+
+
 def test_comments_above_json_lines_are_passed_over(read):
     lines = '# Exported "today"\n{"user": 1, "item": "x"}\n'
     data = read(lines)

@@ -116,11 +116,9 @@ def _one_row_each(rows: pl.DataFrame, kinds: dict[str, ColumnKind], is_log: bool
     kinds, merged, losing = dict(kinds), [], []
     for name, kind in kinds.items():
         column = pl.selectors.by_name(name).as_expr().drop_nulls()
-        varying = rows.group_by("id").agg((column.n_unique() > 1).alias("_"))["_"]
-        is_many = varying.mean() > 0.1 or is_log  # type: ignore[operator]
         if kind == "list":
             merged.append(column.explode().unique().sort())
-        elif kind == "category" and is_many:
+        elif kind == "category" and (is_log or _ids_where(rows, column.n_unique() > 1) > rows["id"].n_unique() / 10):
             kinds[name] = "list"
             merged.append(column.unique().sort())
         else:
@@ -128,8 +126,12 @@ def _one_row_each(rows: pl.DataFrame, kinds: dict[str, ColumnKind], is_log: bool
             losing.append(column.n_unique() > 1)
     table = rows.group_by("id", maintain_order=True).agg(merged)
     table = table.with_columns(tidy_lists(table[name]) for name, kind in kinds.items() if kind == "list")
-    lost = rows.group_by("id").agg(pl.any_horizontal(False, *losing).alias("_"))["_"].sum() if losing else 0
-    return Catalog(table, kinds), int(lost)
+    return Catalog(table, kinds), _ids_where(rows, pl.any_horizontal(losing)) if losing else 0
+
+
+def _ids_where(rows: pl.DataFrame, condition: pl.Expr) -> int:
+    """How many ids' rows meet a condition."""
+    return int(rows.group_by("id").agg(condition)[:, 1].sum())
 
 
 def _dated(rows: pl.DataFrame, kinds: dict[str, ColumnKind], times: pl.Series) -> pl.DataFrame | None:
@@ -139,7 +141,7 @@ def _dated(rows: pl.DataFrame, kinds: dict[str, ColumnKind], times: pl.Series) -
         parts.append((part.explode("value") if part["value"].dtype == pl.List else part).drop_nulls())
     if not parts:
         return None
-    return pl.concat(parts).group_by("id", "column", "value").agg(pl.col("time").min()).sort(pl.all())
+    return pl.concat(parts).group_by("id", "column", "value", maintain_order=True).agg(pl.col("time").min())
 
 
 def _join(catalog: Catalog, other: Catalog) -> Catalog:
@@ -157,7 +159,7 @@ def _join(catalog: Catalog, other: Catalog) -> Catalog:
         later = table.drop_in_place(f"{name}\0")
         table = table.with_columns(pl.coalesce(table[name], later).alias(name))
     dated = [one.dated for one in (catalog, other) if one.dated is not None]
-    return Catalog(table, kinds, pl.concat(dated).unique(maintain_order=True) if dated else None)
+    return Catalog(table, kinds, pl.concat(dated) if dated else None)
 
 
 def _with_years(catalog: Catalog) -> Catalog:

@@ -15,7 +15,6 @@ from matinee import progress
 from matinee.data.reading import workbook
 from matinee.data.reading.archives import MAX_UNPACKED, File
 from matinee.data.reading.delimited import open_delimited
-from matinee.data.reading.json_records import open_json
 from matinee.data.reading.lists import open_lists, refuse_blocks
 from matinee.data.reading.options import Options
 from matinee.data.reading.tables import Table, numbered
@@ -38,6 +37,8 @@ def open_file(file: File, options: Options, names: list[str], *, is_log: bool) -
     if not text or text.isspace():
         raise MatineeError(f"{file.name} is empty; export it again")
     if start := re.match(rb'((?:\s*(?:#|//).*\n)*+)\s*(\[\s*)?\{\s*"', text):
+        from matinee.data.reading.json_records import open_json
+
         above = start[1].count(b"\n")  # Comments become empty lines, so that errors count lines as the file does.
         text = b"\n" * above + text[start.end(1) :] if above else text
         return replace(open_json(file.name, text, is_array=bool(start[2])), above=above)

@@ -1,11 +1,12 @@
 """JSON Lines and JSON arrays of objects."""
 
-import json
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
 import polars as pl
+from pydantic_core import from_json, to_json
 
 from matinee.data.reading.delimited import check_line_lengths
 from matinee.data.reading.layout import first_lines
@@ -25,10 +26,21 @@ def open_json(name: str, text: bytes, *, is_array: bool) -> Table:
     if is_array or len(text) < SMALL or sample.count(b"{") > sample.count(b"\n") + 1:
         text = _flattened(name, text, is_array)
     try:
-        return Table(name, pl.read_ndjson(text, infer_schema_length=None).lazy())
+        return Table(name, _parsed(text).lazy())
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         _flattened(name, text, is_array=False)  # It names the line, if one is at fault.
         raise MatineeError(f"cannot read {name}: {first_line(error)}; give a field one type in every record") from error
+
+
+def _parsed(text: bytes) -> pl.DataFrame:
+    """To infer types from every line takes longer than to read them. The first lines do, if no value is left over."""
+    with suppress(pl.exceptions.PolarsError):
+        if not any(dtype.is_nested() for dtype in pl.scan_ndjson(text).collect_schema().dtypes()):
+            n_values = text.count(b'":') - text.count(b'":null') - text.count(b'": null')
+            frame = pl.read_ndjson(text)
+            if sum(column.count() for column in frame) == n_values:
+                return frame
+    return pl.read_ndjson(text, infer_schema_length=None)
 
 
 def _flattened(name: str, text: bytes, is_array: bool) -> bytes:
@@ -38,8 +50,9 @@ def _flattened(name: str, text: bytes, is_array: bool) -> bytes:
         fields.update(record)
         if len(fields) > MAX_FIELDS:
             raise MatineeError(f"{name} has more than {MAX_FIELDS:,} different fields; write one row in each object")
-        lines.append(json.dumps({key: _flat(value) for key, value in record.items()}))
-    return "\n".join(lines).encode()
+        record.update({key: _flat(value) for key, value in record.items() if type(value) in (dict, list)})
+        lines.append(to_json(record))
+    return b"\n".join(lines)
 
 
 def _flat(value: Any) -> Any:
@@ -50,22 +63,16 @@ def _flat(value: Any) -> Any:
 
 
 def _records(name: str, text: bytes, is_array: bool) -> Iterator[dict[str, Any]]:
-    decode = json.JSONDecoder(parse_constant=_refuse_constant).decode
-    for number, line in enumerate([text] if is_array else text.split(b"\n")):
-        if not line.strip():
+    for above, line in enumerate([text] if is_array else text.split(b"\n")):
+        if not line or line.isspace():
             continue
-        fault: Exception | None = None
-        with suppress(RecursionError):
-            try:
-                records = decode(line.decode()) if is_array else [decode(line.decode())]
-                if all(type(record) is dict for record in records):
-                    yield from records
-                    continue
-            except ValueError as error:
-                fault = error
-        place = f"{name}, line {number + getattr(fault, 'lineno', 1)}"
-        raise MatineeError(f"{place} is not valid JSON; write one whole object on each line") from fault
-
-
-def _refuse_constant(name: str) -> None:
-    raise ValueError(name)  # NaN and Infinity are Python's own additions to JSON.
+        try:
+            value = from_json(line, allow_inf_nan=False, cache_strings="keys")
+            for record in value if is_array else [value]:
+                if type(record) is not dict:
+                    raise ValueError("no object")
+                yield record
+        except ValueError as error:
+            within = re.search(r"at line (\d+)", str(error))
+            place = f"{name}, line {above + int(within[1] if within else 1)}"
+            raise MatineeError(f"{place} is not valid JSON; write one whole object on each line") from error

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 
+import numpy as np
 import polars as pl
 
 from matinee.data.reading.layout import NUMBER, first_lines, records
@@ -26,14 +27,13 @@ def open_lists(name: str, text: bytes) -> Table | None:
         return None
     firsts = [line[0] for line in lines]
     has_users = len(set(firsts)) == len(firsts) > 4 and all(re.search(r"\d", first) for first in firsts)
-    frame = pl.DataFrame({"item": _cells(text, separator)[is_headed:]}, {"item": pl.List(pl.String)}).with_row_index(
-        "line", 1
-    )
+    lines = _cells(text, separator)[is_headed:]
+    owners = np.repeat(np.arange(len(lines)), [len(line[has_users:]) for line in lines])
+    items = [item for line in lines for item in line[has_users:]]
     if has_users:
-        frame = frame.select(user=pl.col("item").list.first(), item=pl.col("item").list.slice(1))
-    else:
-        frame = frame.select(user="line", item="item", basket="line")
-    return Table(name, frame.explode("item").drop_nulls().lazy(), shape="user" if has_users else "basket")
+        users = pl.Series([line[0] if line else None for line in lines]).gather(owners)
+        return Table(name, pl.LazyFrame({"user": users, "item": items}), shape="user")
+    return Table(name, pl.LazyFrame({"user": owners + 1, "item": items, "basket": owners + 1}), shape="basket")
 
 
 def _cells(text: bytes, separator: str) -> list[list[str]]:

@@ -2,11 +2,13 @@
 
 import html
 import re
+from unicodedata import normalize
 
 import polars as pl
 
 from matinee.data.reading.coded import Coded
 from matinee.data.reading.tables import Table
+from matinee.data.text import NOT_ASCII, where_matched
 
 ENTITY = r"&(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[a-zA-Z]{2,8});"
 EMPTY = ["", "\\N", "NULL"]
@@ -24,11 +26,11 @@ def trimmed(values: pl.Series) -> pl.Series:
 
 def tidy_text(values: pl.Series) -> pl.Series:
     """As `trimmed`, with accents, spaces and HTML entities in the forms that people type."""
-    text = trimmed(values)
-    if len(escaped := text.filter(text.str.contains(ENTITY)).unique()):
-        plain = [re.sub(ENTITY, lambda found: html.unescape(found[0]), one) for one in escaped.to_list()]
-        text = text.replace(escaped, pl.Series(plain))
-    return text.str.normalize("NFC").str.replace_all("\xa0", " ", literal=True)
+
+    def tidy(text: str) -> str:
+        return normalize("NFC", re.sub(ENTITY, lambda found: html.unescape(found[0]), text)).replace("\xa0", " ")
+
+    return where_matched(trimmed(values), f"{ENTITY}|{NOT_ASCII}", tidy)
 
 
 def parse_numbers(table: Table, values: pl.Series, what: str, decimal: str | None) -> pl.Series:

@@ -33,17 +33,18 @@ def void_rows(columns: Columns, frame: pl.DataFrame, user: Coded, item: Coded, b
     if basket is None:
         is_void = reduce(or_, (_without_orders(rows, mark, frame[name]) for name, mark in marks.items()))
     else:
-        is_void = reduce(or_, (_by_order(rows.with_columns(order=basket.codes), mark) for mark in marks.values()))
+        is_void = reduce(or_, (_by_order(basket, item, mark) for mark in marks.values()))
     if columns.value and names.first([columns.value], names.STARS, names.THUMBS):
         is_void &= rows["value"].is_null()
     return is_void.fill_null(False).to_numpy()
 
 
-def _by_order(rows: pl.DataFrame, mark: pl.Series) -> pl.Series:
+def _by_order(basket: Coded, item: Coded, mark: pl.Series) -> pl.Series:
     """Shopify has the status on an order's first row only, and a ledger has a refund on a row of its own."""
-    void, has_order = pl.col("void"), pl.col("order") >= 0
-    rows = rows.with_columns(void=mark).with_columns(void.fill_null(has_order & void.any().over("order")))
-    return rows.select(void | (has_order & void.any().over("order", "item"))).to_series()
+    order = pl.Series(basket.codes, dtype=pl.Int64).replace(-1, None)
+    void = mark.fill_null(order.is_in(order.filter(mark).implode()))
+    line = order * (len(item.ids) + 1) + pl.Series(item.codes)
+    return void | line.is_in(line.filter(void).implode())
 
 
 def _without_orders(rows: pl.DataFrame, mark: pl.Series, status: pl.Series) -> pl.Series:

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from matinee.data.reading.coded import Coded
+from matinee.data.reading.coded import Coded, per_distinct
 from matinee.data.reading.numbers import checked_numbers, trimmed
 from matinee.data.reading.options import Options
 from matinee.data.reading.tables import Table
@@ -14,11 +14,14 @@ UNITS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 ORDERS = {"day-first": "%d %m", "month-first": "%m %d"}
 NAMED_FORMATS = (*UNITS, *ORDERS, "spreadsheet")
 SPREADSHEET_EPOCH = 25_569  # The day number of 1 January 1970.
-ISO = ("%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%d")
-PARTS = (
-    r"(?i)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?P<date>.+?)"
-    r"(?:(?:[T ,_]+| at )(?P<hour>\d\d?):(?P<minute>[0-5]\d)(?::(?P<second>[0-6]\d)(?:[.,]\d+)?)?"
-    r"\s*(?P<half>[AP]M)?\s*(?:Z|UTC|GMT)?\s*(?:(?P<sign>[+-])(?P<hours>\d\d):?(?P<minutes>\d\d)?)?(?: UTC)?)?$"
+# Polars reads these several times faster than those with a fraction.
+ISO = ("%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%dT%H:%M:%SZ", "%Y-%m-%d")
+ISO_FRACTIONS = ("%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S%.f%#z")
+WEEKDAY = r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\s+"
+BEFORE_CLOCK = r"(?i)(?:[T\s,_]+|\s+at\s+)"
+CLOCK = (
+    r"(?P<hour>\d\d?):(?P<minute>[0-5]\d)(?::(?P<second>[0-6]\d)(?:[.,]\d+)?)?\s*(?P<half>[AP]M)?"
+    r"\s*(?:Z|UTC|GMT)?\s*(?:(?P<sign>[+-])(?P<hours>\d\d):?(?P<minutes>\d\d)?)?(?:\s+UTC)?"
 )
 FIX = "is not a time that Matinee knows; correct it, or pass --time-format PATTERN or --time-column none"
 
@@ -54,7 +57,7 @@ def _checked(table: Table, values: pl.Series, seconds: pl.Series, complaint: str
 
 def _seconds(table: Table, text: pl.Series, pattern: str) -> pl.Series:
     try:
-        return text.str.to_datetime(pattern, time_unit="ms", strict=False).dt.epoch("s")
+        return text.str.to_datetime(pattern, time_unit="ms", strict=False, cache=False).dt.epoch("s")
     except pl.exceptions.PolarsError as error:
         raise MatineeError(f"{table.name}: --time-format {pattern} cannot be used: {first_line(error)}") from error
 
@@ -92,13 +95,18 @@ def _from_digits(table: Table, numbers: pl.Series, low: float, high: float) -> p
 
 def _from_text(table: Table, text: pl.Series, form: str | None) -> pl.Series:
     first = text.drop_nulls().head(100)
-    for pattern in ISO if first.str.contains(r"^\d{4}-").all() else ():
+    for pattern in ISO + ISO_FRACTIONS if first.str.contains(r"^\d{4}-").all() else ():
         if not _seconds(table, first, pattern).has_nulls():
             seconds = _seconds(table, text, pattern)
             if seconds.null_count() == text.null_count():
                 return seconds
+    dates = text.str.replace(rf"{BEFORE_CLOCK}\d\d?:[0-5]\d.*", "")
+    return _midnights(table, dates, form) + per_distinct(text.str.strip_prefix(dates), _since_midnight)
 
-    parts = text.str.replace_all(r"\s+", " ").str.extract_groups(PARTS).struct.unnest()
+
+def _since_midnight(clocks: pl.Series) -> pl.Series:
+    """Seconds in UTC, for what follows each date: 0 for nothing, and null for what is no time of day."""
+    parts = clocks.str.extract_groups(f"^{BEFORE_CLOCK}{CLOCK}$").struct.unnest()
     hour, minute, second, hours, minutes = (
         pl.col(name).cast(pl.Int64, strict=False).fill_null(0)
         for name in ("hour", "minute", "second", "hours", "minutes")
@@ -106,14 +114,15 @@ def _from_text(table: Table, text: pl.Series, form: str | None) -> pl.Series:
     half = pl.col("half").str.to_uppercase()
     hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "PM"))
     zone = pl.when(pl.col("sign") == "-").then(-1).otherwise(1) * (3600 * hours + 60 * minutes)
-    clock = parts.select(pl.when(hour <= 24).then(3600 * hour + 60 * minute + second - zone)).to_series()
-    return _midnights(table, parts["date"], form) + clock
+    is_time = (pl.col("hour").is_not_null() | (clocks == "")) & (hour <= 24)
+    return parts.select(pl.when(is_time).then(3600 * hour + 60 * minute + second - zone)).to_series()
 
 
 def _midnights(table: Table, dates: pl.Series, form: str | None) -> pl.Series:
     """The start of each date. A single 31/01 settles the order of day and month for the whole column."""
     written = (coded := Coded.of(dates)).ids
-    words = written.str.replace_all(r"(\d)(st|nd|rd|th)\b", "$1").str.replace_all(r"[-/., ]+", " ").str.strip_chars()
+    words = written.str.replace(WEEKDAY, "").str.replace_all(r"(\d)(st|nd|rd|th)\b", "$1")
+    words = words.str.replace_all(r"[-/.,\s]+", " ").str.strip_chars()
 
     def read(shape: str, pattern: str, skip: pl.Series | None = None) -> pl.Series:
         fits = words.str.contains(shape) if skip is None else words.str.contains(shape) & ~skip

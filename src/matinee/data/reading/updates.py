@@ -12,6 +12,7 @@ from matinee.data.catalog import Catalog, ColumnKind
 from matinee.data.embeddings import EMBEDDING, with_changes_embedded
 from matinee.data.feedback import DOWN, UP
 from matinee.data.ids import as_id
+from matinee.data.reading import names
 from matinee.data.reading.attributes import tidy_lists, typed, years_in
 from matinee.data.reading.tables import Table, is_pattern
 from matinee.errors import MatineeError
@@ -80,6 +81,9 @@ def update_catalog(catalog: Catalog, rows: list[dict[str, Any]]) -> Catalog:
 def respelled(row: dict[str, Any], catalog: Catalog) -> dict[str, Any]:
     """The row in the catalog's own words, which conditions rely on: `Price` is `price`, and in a flag 0 is false."""
     known = {name.lower(): name for name in catalog.kinds} | {name: name for name in (*catalog.kinds, "item")}
+    if catalog.titles is not None and "title" not in map(str.lower, row):  # The file may have called it `name`.
+        called = names.first([name for name in row if name.lower() not in known], *names.TITLE[:3])
+        known |= {called: "title"} if called else {}
     row = {known.get(name) or known.get(name.lower(), name): value for name, value in row.items()}
     for name, words in catalog.flags.items():
         if row.get(name) not in (None, ""):
