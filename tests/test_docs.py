@@ -10,7 +10,8 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from matinee.cli import main
+from matinee.cli import application, main
+from matinee.cli.reading_options import with_embed_model
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -58,10 +59,29 @@ def test_examples_run(page, small_demo, tmp_path, monkeypatch):
             assert main(shlex.split(typed, comments=True)) == 0, typed
 
 
-def test_links_lead_to_files():
-    links = [(page, target) for page in PAGES for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text())]
+def test_the_commands_that_cannot_run_here_have_the_right_options():
+    blocks = [block for page in PAGES for block in re.findall(r"^```sh\n(.*?)^```", page.read_text(), re.S | re.M)]
+    lines = re.findall(r"^matinee (.*)", "".join(blocks).replace("\\\n", ""), re.MULTILINE)
+    assert lines
+    commands = application()
+    for line in lines:
+        command, words = commands, with_embed_model(shlex.split(line, comments=True))
+        while hasattr(command, "commands"):
+            command = command.commands[words.pop(0)]
+        command.make_context(line, words)
+
+
+def test_links_lead_to_files_and_headings():
+    def leads_somewhere(page, name, anchor):
+        if not (target := page.parent / name if name else page).exists() or not anchor:
+            return target.exists()
+        headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+        return anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+    form, pages = r"\]\((?!http)([^)#]*)#?([^)]*)\)", [*PAGES, ROOT / "CHANGELOG.md"]
+    links = [(page, *link) for page in pages for link in re.findall(form, page.read_text())]
     assert links
-    assert [(page.name, target) for page, target in links if not (page.parent / target).exists()] == []
+    assert [link for link in links if not leads_somewhere(*link)] == []
 
 
 def test_the_reference_is_current():

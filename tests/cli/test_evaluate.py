@@ -60,6 +60,12 @@ def test_tune_saves_the_winner_fitted_on_everything(run):
     assert "tuned" in [row["model"] for row in found["test"]]
 
 
+def test_a_tuned_model_leaves_no_older_one_to_roll_back_to(run, tmp_path):
+    (tmp_path / "best.previous").write_text("two models ago")
+    run("tune ratings.csv --model popular --grid half_life=30 -o best")
+    assert "there is no best.previous" in run("rollback best", status=2).err
+
+
 def test_tune_over_a_grid(run):
     asked = run("tune ratings.csv --model item-knn --grid similarity=jaccard,pearson --grid neighbors=5,9")
     assert "5 trials of item-knn" in asked.out

@@ -5,9 +5,8 @@ from typing import Annotated, Any
 
 import matinee
 from matinee.cli.declaring import Argument, Option
-from matinee.cli.events import Events
 from matinee.cli.list_options import Exclude, ListOptions, Offset, Person, Rate, Why, announce
-from matinee.cli.options import Json, Length, ModelFile, Where, check_output
+from matinee.cli.options import Events, Json, Length, ModelFile, Where, check_output
 from matinee.cli.output import printable, say, show, show_json
 from matinee.cli.reading_options import ItemColumn, TimeColumn, TimeFormat, UserColumn
 from matinee.cli.starting import opened
@@ -121,7 +120,7 @@ def search(
 
 def info(model: ModelFile, as_json: Json = False) -> None:
     """Show what a model file holds."""
-    facts = matinee.load(model).info()
+    facts = matinee.load(model, mapped=True).info()
     if as_json:
         show_json(facts)
         return

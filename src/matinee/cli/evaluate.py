@@ -1,25 +1,21 @@
 """The commands that measure: `evaluate` and `tune`."""
 
 import runpy
-import shutil
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from matinee.cli.declaring import Option
-from matinee.cli.events import Events
-from matinee.cli.fit import model_at, read_with_store
-from matinee.cli.options import Json, ModelName, Report, Settings, assignments, check_output
-from matinee.cli.output import printable, say, show_json
+from matinee.cli.fit import model_at, read_with_store, save_model
+from matinee.cli.options import Events, Json, ModelName, Report, Settings, assignments, check_output
+from matinee.cli.output import save_report, say, show_json, show_parts
 from matinee.cli.reading_options import Source
 from matinee.errors import MatineeError
 from matinee.models.registry import DEFAULT
 
 if TYPE_CHECKING:
     from matinee.data.dataset import Dataset
-    from matinee.evaluation import Evaluation, Tuning
     from matinee.evaluation.candidates import Candidate
-    from matinee.evaluation.layout import Part
     from matinee.evaluation.plan import Plan
 
 
@@ -147,8 +143,8 @@ def evaluate(
         for line in (wording.method(result), *wording.notes(result, brief=True), result.verdict):
             say(line)
     else:
-        _show(wording.evaluation_parts(result, by or []))
-    _write_report(result, report, by=by or [])
+        show_parts(wording.evaluation_parts(result, by or []))
+    save_report(result, report, by=by or [])
 
 
 def tune(
@@ -191,11 +187,10 @@ def tune(
         show_json(found | tables | {"interrupted": result.interrupted})
         say(result.verdict)
     else:
-        _show(wording.parts(result))
-    _write_report(result, report, reading=source.arguments())
+        show_parts(wording.parts(result))
+    save_report(result, report, reading=source.arguments())
     if output:
-        result.refit().save(output)
-        say(f"Fitted {candidates.label(result.best)} on all of the ratings and saved {output}.")
+        save_model(result.refit(), output, f"{candidates.label(result.best)} on all of the ratings")
     elif result.best != result.start:
         say(f"To use them: {wording.fit_command(result, source.arguments())}")
 
@@ -216,22 +211,3 @@ def _chosen(names: list[str], settings: list[str] | None, lists: list[str] | Non
         models = [model.with_settings({key: value}) if model in takers else model for model in models]
     outside = ({Path(name).stem: OutsideLists.read(name)} for name in lists or [])
     return labeled(filter(is_path, names), models, *outside)
-
-
-def _show(parts: "list[Part]") -> None:
-    from rich.console import Console
-
-    from matinee.evaluation.layout import WIDTH, Headline, as_text
-
-    console, width = Console(), min(WIDTH, shutil.get_terminal_size((WIDTH, 0)).columns)
-    for part in parts:
-        text = "\n".join(map(printable, as_text([part], width).split("\n")))
-        console.out(f"\n{text}", style="bold" if isinstance(part, Headline) else None, highlight=False)
-
-
-def _write_report(result: "Evaluation | Tuning", path: Path | None, **options: list[str]) -> None:
-    if path:
-        from matinee.reports import write_report
-
-        write_report(result, path, **options)
-        say(f"Wrote {path}.")

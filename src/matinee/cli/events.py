@@ -3,19 +3,10 @@
 from pathlib import Path
 from typing import Annotated
 
-from matinee.cli.declaring import Argument, Group, Option, command
+from matinee.cli.declaring import Argument, Group, command
 from matinee.cli.output import say
 from matinee.words import counted
 
-Events = Annotated[
-    str | None,
-    Option(
-        "--events",
-        metavar="STORE",
-        help="The event store: a file, a postgresql:// URL, or none.",
-        show_default="$MATINEE_EVENTS, or the one beside the model",
-    ),
-]
 Store = Annotated[str, Argument(metavar="STORE", help="A file or a postgresql:// URL.")]
 
 

@@ -4,9 +4,8 @@ from pathlib import Path
 from typing import Annotated
 
 from matinee.cli.declaring import Argument, Option
-from matinee.cli.events import Events
 from matinee.cli.list_options import ListOptions
-from matinee.cli.options import Length, ModelFile, check_output
+from matinee.cli.options import Events, Length, ModelFile, check_output
 from matinee.cli.output import say
 
 

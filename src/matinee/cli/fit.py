@@ -10,8 +10,7 @@ from click.exceptions import Exit
 
 import matinee
 from matinee.cli.declaring import Option
-from matinee.cli.events import Events
-from matinee.cli.options import Json, ModelFile, ModelName, Settings, check_output, chosen_model
+from matinee.cli.options import Events, Json, ModelFile, ModelName, Settings, check_output, chosen_model
 from matinee.cli.output import say, show_json
 from matinee.cli.reading_options import Source
 from matinee.errors import MatineeError
@@ -60,17 +59,21 @@ def fit_and_save(
     start = time.perf_counter()
     fitted = matinee.fit(data, model)
     seconds = time.perf_counter() - start
-    if if_better and old is not None:
-        _copy(output, previous_of(output))
-    elif old is not None:
-        previous_of(output).unlink(missing_ok=True)  # It would no longer be the one before.
-    fitted.save(output)
-    say(f"Fitted {model.name} in {seconds:.1f} s and saved {output} ({output.stat().st_size / 1e6:,.1f} MB).")
-    if if_better and old is not None:
-        say(f"To go back to the one before: matinee rollback {output}")
+    save_model(fitted, output, f"{model.name} in {seconds:.1f} s", keep_previous=if_better and old is not None)
     if store is not None:
         _retire_outdated(fitted.data, store)
     return fitted
+
+
+def save_model(fitted: "Recommender", output: Path, what: str, *, keep_previous: bool = False) -> None:
+    if keep_previous:
+        _copy(output, previous_of(output))
+    fitted.save(output)
+    say(f"Fitted {what} and saved {output} ({output.stat().st_size / 1e6:,.1f} MB).")
+    if keep_previous:
+        say(f"To go back to the one before: matinee rollback {output}")
+    else:  # It is no longer the one before, and may hold users who were erased since.
+        previous_of(output).unlink(missing_ok=True)
 
 
 def model_at(path: Path) -> "Recommender | None":

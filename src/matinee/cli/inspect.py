@@ -1,9 +1,11 @@
+"""The command that describes a log."""
+
 import sys
 from typing import TYPE_CHECKING
 
 import matinee
 from matinee.cli.options import Json, Report
-from matinee.cli.output import printable, say, show, show_json
+from matinee.cli.output import printable, save_report, show, show_json
 from matinee.cli.reading_options import Source
 
 if TYPE_CHECKING:
@@ -23,11 +25,7 @@ def inspect(source: Source, report: Report = None, as_json: Json = False) -> Non
         show_json(summary.to_dict())
     else:
         _show_summary(summary)
-    if report is not None:
-        from matinee.reports import write_report
-
-        write_report(summary, report)
-        say(f"Wrote {report}.")
+    save_report(summary, report)
 
 
 def _show_summary(summary: "Summary") -> None:

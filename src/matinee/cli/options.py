@@ -19,6 +19,15 @@ Where = Annotated[list[str] | None, Option(metavar="CONDITION", help='Such as ge
 IncludeSeen = Annotated[bool, Option("--include-seen", help="List what comes next, repeats included.")]
 Diversity = Annotated[float, Option(metavar="0..1", help="Make a list less alike.")]
 Novelty = Annotated[float, Option(metavar="0..1", help="Favor less-known items; 1 leaves the famous out.")]
+Events = Annotated[
+    str | None,
+    Option(
+        "--events",
+        metavar="STORE",
+        help="The event store: a file, a postgresql:// URL, or none.",
+        show_default="$MATINEE_EVENTS, or the one beside the model",
+    ),
+]
 Json = Annotated[bool, Option("--json", help="Print JSON, and nothing else, on standard output.")]
 Report = Annotated[Path | None, Option(metavar="FILE.html", help="Also write a report with pictures.")]
 

@@ -2,15 +2,19 @@
 
 import json
 import re
+import shutil
 import sys
 import time
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from matinee.progress import Listener
 
 if TYPE_CHECKING:
     import polars as pl
+
+    from matinee.evaluation.layout import Part
 
 T = TypeVar("T")
 LONGEST_TABLE = 1000  # Rows; Rich takes a millisecond for each, so longer answers are laid out plainly.
@@ -78,6 +82,25 @@ def _show_plainly(frame: "pl.DataFrame", title: str | None) -> None:
         width, pad = max(map(len, cells)), str.rjust if column.dtype.is_numeric() else str.ljust
         columns.append([pad(text, width) for text in cells])
     sys.stdout.writelines("   ".join(row).rstrip() + "\n" for row in zip(*columns, strict=True))
+
+
+def show_parts(parts: "list[Part]") -> None:
+    from rich.console import Console
+
+    from matinee.evaluation.layout import WIDTH, Headline, as_text
+
+    console, width = Console(), min(WIDTH, shutil.get_terminal_size((WIDTH, 0)).columns)
+    for part in parts:
+        text = "\n".join(map(printable, as_text([part], width).split("\n")))
+        console.out(f"\n{text}", style="bold" if isinstance(part, Headline) else None, highlight=False)
+
+
+def save_report(result: Any, path: Path | None, **options: list[str]) -> None:
+    if path:
+        from matinee.reports import write_report
+
+        write_report(result, path, **options)
+        say(f"Wrote {path}.")
 
 
 class Terminal(Listener):

@@ -10,10 +10,9 @@ from typing import TYPE_CHECKING, Annotated, ClassVar
 from click import IntRange
 
 from matinee.cli.declaring import Argument, Group, Option, command
-from matinee.cli.events import Events
-from matinee.cli.fit import model_at
+from matinee.cli.fit import model_at, save_model
 from matinee.cli.list_options import ListOptions
-from matinee.cli.options import Json, Length, ModelFile, Settings, assignments, check_output
+from matinee.cli.options import Events, Json, Length, ModelFile, Settings, assignments, check_output
 from matinee.cli.output import say, show_json
 from matinee.cli.reading_options import ItemColumn, RatingColumn, Source, TimeColumn, TimeFormat, UserColumn
 from matinee.models.registry import DEFAULT
@@ -77,8 +76,7 @@ def fit(
         say(f"Applying the erasures and merges in {shown_location(store)}. Its feedback counts when the model is used.")
     with opened(options.pop("ratings"), master, conf) as log:
         fitted = training.fit(log, chosen, events=store, sample=sample, shards=shards, **options)
-    fitted.save(output)
-    say(f"Fitted {chosen.name} and saved {output} ({output.stat().st_size / 1e6:,.1f} MB).")
+    save_model(fitted, output, chosen.name)
     held = "no histories" if sample is None else "the histories of the sample alone"
     say(f"It holds {held}: list every user with `matinee spark export`, or send a history with each question.")
     if as_json:

@@ -1,21 +1,20 @@
 """The command that says how served lists did."""
 
 from contextlib import closing
-from pathlib import Path
 from typing import Annotated
 
-from matinee.cli.declaring import Argument, Option
-from matinee.cli.options import Json, check_output
-from matinee.cli.output import printable, say, show_json
+from matinee.cli.declaring import Argument
+from matinee.cli.options import Json, Report, check_output
+from matinee.cli.output import say, show_json, show_parts
 
 
 def stats(
     store: Annotated[str, Argument(help="An event store: its file, or a postgresql:// URL.")],
-    report: Annotated[Path | None, Option(metavar="FILE.html", help="Also write a report with charts.")] = None,
+    report: Report = None,
     as_json: Json = False,
 ) -> None:
     """Show the click-through and conversion of logged lists, and which model of a split is ahead."""
-    from matinee.evaluation.layout import Grid, Part, as_text
+    from matinee.evaluation.layout import Grid, Part
     from matinee.events import open_store
     from matinee.files import replacing
     from matinee.online import wording
@@ -32,7 +31,7 @@ def stats(
         parts += [Grid(*wording.table(found[name], *by)) for name, by in GROUPS.items() if found[name]]
         for test in found["splits"]:
             parts += [f"Split: {test['split']}.", Grid(*wording.table(test["models"], "model")), test["verdict"]]
-        print("\n".join(map(printable, as_text(parts).split("\n"))))
+        show_parts(parts)
     if report:
         with replacing(report) as draft:
             draft.write_text(stats_page(found), encoding="utf-8")

@@ -44,16 +44,19 @@ class OutsideLists:
 
         rows = read_pairs(source, time_column="none")
         columns = {name.strip().lower(): name for name in rows.columns}
+        order = pl.int_range(len(rows), eager=True)
         if by := next((name for name in (*RANKS, *SCORES) if name in columns), None):
             given = rows[columns[by]]
-            values = given.cast(pl.String).str.strip_chars().cast(pl.Float64, strict=False).fill_nan(None)
-            for row in values.is_null().arg_true()[:1]:
+            numbers = given if given.dtype.is_numeric() else given.cast(pl.String).str.strip_chars()
+            order = numbers.cast(pl.Float64, strict=False).fill_nan(None) * (-1 if by in SCORES else 1)
+            for row in order.is_null().arg_true()[:1]:
                 raise MatineeError(f"row {row + 1:,} of the lists has the {by} {shown(given[row])}; give a number")
-            rows = rows.sort(values, descending=by in SCORES, maintain_order=True)
-        rows = rows.select("user", "item").unique(keep="first", maintain_order=True).sort("user", maintain_order=True)
-        users, items = (Catalog.of(column.unique(maintain_order=True)) for column in rows)
-        indptr = np.searchsorted(users.positions(rows["user"]), np.arange(len(users) + 1))
-        return cls(users, items, Histories(indptr, items.positions(rows["item"]), len(items), Feedback()))
+        users, items = (Catalog.of(rows[name].unique(maintain_order=True)) for name in ("user", "item"))
+        user, item = users.positions(rows["user"]), items.positions(rows["item"])
+        places = pl.DataFrame({"user": user, "item": item, "order": order}).sort("user", "order", maintain_order=True)
+        places = places.filter((pl.col("user").cast(pl.Int64) * len(items) + pl.col("item")).is_first_distinct())
+        indptr = np.searchsorted(places["user"].to_numpy(), np.arange(len(users) + 1))
+        return cls(users, items, Histories(indptr, places["item"].to_numpy(writable=True), len(items), Feedback()))
 
 
 @dataclass(frozen=True, eq=False)

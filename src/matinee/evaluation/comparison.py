@@ -116,11 +116,7 @@ def compare(
         (data.unmerged or data).items,
         evaluator.column,
         evaluator.is_later,
-        [
-            name
-            for name, one in candidates.items()
-            if isinstance(one, Recommender) and one.data.histories.times is not None
-        ],
+        [name for name, one in candidates.items() if isinstance(one, Recommender) and one.data.histories.is_timed],
         holdout.source_names(data),
         [] if test is None else holdout.source_names(test),
     )

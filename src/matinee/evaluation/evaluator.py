@@ -80,9 +80,7 @@ class Evaluator:
 
     @classmethod
     def of_split(cls, plan: Plan, fold: Fold, number: int = 0) -> Self:
-        return cls(
-            plan, fold.train, fold, None if fold.train.histories.times is None else plan.split in IN_ORDER, number
-        )
+        return cls(plan, fold.train, fold, plan.split in IN_ORDER if fold.train.histories.is_timed else None, number)
 
     @classmethod
     def of_test(cls, plan: Plan, data: Dataset | None, test: Dataset, fitted: Sequence[Dataset] = ()) -> Self:
@@ -99,7 +97,7 @@ class Evaluator:
     def facts(self) -> dict[str, int]:
         """Counts that add up over folds."""
         sizes = {"training_ratings": len(self.known.histories.items), "items": len(self.known.items)}
-        sizes["timed"] = self.known.histories.times is not None
+        sizes["timed"] = self.known.histories.is_timed
         sizes["rated"] = self.known.feedback.is_rated
         return sizes | (self.queries.facts() if self.queries else {})
 

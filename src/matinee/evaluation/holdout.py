@@ -107,7 +107,7 @@ def union(datasets: Sequence[Dataset]) -> Dataset:
             f"the models were fitted on different feedback, {' and '.join(sorted(scales))}; "
             "compare the lists of one of them instead, from recommend_all or matinee export"
         )
-    ordered = sorted(datasets, key=lambda one: (one.histories.times is None, -len(one.histories.timeline.items)))
+    ordered = sorted(datasets, key=lambda one: (not one.histories.is_timed, -len(one.histories.timeline.items)))
     return reduce(_extended, ordered)
 
 

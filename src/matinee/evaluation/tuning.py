@@ -135,12 +135,17 @@ class Validator:
         return estimate
 
     def _fitted(self, evaluator: Evaluator, model: Model) -> Recommender:
-        if earlier := self.latest.get(evaluator):
-            with parallel.serial_blas():
-                if scorer := model.refit(evaluator.training_for(model).trusted, earlier.model, earlier.scorer):
-                    return replace(earlier, model=model, scorer=scorer)
-            del earlier, self.latest[evaluator]  # Make room first.
-        self.latest[evaluator] = fit_quietly(evaluator.training_for(model), model, evaluator.plan.repeats)
+        """Only the scorer depends on the settings, so the rest of a recommender is fitted once."""
+        data = evaluator.training_for(model)
+        if (earlier := self.latest.pop(evaluator, None)) is None:
+            self.latest[evaluator] = fit_quietly(data, model, evaluator.plan.repeats)
+            return self.latest[evaluator]
+        with progress.listening(progress.Collector()), parallel.serial_blas():
+            if scorer := model.refit(data.trusted, earlier.model, earlier.scorer):
+                self.latest[evaluator] = earlier
+                return replace(earlier, model=model, scorer=scorer)
+            earlier = replace(earlier, scorer=earlier.popularity)  # Make room first.
+            self.latest[evaluator] = replace(earlier, model=model, scorer=model.fit(data.trusted))
         return self.latest[evaluator]
 
 
