@@ -12,7 +12,7 @@ from matinee.arrays import Floats, Ints
 from matinee.data.catalog import Catalog
 from matinee.data.embeddings import EMBEDDING, MAX_CHARACTERS, has_prose, unit_vectors
 from matinee.data.sentence_model import SentenceModel, load_model
-from matinee.data.text import fold, fold_all
+from matinee.data.text import STOP_WORDS, fold, fold_all
 from matinee.errors import MatineeError
 
 if TYPE_CHECKING:
@@ -23,14 +23,6 @@ NAME = "."  # Ends the stem of a word in a name, which is the whole word.
 K1, B = 1.2, 0.75  # BM25's usual saturation and length discount.
 LABEL, TITLE = 2.0, 0.2  # What a word of a list or category, and of a title, counts for beside 1 in free text.
 COMMON = 0.2  # A word in the free text of a larger share of the items is a stop word there, in any language.
-# English ones are listed, since a catalog of short titles is too little text to tell them by.
-STOP_WORDS = frozenset(
-    re.findall(
-        r"\w+",
-        "a about an and are as at be but by for from i in into is it its like me my of on or some something that the "
-        "their this to upon want what when where which who with you your",
-    )
-)
 RECURRENCE = 0.1  # Added to the share of a word's items that repeat it, so that every word counts.
 MEANING = 0.5  # The embedding's share of a match, where there is one.
 FEEDBACK, EXAMPLES = 0.5, 20  # The share that goes by likeness to the best matches, and the most of those.

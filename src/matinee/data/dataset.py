@@ -63,20 +63,8 @@ class Dataset(Stored, tag="dataset"):
         } | ({"future_dated": future_dated} if future_dated else {})
 
         item_order = _item_order(log.items, histories, keep_unrated=keep_unrated and log.min_item_ratings == 0)
-        position = np.full(len(log.items), -1, np.int32)
-        position[item_order] = np.arange(len(item_order))
-        events = None if histories.events is None else histories.events.renumbered(position, len(item_order))
-        entries = histories.items
-        parallel.run(lambda at: position.take(entries[at], out=entries[at]), parallel.blocks(len(entries), 1 << 16))
-
         listed = (histories.lengths > 0) | (bool(log.users.kinds) and log.min_user_ratings == 0)
-        histories = replace(
-            histories,
-            indptr=np.concatenate([[0], histories.indptr[1:][listed]]),
-            n_items=len(item_order),
-            rows=np.arange(listed.sum(), dtype=np.int32),
-            events=events if events is None or listed.all() else events[np.flatnonzero(listed)],
-        )
+        histories = _renumbered_in_place(histories, item_order, listed)
         is_whole = len(histories.timeline.items) == len(log) and log.min_item_ratings == log.min_user_ratings == 0
         users, items = log.users.take(user_order[listed]), log.items.take(item_order)
         return cls(users, items, histories, counted, None if is_whole else log)
@@ -181,23 +169,37 @@ def by_popularity(items: Catalog, counts: Ints, popularity: Ints) -> Ints:
 
 def _item_order(items: Catalog, histories: Histories, *, keep_unrated: bool) -> Ints:
     """By popularity among the accounts that training trusts, and then any items that nobody rated."""
-
-    def tally(part: Histories) -> Ints:
-        """Shape (items, 2): the entries that were not welcome, and those that were."""
-        return count_columns(2 * part.items + part.welcome, 2 * part.n_items).reshape(-1, 2)
-
     heavy, light, _ = outliers.suspects(histories)
-    counts = histories.total(tally)
-    trusted, is_rated = counts - tally(histories[np.flatnonzero(heavy | light)]), counts.sum(axis=1) > 0
+    counts = _tally(histories)
+    trusted, is_rated = counts - _tally(histories[np.flatnonzero(heavy | light)]), counts.sum(axis=1) > 0
     order = by_popularity(items, trusted.sum(axis=1), trusted[:, 1])
     return np.concatenate([order[is_rated[order]], order[~is_rated[order] & keep_unrated]])
 
 
+def _renumbered_in_place(histories: Histories, item_order: Ints, listed: Mask) -> Histories:
+    """With the items in that order, and only the `listed` users; the others have no entries. It overwrites `items`."""
+    position, entries = np.full(histories.n_items, -1, np.int32), histories.items
+    position[item_order] = np.arange(len(item_order))
+    events = None if histories.events is None else histories.events.renumbered(position, len(item_order))
+    parallel.run(lambda at: position.take(entries[at], out=entries[at]), parallel.blocks(len(entries), 1 << 16))
+    return histories.changed(
+        indptr=np.concatenate([[0], histories.indptr[1:][listed]]),
+        n_items=len(item_order),
+        rows=np.arange(listed.sum(), dtype=np.int32),
+        events=events if events is None or listed.all() else events[np.flatnonzero(listed)],
+    )
+
+
 def item_counts(histories: Histories, *, welcome: bool = False) -> Ints:
     """The entries of each item, or only those seen and not disliked."""
-    return histories.total(
-        lambda part: count_columns(part.items[part.welcome] if welcome else part.items, part.n_items)
-    )
+    if welcome:
+        return _tally(histories)[:, 1].copy()
+    return histories.total(lambda run: count_columns(run.items, run.n_items))
+
+
+def _tally(histories: Histories) -> Ints:
+    """Shape (items, 2): the entries that were not welcome, and those that were."""
+    return histories.total(lambda run: count_columns(2 * run.items + run.welcome, 2 * run.n_items)).reshape(-1, 2)
 
 
 def _frequent(histories: Histories, min_item: int, min_user: int) -> Histories:

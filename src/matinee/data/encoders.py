@@ -14,10 +14,9 @@ import numpy as np
 import polars as pl
 
 from matinee.arrays import Floats, Ints
-from matinee.data.about import STOP_WORDS
 from matinee.data.catalog import FLAGS, Catalog, ColumnKind
 from matinee.data.embeddings import EMBEDDING, unit_vectors
-from matinee.data.text import fold_all
+from matinee.data.text import STOP_WORDS, fold_all
 from matinee.kernels import parallel
 from matinee.stored import Stored
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import polars as pl
 
 from matinee.data.dataset import Dataset
-from matinee.data.reading.account import feedback_in_words, n_unrated
 from matinee.data.reading.scales import Tally
+from matinee.data.reading.wording import feedback_in_words, n_unrated
 from matinee.data.times import DAY
 from matinee.words import counted, listed
 

@@ -8,9 +8,8 @@ import numpy as np
 import polars as pl
 
 from matinee.arrays import Ints
-from matinee.data.about import STOP_WORDS
 from matinee.data.dataset import Dataset
-from matinee.data.text import fold_all
+from matinee.data.text import STOP_WORDS, fold_all
 from matinee.data.titles import ARTICLES
 from matinee.kernels import parallel
 

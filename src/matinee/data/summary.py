@@ -13,8 +13,8 @@ from matinee.data.dataset import Dataset
 from matinee.data.feedback import Feedback
 from matinee.data.histories import Histories
 from matinee.data.oddities import oddities
-from matinee.data.reading.account import describe, n_unrated
 from matinee.data.reading.scales import Tally
+from matinee.data.reading.wording import describe, n_unrated
 from matinee.data.times import DAY
 
 MOST_BARS = 21

@@ -11,6 +11,11 @@ ACCENTS = "[\u0300-\u036f]"
 # Letters that Unicode does not split into a base and an accent, and the curly apostrophe.
 LETTERS = {"ø": "o", "æ": "ae", "œ": "oe", "ł": "l", "đ": "d", "ð": "d", "þ": "th", "ı": "i", "ß": "ss", "ς": "σ"}
 LETTERS |= {"ħ": "h", "’": "'"}
+# A catalog of short titles is too little text to tell these by their frequency.
+STOP_WORDS = frozenset(
+    "a about an and are as at be but by for from i in into is it its like me my of on or some something that the "  # noqa: SIM905
+    "their this to upon want what when where which who with you your".split()
+)
 _PLAIN = str.maketrans(LETTERS)
 # Python's \w leaves out the vowel signs of the Indic and Thai scripts.
 _WORD = re.compile(r"(?:[^\W_]|[\u0900-\u0963\u0970-\u0eff])+")

@@ -9,7 +9,7 @@ from matinee import progress
 from matinee.arrays import Mask
 from matinee.data.dataset import Dataset
 from matinee.data.log import Log
-from matinee.data.reading.account import feedback_in_words
+from matinee.data.reading.wording import feedback_in_words
 from matinee.errors import MatineeError
 from matinee.evaluation.comparison import evaluate
 from matinee.models.base import Model

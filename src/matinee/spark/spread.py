@@ -17,9 +17,9 @@ from matinee.data.dataset import Dataset, by_popularity, item_counts
 from matinee.data.feedback import Feedback
 from matinee.data.histories import Histories
 from matinee.data.log import Log
-from matinee.data.reading.account import feedback_in_words, layout_in_words
 from matinee.data.reading.options import Options
 from matinee.data.reading.sources import Source
+from matinee.data.reading.wording import feedback_in_words, layout_in_words
 from matinee.errors import MatineeError
 from matinee.events import Location
 from matinee.spark.shuffle import People, by_user, shard_count

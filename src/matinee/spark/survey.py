@@ -19,17 +19,17 @@ from pyspark.sql import Column, DataFrame, functions, types
 from matinee import progress
 from matinee.arrays import Ints
 from matinee.data.catalog import Catalog
+from matinee.data.reading.catalog_files import Logged
 from matinee.data.reading.catalogs import read_catalog
 from matinee.data.reading.coded import Coded
 from matinee.data.reading.columns import Columns, find_columns
+from matinee.data.reading.event_stores import Stores, read_stores
 from matinee.data.reading.ids import MISSING
 from matinee.data.reading.logs import joined_columns
 from matinee.data.reading.meaning import Meaning, entries, find_meaning, name_codes
 from matinee.data.reading.options import Options
 from matinee.data.reading.rows import Rows, read_rows
-from matinee.data.reading.sheets import Logged
 from matinee.data.reading.sources import ITEMS, Bundle, Source, each_source, gather
-from matinee.data.reading.stored import Stores, read_stores
 from matinee.data.reading.tables import HEAD_ROWS, Hints, Table, numbered
 from matinee.errors import MatineeError
 from matinee.events import Location

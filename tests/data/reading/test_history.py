@@ -107,7 +107,7 @@ def test_doubtful_dates_leave_the_order_as_it_is():
         ("title,rating\nHeat,soso?\n", 'line 2: rating "soso\\?" is not a number'),
         ("title,mine\nHeat,1\nAlien,5\n", '"mine" may hold ratings'),
         ("rating,year\n1,1995\n", "no title or id among rating, year"),
-        ("userId,movieId\n1,1\n2,1\n", "several users"),
+        pytest.param("userId,movieId\n" + "1,1\n" * 300 + "2,1\n", "several users", id="a second user far down"),
     ],
 )
 def test_a_bad_history_is_refused(content, message):

@@ -1,4 +1,13 @@
-"""From files and frames to a `Dataset`: any export, or one line that says what is ambiguous."""
+"""From files and frames to a `Dataset`: any export, or one line that says what is ambiguous.
+
+1. `sources` and `archives` find the files, and `formats` opens each as a `Table`.
+2. `columns` gives a log's columns their roles, by their `names` or by `sniffing` the first rows.
+3. `rows` parses those columns: `ids`, `values`, `times`, and the `statuses` of void orders.
+4. `meaning` settles what the values are, over all the tables together.
+5. `catalogs` joins what is known of the items and the users, and `logs` makes one `Log` of it all.
+
+`history` reads one person's export with the same parsers, and `updates` changes a catalog that is in use.
+"""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -10,7 +19,6 @@ import polars as pl
 from matinee.data.dataset import Dataset
 from matinee.data.embeddings import Embed, with_embeddings
 from matinee.data.feedback import Kind
-from matinee.data.reading.account import describe
 from matinee.data.reading.formats import is_matrix
 from matinee.data.reading.history import read_history
 from matinee.data.reading.logs import read_log
@@ -18,6 +26,7 @@ from matinee.data.reading.options import Options, parse_scale, parse_weights
 from matinee.data.reading.rows import read_rows
 from matinee.data.reading.sources import ITEMS, USERS, Source, gather, is_stored, opened
 from matinee.data.reading.updates import update_catalog
+from matinee.data.reading.wording import describe
 from matinee.errors import MatineeError, check_whole
 from matinee.kernels.forks import uses_polars_threads
 

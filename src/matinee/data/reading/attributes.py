@@ -12,8 +12,8 @@ from matinee import progress
 from matinee.data.catalog import ColumnKind
 from matinee.data.ids import as_ids
 from matinee.data.reading import names
-from matinee.data.reading.looks import list_mark
 from matinee.data.reading.numbers import parse_numbers, tidy_text
+from matinee.data.reading.sniffing import list_mark
 from matinee.data.reading.tables import Table, blanked
 from matinee.words import shown
 

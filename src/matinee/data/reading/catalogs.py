@@ -12,10 +12,10 @@ from matinee.data.catalog import Catalog, ColumnKind
 from matinee.data.ids import WHOLE, as_ids
 from matinee.data.reading import names
 from matinee.data.reading.attributes import tidy_lists, typed, years_in
+from matinee.data.reading.catalog_files import CatalogFile, Logged, load_catalog_file
 from matinee.data.reading.crosswalk import bridged
 from matinee.data.reading.ids import encode
 from matinee.data.reading.options import Options
-from matinee.data.reading.sheets import Logged, Sheet, load_sheet
 from matinee.data.reading.sources import Unopened, opened
 from matinee.data.reading.tables import blanked
 from matinee.data.reading.times import parse_times
@@ -29,9 +29,9 @@ def read_catalog(sources: list[Unopened], logged: Logged, options: Options) -> t
     """A catalog of the log's ids and then the files' others, and an account of each file. The first file wins a tie."""
     catalog, accounts = Catalog.of(logged.ids), []
     tables = [opened(one, options, [logged.column] * (not logged.column.isdecimal()), is_log=False) for one in sources]
-    for sheet in bridged([load_sheet(table, logged, options.title_column) for table in tables], logged):
-        part, account = _read_file(sheet, logged, options)
-        accounts.append(account | {"matched": _checked_matches(sheet, part, logged)})
+    for file in bridged([load_catalog_file(table, logged, options.title_column) for table in tables], logged):
+        part, account = _read_file(file, logged, options)
+        accounts.append(account | {"matched": _checked_matches(file, part, logged)})
         catalog = _join(catalog, part)
     for titles in logged.titles:
         catalog = _join(catalog, Catalog(titles.filter(logged.has(titles["id"])), {"title": "text"}))
@@ -39,14 +39,14 @@ def read_catalog(sources: list[Unopened], logged: Logged, options: Options) -> t
     return replace(catalog, table=catalog.table.rechunk()), accounts
 
 
-def _checked_matches(sheet: Sheet, part: Catalog, logged: Logged) -> int:
+def _checked_matches(file: CatalogFile, part: Catalog, logged: Logged) -> int:
     """How many of a file's ids are the log's. Another site's ids overlap them by chance, and would swap titles."""
-    name, key, column = sheet.table.name, names.plain(sheet.key), names.plain(logged.column)
+    name, key, column = file.table.name, names.plain(file.key), names.plain(logged.column)
     if not (matched := int(logged.has(part.ids).sum())) and len(part):
         examples = f"it has ids such as {shown(part.ids[0])}, and the log such as {shown(logged.ids.min())}"
         progress.warn(f"no {logged.role} of {name} is in the log: {examples}")
-    elif key != column and sheet.table.headed and not sheet.through:
-        some = f"{matched:,} of the log's {len(logged.ids):,} ids are in the column {sheet.key} of {name}"
+    elif key != column and file.table.headed and not file.through:
+        some = f"{matched:,} of the log's {len(logged.ids):,} ids are in the column {file.key} of {name}"
         own = "give the log a header" if column.isdecimal() else f"call that column {logged.column}"
         fix = f"if its ids are another site's, add a file of both ids, such as links.csv, and otherwise {own}"
         is_tmdb = key == "tmdbid" and "tmdb" not in column
@@ -69,8 +69,8 @@ def _is_chance(logged: pl.Series, listed: pl.Series, matched: int) -> bool:
     return bool(matched < 0.9 * span)  # Else they are two unbroken runs, as of an old log and today's catalog.
 
 
-def _read_file(sheet: Sheet, logged: Logged, options: Options) -> tuple[Catalog, dict[str, Any]]:
-    table, ids, frame = sheet.table, sheet.ids, sheet.frame
+def _read_file(file: CatalogFile, logged: Logged, options: Options) -> tuple[Catalog, dict[str, Any]]:
+    table, ids, frame = file.table, file.ids, file.frame
     if logged.ids.str.contains(WHOLE).any() or ids.str.contains(WHOLE).any():  # The log's 5 is this file's 5.0.
         ids = logged.ids.gather(pl.Series(Catalog.of(logged.ids).positions(ids)).replace(-1, None)).fill_null(ids)
     is_blank = pl.select(pl.all_horizontal(ids.is_null(), *(column.is_null() for column in frame))).to_series()
@@ -106,7 +106,7 @@ def _read_file(sheet: Sheet, logged: Logged, options: Options) -> tuple[Catalog,
     if times is not None:
         catalog = Catalog(catalog.table, catalog.kinds, _dated(pl.DataFrame(columns), catalog.kinds, times))
     account = {"name": table.short_name, "ids": len(catalog), "columns": list(kinds), "ignored": left_out}
-    return catalog, account | {"no_id": no_id, "repeated": repeated, "through": sheet.through}
+    return catalog, account | {"no_id": no_id, "repeated": repeated, "through": file.through}
 
 
 def _one_row_each(rows: pl.DataFrame, kinds: dict[str, ColumnKind], is_log: bool) -> tuple[Catalog, int]:

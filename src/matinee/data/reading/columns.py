@@ -7,7 +7,8 @@ import polars as pl
 
 from matinee.data.reading import names
 from matinee.data.reading.event_names import RATINGS, with_usual
-from matinee.data.reading.looks import (
+from matinee.data.reading.options import Options
+from matinee.data.reading.sniffing import (
     holds_times,
     likely_pivot,
     likely_ratings,
@@ -17,7 +18,6 @@ from matinee.data.reading.looks import (
     sample,
     short_description,
 )
-from matinee.data.reading.options import Options
 from matinee.data.reading.tables import Table
 from matinee.errors import MatineeError
 from matinee.words import listed
@@ -109,14 +109,16 @@ class _Finder:
         return [column for column in self.table.columns if column not in (*self.found.values(), self.basket)]
 
     def take(self, role: str, *tiers: Container[str], among: list[str] | None = None) -> None:
-        if role not in self.found and (candidates := names.matching(among or self.rest, *tiers)):
-            self.take_only(role, candidates)
+        """The one column of the best tier that has any; two are an error."""
+        if role not in self.found:
+            self.take_only(role, names.matching(among or self.rest, *tiers))
 
     def take_only(self, role: str, candidates: list[str]) -> None:
         if len(candidates) > 1:
             choice = f"{listed(candidates)} could each be the {role} column"
             raise MatineeError(f"{self.table.name}: {choice}; name one with --{role}-column")
-        self.found.update(zip([role], candidates, strict=False))
+        if candidates:
+            self.found[role] = candidates[0]
 
     def take_first(self, role: str, *tiers: Container[str]) -> None:
         if role not in self.found and (column := names.first(self.rest, *tiers)):
@@ -255,8 +257,10 @@ def _by_order(table: Table, options: Options, found: dict[str, str], basket: str
         if sample(table, values[0]).cast(pl.Float64, strict=False).abs().le(10).fill_null(False).all():
             found["rating"] = values[0]
         values.remove(found["rating"])
-    if "time" not in found and (times or values) and (times or rest[-1] == "4" == table.columns[-1]):
-        found["time"] = (times or values)[0]
+    if not times and len(table.columns) == 4 and "4" in rest:  # The last of four is a time, if only a step count.
+        times = values
+    if times:
+        found.setdefault("time", times[0])
     return Columns(found["user"], found["item"], found.get("rating"), time=found.get("time"))
 
 

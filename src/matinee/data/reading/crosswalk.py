@@ -6,38 +6,38 @@ import polars as pl
 
 from matinee.data.ids import as_ids
 from matinee.data.reading import names
-from matinee.data.reading.sheets import Logged, Sheet
+from matinee.data.reading.catalog_files import CatalogFile, Logged
 
 
-def bridged(sheets: list[Sheet], logged: Logged) -> list[Sheet]:
-    """The sheets, each under the log's ids. So TMDB's metadata joins MovieLens's ratings by way of links.csv."""
-    if len(sheets) < 2:
-        return sheets
-    keys = [_keys(sheet) for sheet in sheets]
+def bridged(files: list[CatalogFile], logged: Logged) -> list[CatalogFile]:
+    """The files, each under the log's ids. So TMDB's metadata joins MovieLens's ratings by way of links.csv."""
+    if len(files) < 2:
+        return files
+    keys = [_keys(file) for file in files]
 
     def trust(at: int) -> tuple[bool, float, bool, int]:
-        sheet = sheets[at]
-        is_named_alike = names.plain(sheet.key) == names.plain(logged.column)
+        file = files[at]
+        is_named_alike = names.plain(file.key) == names.plain(logged.column)
         return (
             is_named_alike,
-            int(logged.ids.is_in(sheet.ids.implode()).sum()),
-            names.plain(sheet.key) != "id",
+            int(logged.ids.is_in(file.ids.implode()).sum()),
+            names.plain(file.key) != "id",
             len(keys[at]),
         )
 
-    sheets, order = list(sheets), sorted(range(len(sheets)), key=trust, reverse=True)
+    files, order = list(files), sorted(range(len(files)), key=trust, reverse=True)
     for rank, at in enumerate(order):
         for other in order[:rank]:
-            if (sheet := _through(sheets[at], keys[at], sheets[other], keys[other], logged)) is not None:
-                sheets[at] = sheet
+            if (file := _through(files[at], keys[at], files[other], keys[other], logged)) is not None:
+                files[at] = file
                 break
-    return sheets
+    return files
 
 
-def _keys(sheet: Sheet) -> dict[str, pl.Series]:
+def _keys(file: CatalogFile) -> dict[str, pl.Series]:
     """The columns that name each row in some scheme, by that scheme. An IMDb id is the same with or without its tt."""
     found = {}
-    for column in [*sheet.frame, sheet.ids.rename(sheet.key)]:
+    for column in [*file.frame, file.ids.rename(file.key)]:
         if names.is_id(column.name) and not column.dtype.is_nested():
             scheme = "imdb" if names.plain(column.name) in names.IMDB else names.plain(column.name).removesuffix("id")
             values = as_ids(column).str.extract(r"0*(\d+)") if scheme == "imdb" else as_ids(column)
@@ -47,9 +47,9 @@ def _keys(sheet: Sheet) -> dict[str, pl.Series]:
 
 
 def _through(
-    sheet: Sheet, own: dict[str, pl.Series], bridge: Sheet, theirs: dict[str, pl.Series], logged: Logged
-) -> Sheet | None:
-    """The sheet as the bridge shows it to be, or None if the bridge says nothing of it."""
+    file: CatalogFile, own: dict[str, pl.Series], bridge: CatalogFile, theirs: dict[str, pl.Series], logged: Logged
+) -> CatalogFile | None:
+    """The file as the bridge shows it to be, or None if the bridge says nothing of it."""
 
     def translated(values: pl.Series, scheme: str) -> pl.Series:
         pairs = pl.DataFrame({"key": theirs[scheme], "id": bridge.ids}).drop_nulls().unique("key", keep="first")
@@ -58,15 +58,15 @@ def _through(
     foreign = [scheme for scheme, values in theirs.items() if values.name != bridge.key]
     for scheme in (scheme for scheme in foreign if scheme in own):
         if (ids := translated(own[scheme], scheme)).count():
-            agrees = 2 * (ids == sheet.ids).sum() > ids.count()
+            agrees = 2 * (ids == file.ids).sum() > ids.count()
             return (
-                sheet
+                file
                 if agrees
-                else replace(sheet, ids=ids, through=f"{theirs[scheme].name} of {bridge.table.short_name}")
+                else replace(file, ids=ids, through=f"{theirs[scheme].name} of {bridge.table.short_name}")
             )
-    if names.plain(sheet.key) == "id":  # It may be the very column that the bridge calls tmdbId.
-        direct = (sheet.ids.is_in(bridge.ids.implode()) | logged.has(sheet.ids)).sum()
+    if names.plain(file.key) == "id":  # It may be the very column that the bridge calls tmdbId.
+        direct = (file.ids.is_in(bridge.ids.implode()) | logged.has(file.ids)).sum()
         for scheme in foreign:
-            if (ids := translated(sheet.ids, scheme)).count() > 1.1 * int(direct):
-                return replace(sheet, ids=ids, through=f"{theirs[scheme].name} of {bridge.table.short_name}")
+            if (ids := translated(file.ids, scheme)).count() > 1.1 * int(direct):
+                return replace(file, ids=ids, through=f"{theirs[scheme].name} of {bridge.table.short_name}")
     return None

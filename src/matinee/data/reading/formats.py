@@ -15,8 +15,8 @@ from matinee import progress
 from matinee.data.reading import workbook
 from matinee.data.reading.archives import MAX_UNPACKED, File
 from matinee.data.reading.delimited import open_delimited
-from matinee.data.reading.lists import open_lists, refuse_blocks
 from matinee.data.reading.options import Options
+from matinee.data.reading.ragged import open_lists, refuse_blocks
 from matinee.data.reading.tables import Table, numbered
 from matinee.errors import MatineeError
 from matinee.words import first_line, listed

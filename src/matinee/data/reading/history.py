@@ -11,10 +11,10 @@ from matinee.data.feedback import IMPRESSION, Feedback
 from matinee.data.reading import names
 from matinee.data.reading.archives import File
 from matinee.data.reading.ids import as_text, encode
-from matinee.data.reading.looks import likely_ratings, sample
 from matinee.data.reading.numbers import tidy_text, trimmed
 from matinee.data.reading.opinions import known_events, read_opinions
 from matinee.data.reading.options import Options
+from matinee.data.reading.sniffing import likely_ratings, sample
 from matinee.data.reading.sources import Source, gather, opened
 from matinee.data.reading.tables import Table, blanked
 from matinee.data.reading.times import parse_times
@@ -93,7 +93,8 @@ def _named_columns(table: Table) -> dict[str, str | None]:
         found["item"] = names.first(columns, {"id"})
         if not found["item"]:
             raise MatineeError(f"{table.name}: no title or id among {listed(columns)}; call that column title")
-    if (user := names.first(columns, *names.USER[:2], {"profilename"})) and sample(table, user).n_unique() > 1:
+    user = names.first(columns, *names.USER[:2], {"profilename"})
+    if user and len(encode(table, table.load({user: None})[user], "user").ids) > 1:
         raise MatineeError(f"{table.name} holds the ratings of several users; give one person's rows")
     if not (found["rating"] or found["stars"] or found["event"]):
         rest = [one for one in columns if one not in found.values()]
@@ -114,15 +115,7 @@ def _read(table: Table, feedback: Feedback, ids_are_ours: IdCheck) -> pl.DataFra
     columns = {role: name for role, name in found.items() if name}
     frame = table.load(dict.fromkeys(columns.values())).fill_nan(None)  # An empty cell, as pandas has it.
     text = {role: trimmed(as_text(table, frame[name], role)) for role, name in columns.items()}
-    read: dict[str, pl.Series | None] = {role: tidy_text(text[role]) for role in text if role.endswith("title")}
-    if "item" in columns:
-        read["item"] = encode(table, frame[columns["item"]], "item").text()
-    if "imdb" in columns:
-        read["imdb"] = text["imdb"].str.extract(r"0*(\d+)")
-    elif "item" in columns:
-        read["imdb"] = text["item"].str.extract(r"^tt0*(\d+)$")
-    if "year" in columns:
-        read["year"] = text["year"].str.extract(r"\b(\d{4})\b").cast(pl.Int64)
+    read = _names(table, frame, columns, text)
     if "item" in columns and not ids_are_ours(_typed(read, NAMES), columns["item"] if table.headed else None):
         del read["item"]
     is_nameless = _typed(read, NAMES).select(pl.all_horizontal(pl.exclude("year").is_null())).to_series()
@@ -148,6 +141,21 @@ def _read(table: Table, feedback: Feedback, ids_are_ours: IdCheck) -> pl.DataFra
     if "time" in columns:
         read["time"] = _times(table, blanked(frame[columns["time"]], is_nameless))
     return _typed(read, SCHEMA).filter(~is_nameless)
+
+
+def _names(
+    table: Table, frame: pl.DataFrame, columns: dict[str, str], text: dict[str, pl.Series]
+) -> dict[str, pl.Series | None]:
+    """Those of `NAMES` that the table has. `columns` and `text` are by role."""
+    read: dict[str, pl.Series | None] = {role: tidy_text(text[role]) for role in text if role.endswith("title")}
+    if "item" in text:
+        read["item"] = encode(table, frame[columns["item"]], "item").text()
+        read["imdb"] = text["item"].str.extract(r"^tt0*(\d+)$")
+    if "imdb" in text:
+        read["imdb"] = text["imdb"].str.extract(r"0*(\d+)")
+    if "year" in text:
+        read["year"] = text["year"].str.extract(r"\b(\d{4})\b").cast(pl.Int64)
+    return read
 
 
 def _typed(read: dict[str, pl.Series | None], schema: dict[str, type[pl.DataType]]) -> pl.DataFrame:

@@ -11,18 +11,18 @@ from matinee.arrays import Ints
 from matinee.data.catalog import Catalog
 from matinee.data.feedback import Feedback
 from matinee.data.log import Log
+from matinee.data.reading.catalog_files import Logged, joining_columns
 from matinee.data.reading.catalogs import read_catalog
 from matinee.data.reading.coded import Coded
 from matinee.data.reading.columns import find, named
+from matinee.data.reading.event_stores import read_stores
 from matinee.data.reading.meaning import entries, find_meaning, live_entries, name_codes
 from matinee.data.reading.options import Options
 from matinee.data.reading.pivot import unpivot
 from matinee.data.reading.rows import Rows, read_rows
-from matinee.data.reading.sheets import Logged, joining_columns
 from matinee.data.reading.sources import Bundle, Unopened, opened
-from matinee.data.reading.stored import read_stores
 from matinee.data.reading.tables import Table
-from matinee.data.reading.watching import with_lengths
+from matinee.data.reading.watch_time import with_lengths
 from matinee.errors import MatineeError
 from matinee.words import listed
 
@@ -32,8 +32,8 @@ MAX_ROWS = 2**31 - 1
 def read_log(bundle: Bundle, options: Options) -> tuple[Log, dict[str, Any]]:
     """The log, and an account of how it was read."""
     stores = read_stores(bundle, bundle.stores)
-    sheets = [opened(one, options, is_log=False) for one in bundle.items]
-    given = [stores.revised(_read_part(one, options, sheets)) for one in bundle.main]
+    catalogs = [opened(one, options, is_log=False) for one in bundle.items]
+    given = [stores.revised(_read_part(one, options, catalogs)) for one in bundle.main]
     # What the values mean and which items there are is the log's to say, and a store's only where it stands alone.
     leading = [part for part in given if len(part) > sum(part.skipped.values())] or [*given, *stores.parts()]
     _check_size(leading)
@@ -41,7 +41,7 @@ def read_log(bundle: Bundle, options: Options) -> tuple[Log, dict[str, Any]]:
 
     titles = [part.titles for part in leading if part.titles is not None]
     logged = Logged("item", leading[0].columns.item, _ids([part.items for part in leading]), stores.erased, titles)
-    items, item_files = read_catalog(list(sheets), logged, options)
+    items, item_files = read_catalog(list(catalogs), logged, options)
     items = stores.catalog(items)
     meaning = replace(meaning, feedback=(feedback := with_lengths(meaning.feedback, given, items)))
 
@@ -70,15 +70,15 @@ def read_log(bundle: Bundle, options: Options) -> tuple[Log, dict[str, Any]]:
     return Log(users, items, user, item, feedback, times=times, **columns), origin
 
 
-def _read_part(one: Unopened, options: Options, sheets: list[Table]) -> Rows:
+def _read_part(one: Unopened, options: Options, catalogs: list[Table]) -> Rows:
     table = opened(one, options)
-    if options.title_column is not None and not any(find(some, options.title_column) for some in sheets):
+    if options.title_column is not None and not any(find(some, options.title_column) for some in catalogs):
         named(table, options.title_column, "--title-column")
     elif str(options.title_column).isdecimal():  # That is a column of the catalog.
         options = replace(options, title_column=None)
     if options.pivot:
         table, options = unpivot(table, options), replace(options, user_column=None, item_column=None)
-    return read_rows(table, options, keys=joining_columns(sheets))
+    return read_rows(table, options, keys=joining_columns(catalogs))
 
 
 def _skipped(parts: list[Rows]) -> Counter[str]:

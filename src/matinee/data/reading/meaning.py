@@ -17,7 +17,7 @@ from matinee.data.reading.options import Options
 from matinee.data.reading.rows import Rows
 from matinee.data.reading.scales import Tally, kind_of, stars, usual_top
 from matinee.data.reading.tables import blanked
-from matinee.data.reading.watching import shares, usual_length
+from matinee.data.reading.watch_time import shares, usual_length
 from matinee.errors import MatineeError
 from matinee.words import listed, shown
 

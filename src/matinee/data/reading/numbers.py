@@ -20,7 +20,7 @@ def _written_with(point: str, group: str) -> str:
 
 def trimmed(values: pl.Series) -> pl.Series:
     """Text without stray spaces, and null where a database or a spreadsheet left the cell empty."""
-    text = values.cast(pl.String).str.strip_chars()
+    text = values.cast(pl.String).str.strip_chars().str.strip_chars_end("\0")
     return text.set(text.is_in(EMPTY), None)
 
 

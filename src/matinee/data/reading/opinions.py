@@ -5,8 +5,8 @@ import polars as pl
 from matinee import progress
 from matinee.data.feedback import Feedback
 from matinee.data.reading import names
-from matinee.data.reading.looks import sample
 from matinee.data.reading.numbers import checked_numbers
+from matinee.data.reading.sniffing import sample
 from matinee.data.reading.tables import Table, blanked
 from matinee.data.reading.values import phrases, three_thumbs, thumbs
 from matinee.words import listed

@@ -16,9 +16,9 @@ from matinee.data.reading import names
 from matinee.data.reading.coded import Coded
 from matinee.data.reading.columns import Columns, find, find_columns
 from matinee.data.reading.ids import encode
-from matinee.data.reading.looks import sample
 from matinee.data.reading.numbers import tidy_text, trimmed
 from matinee.data.reading.options import Options
+from matinee.data.reading.sniffing import sample
 from matinee.data.reading.statuses import void_rows
 from matinee.data.reading.tables import WHOLE_ID, Hints, Table
 from matinee.data.reading.times import parse_times
@@ -69,10 +69,14 @@ class Rows:
 
     def account(self) -> dict[str, Any]:
         """How the table was read, as JSON values."""
-        used, status = self.columns.roles, self.columns.status * ("void" in self.skipped)
-        is_idle = {"title": self.titles is None, "basket": self.baskets is None}
-        is_idle["value"] = self.values is None and self.watched is None and "event" in used
-        used = {role: name for role, name in used.items() if not is_idle.get(role)}
+        used = self.columns.roles
+        if self.titles is None:
+            used.pop("title", None)
+        if self.baskets is None:
+            used.pop("basket", None)
+        if self.values is None and self.watched is None and "event" in used:  # Such as the price of a purchase.
+            used.pop("value", None)
+        status = self.columns.status if "void" in self.skipped else ()
         ignored = [name for name in self.table.columns if name not in (*used.values(), *status)]
         used |= {"status": " and ".join(status)} if status else {}
         where = {"name": self.table.short_name, "headed": self.table.headed, "lines_above": self.table.above}
@@ -106,9 +110,9 @@ def read_rows(table: Table, options: Options, *, values: bool = True, keys: Sequ
     baskets = _baskets(table, frame[columns.basket], options) if columns.basket else None
     void = void_rows(columns, frame, user, item, baskets)
     titles = _titles(table, columns, item, frame, options)
-    spent = {columns.user, columns.item, columns.basket, *columns.status} - {None}
-    frame = frame.drop(pl.selectors.by_name(*filter(None, spent)))
-    keep, skipped = _sift(columns, user, item, frame, void)
+    spent = {columns.user, columns.item, columns.basket, *columns.status}
+    frame = frame.drop(pl.selectors.by_name(*filter(None, spent)))  # To free their memory.
+    keep, skipped = _kept_rows(columns, user, item, frame, void)
     if keep is not None and frame.width:
         frame = frame.select(pl.when(pl.Series(keep)).then(pl.all()).name.keep())
 
@@ -140,7 +144,7 @@ def _baskets(table: Table, column: pl.Series, options: Options) -> Coded | None:
     return coded if len(coded.ids) else None
 
 
-def _sift(
+def _kept_rows(
     columns: Columns, user: Coded, item: Coded, others: pl.DataFrame, void: Mask | None
 ) -> tuple[Mask | None, dict[str, int]]:
     """Mark the rows to keep, unless all are, and count the others by reason."""

@@ -11,9 +11,9 @@ from matinee.data.reading import names
 from matinee.data.reading.coded import per_distinct
 from matinee.data.reading.event_names import PLAYS, RATINGS, SYNONYMS, with_usual
 from matinee.data.reading.ids import as_text
-from matinee.data.reading.looks import sample
 from matinee.data.reading.numbers import checked_numbers, trimmed
 from matinee.data.reading.options import Options
+from matinee.data.reading.sniffing import sample
 from matinee.data.reading.tables import Table, blanked
 from matinee.errors import MatineeError
 from matinee.words import shown

@@ -8,7 +8,7 @@ import polars as pl
 from matinee.data.reading import names
 from matinee.data.reading.columns import find
 from matinee.data.reading.ids import encode
-from matinee.data.reading.looks import sample, short_description
+from matinee.data.reading.sniffing import sample, short_description
 from matinee.data.reading.tables import Table, blanked
 from matinee.errors import MatineeError
 from matinee.words import listed
@@ -36,7 +36,7 @@ class Logged:
 
 
 @dataclass(frozen=True, eq=False)
-class Sheet:
+class CatalogFile:
     table: Table
     key: str  # The column that the ids came from.
     ids: pl.Series
@@ -44,7 +44,7 @@ class Sheet:
     through: str | None = None  # The key of another file by which the ids were put in the log's scheme.
 
 
-def load_sheet(table: Table, logged: Logged, title_column: str | int | None = None) -> Sheet:
+def load_catalog_file(table: Table, logged: Logged, title_column: str | int | None = None) -> CatalogFile:
     frame = table.load_all()
     title = find(table, title_column) if logged.role == "item" else None
     if table.headed:
@@ -60,7 +60,7 @@ def load_sheet(table: Table, logged: Logged, title_column: str | int | None = No
     if logged.role == "item" and table.headed and not (title or names.first(columns, *names.TITLE)):
         title = short_description(table, columns)
     frame = frame.select(pl.selectors.by_name([*dict.fromkeys([*columns, *filter(None, [title])])]))
-    return Sheet(table, key, ids, frame.rename(_usual_names(frame.columns, logged.role, title)))
+    return CatalogFile(table, key, ids, frame.rename(_usual_names(frame.columns, logged.role, title)))
 
 
 def _id_column(table: Table, logged: Logged) -> str:

@@ -14,8 +14,8 @@ from matinee.data.ids import as_ids
 from matinee.data.reading.archives import SQLITE, File
 from matinee.data.reading.coded import Coded
 from matinee.data.reading.columns import Columns
-from matinee.data.reading.looks import sample
 from matinee.data.reading.rows import Rows
+from matinee.data.reading.sniffing import sample
 from matinee.data.reading.sources import Bundle
 from matinee.data.reading.tables import Table, blanked
 from matinee.errors import MatineeError
