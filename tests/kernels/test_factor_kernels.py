@@ -76,11 +76,12 @@ def test_one_step_and_the_whole_solution(seed, rank):
 def test_coordinate_descent_agrees_with_scipy(seed, rank):
     weights, entries, x, y = problem(seed, rank)
     y, ridges, sweeps = abs(y), np.full(ROWS, 4, np.float32), nonnegative.orders(rank, 500)
-    shared, each = abs(x), abs(x)
-    nonnegative.descend_shared(shared, table(weights @ y), y.T @ y, ridges, sweeps, 4)
+    shared, abreast, each = abs(x), abs(x), abs(x)
+    nonnegative.descend_shared(shared, table(weights @ y), y.T @ y, ridges, sweeps)
+    nonnegative.descend_abreast(abreast, table(weights @ y), y.T @ y, ridges, sweeps)
     nonnegative.descend_each(each, table(weights @ y), entries.indptr, entries.columns, y, ridges, sweeps)
     for row, w in enumerate(weights):
-        for found, cells in ((shared, slice(None)), (each, w != 0)):
+        for found, cells in ((shared, slice(None)), (abreast, slice(None)), (each, w != 0)):
             best, _ = nnls(np.vstack([y[cells, :rank], 2 * np.eye(rank)]), np.append(w[cells], np.zeros(rank)))
             close(found[row, :rank], best, 1e-3)
 

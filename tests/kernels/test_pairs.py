@@ -4,7 +4,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
-from matinee.kernels.bands import BAND, WINDOW, band_pairs, sum_band
 from matinee.kernels.pairs import NARROW, WIDE, count_terms, sum_chosen_pairs, sum_pairs
 from matinee.kernels.sparse import Sparse
 
@@ -19,35 +18,24 @@ def plain_sums(x, y):
     return [x @ y, len(x), x.sum(), y.sum(), x @ x, y @ y, abs(x - y).sum(), (abs(x) + abs(y) - abs(x - y)).sum()]
 
 
-def stored(table, spacing=1):
+def stored(table):
     rows, columns = np.nonzero(~np.isnan(table))
     indptr = np.searchsorted(rows, np.arange(len(table) + 1))
-    return Sparse(indptr.astype(np.int32), spacing * columns.astype(np.int32), table[rows, columns])
-
-
-def assert_sums(found, table, first, width, others_of):
-    offsets, others, sums = found
-    for row, x in enumerate(table[first:]):
-        span = slice(offsets[row], offsets[row + 1])
-        expected = [(other, plain_sums(x, table[other])[:width]) for other in others_of(first + row)]
-        shared = [(other, line) for other, line in expected if line[1]]
-        assert sorted(zip(others[span].tolist(), sums[span].tolist(), strict=True)) == shared
+    return Sparse(indptr.astype(np.int32), columns.astype(np.int32), table[rows, columns])
 
 
 @pytest.mark.parametrize("width", [NARROW, WIDE])
 @given(table=TABLES, data=st.data())
 def test_sums_cover_exactly_the_pairs_that_share_a_place(table, width, data):
     first = data.draw(st.integers(0, len(table) - 1))
-    found = sum_pairs(*stored(table).rows(slice(first, len(table))), *stored(table.T), len(table), width)
-    assert_sums(found, table, first, width, lambda _: range(len(table)))
-
-
-@pytest.mark.parametrize("width", [NARROW, WIDE])
-@pytest.mark.parametrize(("size", "first", "spacing"), [(1, 0, 1), (9, 2, WINDOW // 2), (BAND + 20, 7, WINDOW // 3)])
-def test_a_band_has_the_same_sums_with_each_later_vector(size, first, spacing, width):
-    table = np.random.default_rng(size).choice(np.float32([np.nan, np.nan, 0, -1.5, 1, 4]), (size, 9))
-    sums = sum_band(*stored(table, spacing).rows(slice(first, size)), 9 * spacing, width)
-    assert_sums(band_pairs(sums, first), table, first, width, lambda row: range(first, min(row, first + BAND)))
+    offsets, others, sums = sum_pairs(
+        *stored(table).rows(slice(first, len(table))), *stored(table.T), len(table), width
+    )
+    for row, x in enumerate(table[first:]):
+        span = slice(offsets[row], offsets[row + 1])
+        expected = [(other, plain_sums(x, y)[:width]) for other, y in enumerate(table)]
+        shared = [(other, line) for other, line in expected if line[1]]
+        assert sorted(zip(others[span].tolist(), sums[span].tolist(), strict=True)) == shared
 
 
 @given(TABLES)

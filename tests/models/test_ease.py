@@ -5,7 +5,7 @@ from support import dataset, ratings, real
 
 import matinee
 from matinee.models import memory
-from matinee.models.linear import ease
+from matinee.models.linear import regression
 
 
 @pytest.fixture(scope="module")
@@ -19,7 +19,7 @@ def test_hand_worked_weights():
 
 
 def test_each_column_is_a_weighted_ridge_regression_on_the_others(data, monkeypatch):
-    monkeypatch.setattr(ease, "SHARD_ENTRIES", 300)
+    monkeypatch.setattr(regression, "SHARD_ENTRIES", 300)
     weights = matinee.EASE(l2=5, dropout=0.2, heavy_users=1, popularity=-0.5).fit(data).weights.dense
     stars = data.histories.matrix(data.histories.ratings).toarray().astype(float)
     x = np.where(stars > 2, (stars - 1) / 3, 0) / np.sqrt(1 + (stars > 0).sum(axis=1, keepdims=True) / 50)
@@ -57,7 +57,7 @@ def test_a_wide_catalog_fits_or_is_refused_before_anything_is_allocated(monkeypa
 
 def test_items_that_cannot_be_told_apart_are_an_error():
     with pytest.raises(matinee.MatineeError, match="raise l2"):
-        ease.regress(np.full((3, 3), 2.0**20, np.float32), 1e-3)
+        regression.regress(np.full((3, 3), 2.0**20, np.float32), 1e-3)
 
 
 def test_defaults_match_tuned_ease_on_the_ultragcn_split():

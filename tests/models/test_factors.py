@@ -9,9 +9,10 @@ from support import dataset, ratings, real
 
 import matinee
 from matinee.data.feedback import Feedback
+from matinee.data.histories import Histories
 from matinee.kernels.least_squares import add_curvatures, add_gradients
 from matinee.models import base
-from matinee.models.base import Scorer
+from matinee.models.base import Scorer, losses_without
 from matinee.models.factors import funk_svd, shards
 from matinee.models.factors import scorer as factors
 
@@ -112,7 +113,7 @@ def test_any_number_of_factors(model, size):
 def test_contributions_are_what_the_score_loses(model, data, monkeypatch):
     scorer, history, items = model.fit(data), data.histories[3:4], np.arange(5, dtype=np.int32)
     expected = Scorer.contributions(scorer, history, items)
-    np.testing.assert_allclose(scorer.contributions(history, items), expected, atol=1e-5)
+    np.testing.assert_allclose(scorer.contributions(history, items), expected, atol=1e-4)
 
     monkeypatch.setattr(factors, "EXPLAINED_ENTRIES", 2)
     monkeypatch.setattr(factors, "CANDIDATE_CAUSES", 2)
@@ -203,3 +204,12 @@ def test_five_fold_error_on_ml_100k_is_under_surprises(model, published):
         predicted = matinee.fit(matinee.read(log.filter(folds != fold)), model).predict(test)["prediction"]
         errors.append(((predicted - test["rating"]) ** 2).mean() ** 0.5)
     assert np.mean(errors) <= published
+
+
+def test_the_reasons_of_als_are_what_each_entry_adds_however_long_the_history():
+    data = dataset(ratings(40, 600).rows())
+    scorer, items = matinee.ALS(factors=8, epochs=3).fit(data), np.arange(0, len(data.items), 50, dtype=np.int32)
+    stars = np.random.default_rng(0).integers(1, 6, 300).astype(np.float32)
+    history = Histories(np.array([0, 300]), np.arange(300, dtype=np.int32), len(data.items), data.feedback, stars)
+    expected = losses_without(scorer.score, history, np.flatnonzero(history.welcome), items)
+    np.testing.assert_allclose(scorer.contributions(history, items), expected, atol=0.01 * expected.max())

@@ -1,94 +1,39 @@
-"""The dense Gram matrix XᵀX of a sparse X, and its inverse. Both work on the lower triangle, in place."""
-
-from functools import partial
-from typing import TYPE_CHECKING
+"""The dense Gram matrix XᵀX of a sparse X."""
 
 import numpy as np
 
-from matinee import progress
 from matinee.arrays import Floats, Ints
 from matinee.kernels import parallel
+from matinee.kernels.bands import TERM_COST, Split
 from matinee.kernels.jit import kernel
-
-if TYPE_CHECKING:
-    from scipy.sparse import csc_array, csr_array
-
-BLOCK = 384  # Pivots swept at once: enough for BLAS to run at full speed.
+from matinee.kernels.pairs import AHEAD, fetch
+from matinee.kernels.sparse import Sparse
+from matinee.kernels.vectors import prefetch_entry
 
 
-def both_ways(matrix: "csr_array", size: int) -> tuple["csc_array", "csr_array"]:
-    """The first `size` columns of a float32 matrix, as `add_gram` takes them."""
-    columns = matrix.tocsc()[:, :size]
-    return columns, columns.tocsr()  # Transposing twice sorts each row.
+def add_gram(total: Floats, by_user: Sparse, label: str | None = None) -> None:
+    """Add XᵀX to the lower triangle of `total`. What stands above the diagonal is spoiled."""
+    split = Split.of(by_user, len(total))
 
+    def add(rows: slice) -> None:
+        split.add_dense(total[rows], rows)
+        _add_sparse(total, rows.start, rows.stop, *split.by_item, *split.by_user)
 
-def add_gram(total: Floats, columns: "csc_array", rows: "csr_array") -> None:
-    """Add XᵀX to the lower triangle of `total`. It is fastest while X fits in cache."""
-    arrays = [part for x in (columns, rows) for part in (x.indptr.astype(np.int64), x.indices, x.data)]
-    chunks = parallel.balanced(columns.indptr + 64 * np.arange(len(total) + 1), 1 << 15)
-    parallel.run(lambda chunk: _add_rows(total, chunk.start, chunk.stop, *arrays), chunks)
+    parallel.run(add, split.runs(TERM_COST * split.terms() // 2), label)
 
 
 @kernel
-def _add_rows(
-    total: Floats, first: int, stop: int,
-    item_starts: Ints, users: Ints, scales: Floats, user_starts: Ints, items: Ints, weights: Floats,
-) -> None:  # fmt: skip
-    line = np.zeros(stop, np.float32)
+def _add_sparse(
+    total: Floats, first: int, stop: int, indptr: Ints, users: Ints, xs: Floats, starts: Ints, others: Ints, ys: Floats
+) -> None:
     for item in range(first, stop):
-        for entry in range(item_starts[item], item_starts[item + 1]):
-            scale, at = scales[entry], np.uint64(user_starts[users[entry]])
-            while items[at] < item:  # The row holds `item` itself, so this ends.
-                line[np.uint32(items[at])] += scale * weights[at]
+        line = total[item]
+        for entry in range(indptr[item], indptr[item + 1]):
+            prefetch_entry(starts, users[min(entry + 3 * AHEAD, len(users) - 1)])
+            later = np.uint32(users[min(entry + AHEAD, len(users) - 1)])
+            fetch(others, ys, starts[later], starts[later + 1])
+            x, at = xs[entry], np.uint64(starts[users[entry]])
+            while others[at] < item:  # The user's row holds `item` itself, so this ends.
+                line[np.uint32(others[at])] += x * ys[at]
                 at += np.uint64(1)
-            line[item] += scale * scale
-        for other in range(item + 1):
-            total[item, other] += line[other]
-            line[other] = 0
-
-
-def mirror(matrix: Floats) -> None:
-    """Copy the lower triangle over the upper."""
-
-    def copy(band: slice) -> None:
-        for other in parallel.blocks(band.start, BLOCK):
-            matrix[other, band] = matrix[band, other].T.copy()
-        matrix[band, band] = np.tril(matrix[band, band]) + np.tril(matrix[band, band], -1).T
-
-    parallel.run(copy, parallel.blocks(len(matrix), BLOCK))
-
-
-def invert(matrix: Floats, label: str = "Inverting") -> None:
-    """Replace a positive definite matrix, of which only the lower triangle is read, with its whole inverse.
-
-    This is Gauss-Jordan elimination by blocks (the sweep operator, Goodnight 1979). It costs the same n³ as going
-    through Cholesky, but is made of short matrix products that run side by side and can be interrupted.
-    Raises `LinAlgError` if the matrix is not positive definite at its precision.
-    """
-    from scipy.linalg import cholesky, lapack
-
-    bands = parallel.blocks(len(matrix), BLOCK)
-
-    def crossing(band: slice, pivot: slice) -> Floats:
-        return matrix[band, pivot] if band.start > pivot.start else matrix[pivot, band].T
-
-    def scale(pivot: slice, root: Floats, panel: Floats, band: slice) -> None:
-        np.matmul(crossing(band, pivot), root.T, out=panel[band])
-        crossing(band, pivot)[:] = panel[band] @ root
-
-    def eliminate(panel: Floats, band: slice) -> None:
-        for run in parallel.blocks(band.stop, 4 * BLOCK):
-            matrix[band, run] -= panel[band] @ panel[run].T
-
-    with parallel.serial_blas():
-        for pivot in progress.track(bands, label):
-            # With the pivot block A = LLᵀ and its column C, the rest loses (CL⁻ᵀ)(CL⁻ᵀ)ᵀ, and C becomes CA⁻¹.
-            lower = cholesky(matrix[pivot, pivot], lower=True, check_finite=False)
-            root = lapack.get_lapack_funcs("trtri", [lower])(lower, lower=True)[0]
-            panel = np.zeros((len(matrix), len(root)), matrix.dtype)
-            others = [band for band in reversed(bands) if band != pivot]
-            parallel.run(partial(scale, pivot, root, panel), others)
-            parallel.run(partial(eliminate, panel), others)
-            matrix[pivot, pivot] = -root.T @ root
-    np.negative(matrix, out=matrix)
-    mirror(matrix)
+            line[item] += x * x

@@ -11,7 +11,7 @@ from numba.extending import intrinsic, lower_builtin, models, register_jitable, 
 from matinee.kernels.vectors import LANES, padded
 
 _FLOAT, _INT = ir.FloatType(), ir.IntType(32)
-_VECTOR = ir.VectorType(_FLOAT, LANES)
+_VECTOR, _BYTES = ir.VectorType(_FLOAT, LANES), ir.VectorType(ir.IntType(8), 4 * LANES)
 _FAST = ("reassoc", "contract")
 
 
@@ -108,15 +108,45 @@ def magnitude(_, vector):
 
 
 @intrinsic
-def marks(_, vector):
-    """1 in each lane that has any bit set, as -0 has, and 0 in the others."""
+def add_bytes(_, left, right):
+    """The sum of two vectors that are each taken as 64 bytes."""
 
     def emit(context, builder, signature, args):
-        bits = builder.bitcast(args[0], ir.VectorType(_INT, LANES))
-        is_set = builder.icmp_unsigned("!=", bits, ir.Constant(bits.type, None))
-        return builder.select(is_set, ir.Constant(_VECTOR, [1.0] * LANES), ir.Constant(_VECTOR, None))
+        return builder.bitcast(builder.add(*(builder.bitcast(arg, _BYTES) for arg in args)), _VECTOR)
 
-    return _vector(_vector), emit
+    return _vector(_vector, _vector), emit
+
+
+@intrinsic
+def widen(_, vector):
+    """The 64 bytes of a vector, as four vectors of floats."""
+
+    def emit(context, builder, signature, args):
+        whole = builder.bitcast(args[0], _BYTES)
+        lanes = (ir.VectorType(_INT, LANES)([*range(at, at + LANES)]) for at in range(0, 4 * LANES, LANES))
+        parts = [builder.uitofp(builder.shuffle_vector(whole, whole, some), _VECTOR) for some in lanes]
+        return context.make_tuple(builder, signature.return_type, parts)
+
+    return types.UniTuple(_vector, 4)(_vector), emit
+
+
+@intrinsic
+def lowest_bit(_, word):
+    """The position of the lowest bit that is set in a word other than 0."""
+    return types.int64(types.int64), lambda context, builder, signature, args: builder.cttz(args[0], ir.IntType(1)(1))
+
+
+@intrinsic
+def add_two(_, table, row, at, first, second):
+    """Add two numbers to two neighboring cells, in one instruction."""
+
+    def emit(context, builder, signature, args):
+        two = ir.VectorType(_FLOAT, 2)
+        cells = builder.bitcast(_address(context, builder, signature, args), two.as_pointer())
+        terms = builder.insert_element(builder.insert_element(two(None), args[3], _INT(0)), args[4], _INT(1))
+        builder.store(builder.fadd(builder.load(cells, align=4, typ=two), terms), cells, align=4)
+
+    return (types.void(table, types.intp, types.intp, types.float32, types.float32), emit) if _is_table(table) else None
 
 
 def _define(instruction, *operations):

@@ -105,11 +105,15 @@ def _curvature(
 @kernel
 def add_rows(sums: Floats, indptr: Ints, columns: Ints, weights: Floats, factors: Floats) -> None:
     """`sums += entries @ factors`."""
+    last = np.uint64(len(columns) - 1)
     for row in range(len(sums)):
         for at in range(0, factors.shape[1], 2 * LANES):  # Two sums stay in registers; an odd last one is done twice.
             beside = min(at + LANES, factors.shape[1] - LANES)
             first, second = load(sums, row, at), load(sums, row, beside)
             for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
+                later = np.uint32(columns[min(entry + np.uint64(AHEAD), last)])
+                prefetch(factors, later, at)
+                prefetch(factors, later, beside)
                 first += load(factors, np.uint32(columns[entry]), at) * weights[entry]
                 second += load(factors, np.uint32(columns[entry]), beside) * weights[entry]
             store(sums, row, at, first)

@@ -9,9 +9,10 @@ import numpy as np
 
 from matinee.arrays import Floats, Ints
 from matinee.kernels.jit import inline, kernel
-from matinee.kernels.least_squares import AHEAD, four_columns
-from matinee.kernels.vectors import LANES, load, padded, prefetch, store
+from matinee.kernels.least_squares import AHEAD, TINY, four_columns
+from matinee.kernels.vectors import LANES, load, magnitude, padded, prefetch, store, zeros
 
+ABREAST = 4 * LANES
 TOLERANCE = 1e-5  # Sweeps end when the largest move is this share of the largest coordinate.
 
 
@@ -32,36 +33,59 @@ def _add_row(sums: Floats, into: int, table: Floats, row: int, scale: np.float32
 
 
 @kernel
-def _descend(
-    vectors: Floats, residuals: Floats, first: int, stop: int, gram: Floats, ridges: Floats, sweeps: Ints
-) -> None:
-    """The rows of `residuals` come as b, and leave as b - Ax."""
+def _descend(vectors: Floats, residuals: Floats, row: int, gram: Floats, ridge: np.float32, sweeps: Ints) -> None:
+    """The row of `residuals` comes as b, and leaves as b - Ax."""
     for factor in range(sweeps.shape[1]):
-        for row in range(np.uint64(first), np.uint64(stop)):
-            _add_row(residuals, row, gram, factor, -vectors[row, factor])
+        _add_row(residuals, row, gram, factor, -vectors[row, factor])
     for sweep in range(len(sweeps)):
         moved = largest = np.float32(0)
         for turn in range(sweeps.shape[1]):
             coordinate = sweeps[sweep, turn]
-            for row in range(np.uint64(first), np.uint64(stop)):
-                old, curvature = vectors[row, coordinate], gram[coordinate, coordinate] + ridges[row]
-                reach = np.float32(1) / curvature if curvature > 0 else np.float32(0)
-                new = max(np.float32(0), old + (residuals[row, coordinate] - ridges[row] * old) * reach)
-                vectors[row, coordinate] = new
-                _add_row(residuals, row, gram, coordinate, old - new)
-                moved, largest = max(moved, abs(new - old)), max(largest, new)
+            old, curvature = vectors[row, coordinate], gram[coordinate, coordinate] + ridge
+            reach = np.float32(1) / curvature if curvature > 0 else np.float32(0)
+            new = max(np.float32(0), old + (residuals[row, coordinate] - ridge * old) * reach)
+            vectors[row, coordinate] = new
+            _add_row(residuals, row, gram, coordinate, old - new)
+            moved, largest = max(moved, abs(new - old)), max(largest, new)
         if moved <= TOLERANCE * largest:
             break
 
 
 @kernel
-def descend_shared(vectors: Floats, targets: Floats, gram: Floats, ridges: Floats, sweeps: Ints, together: int) -> None:
-    """For one A, `gram`. The rows of `targets` hold each b, and are spoiled. `sweeps` comes from `orders`.
+def descend_shared(vectors: Floats, targets: Floats, gram: Floats, ridges: Floats, sweeps: Ints) -> None:
+    """For one A, `gram`. The rows of `targets` hold each b, and are spoiled. `sweeps` comes from `orders`."""
+    for row in range(len(vectors)):
+        _descend(vectors, targets, row, gram, ridges[row], sweeps)
 
-    Each step waits for the one before, so vectors that take turns go faster `together`. They also stop together.
-    """
-    for first in range(0, len(vectors), together):
-        _descend(vectors, targets, first, min(first + together, len(vectors)), gram, ridges, sweeps)
+
+@kernel
+def descend_abreast(vectors: Floats, targets: Floats, gram: Floats, ridges: Floats, sweeps: Ints) -> None:
+    """The same with a vector in each lane, which is several times quicker for many. All the sweeps are made."""
+    rank = sweeps.shape[1]
+    x, b, ridge = padded(rank, ABREAST), padded(rank, ABREAST), padded(1, ABREAST)
+    for first in range(0, len(vectors), ABREAST):
+        count = min(ABREAST, len(vectors) - first)
+        for lane in range(count):
+            row = np.uint64(first + lane)
+            ridge[0, lane] = ridges[row]
+            for factor in range(rank):
+                x[factor, lane], b[factor, lane] = vectors[row, factor], targets[row, factor]
+        for coordinate in sweeps.flat:
+            for at in range(0, ABREAST, LANES):
+                store(x, coordinate, at, zeros())  # Its own term stays out of the sums.
+            p = q = r = s = zeros()
+            for factor in range(rank):
+                link = gram[coordinate, factor]
+                p, q = p + load(x, factor, 0) * link, q + load(x, factor, LANES) * link
+                r, s = r + load(x, factor, 2 * LANES) * link, s + load(x, factor, 3 * LANES) * link
+            for part, others in enumerate((p, q, r, s)):
+                at = part * LANES
+                best = load(b, coordinate, at) - others
+                curvature = load(ridge, 0, at) + max(gram[coordinate, coordinate], TINY)
+                store(x, coordinate, at, (best + magnitude(best)) * np.float32(0.5) / curvature)  # Or 0, if negative.
+        for lane in range(count):
+            for factor in range(rank):
+                vectors[np.uint64(first + lane), factor] = x[factor, lane]
 
 
 @kernel
@@ -84,4 +108,4 @@ def descend_each(
                 for factor in range(len(gram)):
                     sums = load(gram, factor, at) + first * factors[a, factor] + second * factors[b, factor]
                     store(gram, factor, at, sums + third * factors[c, factor] + fourth * factors[d, factor])
-        _descend(vectors, targets, row, row + 1, gram, ridges, sweeps)
+        _descend(vectors, targets, row, gram, ridges[row], sweeps)

@@ -15,15 +15,15 @@ AHEAD = 6  # Places between a prefetch and its use.
 
 
 @inline
-def _fetch(members: Ints, ys: Floats, start: int) -> None:
+def fetch(members: Ints, ys: Floats, start: int, stop: int) -> None:
     """Start loading a place's first entries. Places lie all over memory, and the wait takes as long as the sums."""
-    for at in range(start, start + 6 * LANES, LANES):
-        prefetch_entry(members, at)
-        prefetch_entry(ys, at)
+    for step in range(0, 4 * LANES, LANES):
+        prefetch_entry(members, min(start + step, stop))
+        prefetch_entry(ys, min(start + step, stop))
 
 
 @inline
-def _add_further(sums: Floats, pair: int, x: float, y: float) -> None:
+def add_further(sums: Floats, pair: int, x: float, y: float) -> None:
     sums[pair, X] += x
     sums[pair, Y] += y
     sums[pair, XX] += x * x
@@ -60,7 +60,8 @@ def sum_pairs(
         found = np.uint64(offsets[row])
         for at in range(indptr[row], indptr[row + 1]):
             prefetch_entry(starts, places[min(at + 3 * AHEAD, len(places) - 1)])
-            _fetch(members, ys, starts[places[min(at + AHEAD, len(places) - 1)]])
+            later = places[min(at + AHEAD, len(places) - 1)]
+            fetch(members, ys, starts[later], starts[later + 1])
             x, start, stop = xs[at], np.uint64(starts[places[at]]), np.uint64(starts[places[at] + 1])
             for link in range(start, stop):
                 member, term = members[link], x * ys[link]
@@ -70,7 +71,7 @@ def sum_pairs(
                 found += np.uint64(shared == 0)  # Kept only on the first touch, with no branch.
             if width == WIDE:
                 for link in range(start, stop):
-                    _add_further(further, members[link], x, ys[link])
+                    add_further(further, members[link], x, ys[link])
         for pair in range(np.uint64(offsets[row]), found):
             touched = np.uint32(others[pair]) * STRIDE
             sums[pair, XY], sums[pair, SHARED] = running[touched], running[touched + NEXT]

@@ -8,7 +8,7 @@ import numpy as np
 
 from matinee.arrays import Floats, Ints
 from matinee.data.histories import Histories
-from matinee.kernels.sparse import run_sums
+from matinee.kernels.biases import item_sums, user_biases
 from matinee.models.base import Predictor
 
 # A bias is a mean of residuals, shrunk as if there were this many more of zero (Koren 2010).
@@ -31,27 +31,19 @@ class Baseline(Predictor, tag="baseline"):
         """`total` adds up a function of histories over all the users, wherever they are."""
         fitted = cls(0.0, np.zeros(n_items, np.float32))
         for has_user_bias in (False, True):
-            totals, counts = total(partial(fitted._residuals, has_user_bias))
+            totals, counts = total(partial(fitted._residuals, has_user_bias)).T
             shift = totals.sum() / max(counts.sum(), 1)
             item_bias = (totals - shift * counts) / (counts + ITEM_SHRINK)
             fitted = cls(float(fitted.mean + shift), item_bias.astype(np.float32))
         return fitted
 
     def _residuals(self, has_user_bias: bool, histories: Histories) -> Floats:
-        """For each item, the sum of what the mean and the users' biases leave of its ratings, and their number."""
-        left = histories.values - self.mean
-        if has_user_bias:
-            left -= np.repeat(self.user_bias(histories), histories.lengths)
-        rated = ~np.isnan(left)
-        return np.stack(
-            [np.bincount(histories.items, terms, histories.n_items) for terms in (np.where(rated, left, 0), rated)]
-        )
+        """Shape (items, 2): the sum of what the mean and the users' biases leave of its ratings, and their number."""
+        offsets = self.mean + (self.user_bias(histories) if has_user_bias else np.zeros(len(histories), np.float32))
+        return item_sums(*histories.sparse(histories.values), offsets, histories.n_items)
 
     def user_bias(self, histories: Histories) -> Floats:
-        left = histories.values - self.mean - self.item_bias[histories.items]
-        rated = ~np.isnan(left)
-        totals, counts = (run_sums(histories.indptr, terms) for terms in (np.where(rated, left, 0), rated))
-        return totals / (counts + USER_SHRINK)
+        return user_biases(*histories.sparse(histories.values), self.mean, self.item_bias, USER_SHRINK)
 
     def predict(self, histories: Histories, row_indices: Ints, items: Ints, times: Ints | None) -> dict[str, Floats]:
         item_bias = np.where(items >= 0, self.item_bias[items], 0)

@@ -48,7 +48,7 @@ def fit_item_knn(model: ItemKNN, data: Spread, baseline: Baseline) -> ItemNeighb
     def best(pairs: Pairs, run: slice) -> Top:
         return pairs.best(measure.between(pairs, terms[run], terms), k, np.arange(run.start, run.stop, dtype=np.int32))
 
-    top = best_pairs(vectors.map(lambda by_item: by_item.T.tocsr()), size, measure.width, best)
+    top = best_pairs(vectors.map(lambda by_item: by_item.T), size, measure.width, best)
     return model.assemble(top.into_matrix(size), data.popularity, model.normalization(baseline, data.feedback))
 
 

@@ -13,7 +13,7 @@ from matinee.kernels import parallel
 from matinee.kernels.least_squares import TINY, add_curvatures, add_gradients, descend, solve
 from matinee.kernels.sparse import Sparse
 from matinee.kernels.vectors import padded
-from matinee.models.base import Model
+from matinee.models.base import Model, lone_discount
 from matinee.models.factors.scorer import CellFactors, is_table, random_table, rated_counts
 from matinee.models.factors.shards import ITEM_BLOCK, Shard, shards
 from matinee.models.settings import Range, log_range, setting
@@ -87,6 +87,22 @@ class ALSFactors(CellFactors, tag="als-factors"):
         weights, ridges = self.model.weigh(histories), self.model.ridges(histories.lengths)
         targets = (weights + 1) * (weights > 0)
         return solve(histories.indptr, histories.items, weights, targets, self.factors, self.spectrum, ridges)
+
+    def contributions(self, history: Histories, items: Ints) -> Floats:
+        """Exact for every entry, since leaving one out changes the history's system by rank one (Sherman-Morrison)."""
+        is_known = history.items < len(self.factors)
+        y = self._rows(self.factors, history.items).astype(np.float64)
+        weights, count = self.model.weigh(history), int(is_known.sum())
+        pulls, weights = (weights + 1) * (weights > 0), np.abs(weights)
+        system, target = (y.T * weights) @ y + np.diag(self.spectrum[0]), pulls @ y
+        ridge, lesser = self.model.ridges(np.array([count, max(count - 1, 0)]))  # It depends on the entries' number.
+        whole = np.linalg.solve(system + ridge * np.eye(len(target)), target)
+        inverse = np.linalg.inv(system + lesser * np.eye(len(target)))
+        moves, vector = y @ inverse, inverse @ target
+        steps = (pulls - weights * (y @ vector)) / (1 - weights * np.einsum("ef,ef->e", moves, y))
+        asked = self._rows(self.factors, items) * lone_discount(self._rows(self.counts, items))[:, None]
+        losses = (asked @ (whole - vector))[:, None] + asked @ moves.T * steps
+        return np.where(is_known & history.welcome, losses, 0).astype(np.float32)
 
     def item_traits(self) -> Floats:
         """Whitened, or the leading directions, which mostly encode popularity, would decide the cosines."""

@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Literal
@@ -11,7 +12,7 @@ from matinee.data.histories import Histories
 from matinee.errors import MatineeError
 from matinee.kernels import parallel
 from matinee.kernels.least_squares import add_rows
-from matinee.kernels.nonnegative import descend_each, descend_shared, orders
+from matinee.kernels.nonnegative import descend_abreast, descend_each, descend_shared, orders
 from matinee.kernels.sparse import Sparse
 from matinee.kernels.vectors import padded
 from matinee.models.base import Model
@@ -30,7 +31,6 @@ from matinee.models.settings import log_range, setting
 
 # Passes over one vector's coordinates. In training, the next epoch carries on where they stop.
 SWEEPS, SKIP_SWEEPS, FOLD_IN_SWEEPS = 3, 4, 300
-TOGETHER = 16
 
 
 @dataclass(frozen=True)
@@ -69,10 +69,10 @@ class NMF(Model, tag="nmf"):
         factors *= np.sqrt(counts / np.sqrt(counts.sum() * self.factors))[:, None]
 
         def step_items(targets: Floats, gram: Floats, block: slice) -> None:
-            descend_shared(factors[block], targets[block], gram, ridges[block], orders(self.factors, SWEEPS), TOGETHER)
+            descend_abreast(factors[block], targets[block], gram, ridges[block], orders(self.factors, SWEEPS))
 
         for _ in progress.track(range(self.epochs), "NMF"):
-            step_users = partial(NMFFactors(factors, counts, self).step, SWEEPS, TOGETHER)
+            step_users = partial(NMFFactors(factors, counts, self).step, descend_abreast, SWEEPS)
             gram, targets = np.zeros((factors.shape[1],) * 2), padded(len(counts), self.factors)
             for shard in users:
                 gram += shard.update_users(step_users)
@@ -122,14 +122,13 @@ class NMFFactors(CellFactors, tag="nmf-factors"):
     def fold_in(self, histories: Histories) -> Floats:
         kept = histories.welcomed()  # Any filled cell lifts its item's neighbors, however low it is.
         vectors = padded(len(kept), self.model.factors)
-        # One at a time, so that no history's vector depends on the others in its batch.
-        self.step(FOLD_IN_SWEEPS, 1, vectors, kept.sparse(_cells(kept)))
+        self.step(descend_shared, FOLD_IN_SWEEPS, vectors, kept.sparse(_cells(kept)))
         return vectors
 
-    def step(self, sweeps: int, together: int, vectors: Floats, entries: Sparse) -> None:
+    def step(self, descend: Callable[..., None], sweeps: int, vectors: Floats, entries: Sparse) -> None:
         targets, ridges = padded(*vectors.shape), self.model.ridges(np.diff(entries.indptr))
         add_rows(targets, *entries, self.factors)
-        descend_shared(vectors, targets, self._gram, ridges, orders(self.model.factors, sweeps), together)
+        descend(vectors, targets, self._gram, ridges, orders(self.model.factors, sweeps))
 
     def themes(self, data: Dataset) -> Floats:
         return self.item_vectors(data)

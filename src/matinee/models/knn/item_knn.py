@@ -21,7 +21,7 @@ from matinee.models.knn.similarity import Measure
 from matinee.models.linear.scorer import LinearScorer, Weights
 
 if TYPE_CHECKING:
-    from scipy.sparse import csr_array
+    from scipy.sparse import csc_array, csr_array
 
 
 @dataclass(frozen=True)
@@ -36,13 +36,7 @@ class ItemKNN(KNN, tag="item-knn"):
         measure, histories = self.measure, data.histories
         vectors = item_vectors(measure, histories)
         terms = measure.terms(measure.totals(vectors), len(histories))
-        links = nearest(
-            vectors,
-            self.neighbors,
-            lambda pairs, rows: measure.between(pairs, terms[rows], terms),
-            width=measure.width,
-            label="Finding neighbors",
-        )
+        links = nearest(Sparse.of(vectors.T), self.neighbors, measure, terms, np.ones(len(terms)), "Finding neighbors")
         normalization = self.normalization(Baseline.fit(histories), data.feedback)
         return self.assemble(links, item_counts(histories, welcome=True), normalization)
 
@@ -56,14 +50,18 @@ class ItemKNN(KNN, tag="item-knn"):
 
     def assemble(self, links: "csr_array", popularity: Ints, normalization: Normalization) -> "ItemNeighbors":
         """The scorer, from each item's neighbors and the number of users who welcomed it."""
-        weights = trust(popularity, self.shrink)[links.indices]
-        weights *= links.data
+        trusted, weights = trust(popularity, self.shrink), np.empty_like(links.data)
+
+        def weigh(run: slice) -> None:
+            np.multiply(trusted.take(links.indices[run]), links.data[run], out=weights[run])
+
+        parallel.run(weigh, parallel.blocks(links.nnz, 1 << 16))
         return ItemNeighbors(Weights(sparse=_with_values(links, weights)), links.data, self.measure, normalization)
 
 
-def item_vectors(measure: Measure, histories: Histories) -> "csr_array":
+def item_vectors(measure: Measure, histories: Histories) -> "csc_array":
     """Items by users, ready to be summed. The histories may be any share of the users."""
-    vectors = measure.ratings(histories, by_item=True)
+    vectors = measure.ratings(histories).T
     measure.shift(vectors, measure.place_means(vectors))
     return vectors
 
@@ -113,7 +111,7 @@ class ItemNeighbors(LinearScorer, Predictor, tag="item-neighbors"):
         if data not in self._prepared:
             vectors = item_vectors(self.measure, data.histories)
             terms = self.measure.terms(self.measure.totals(vectors), len(data.users))
-            self._prepared[data] = vectors, transposed(vectors), terms
+            self._prepared[data] = transposed(vectors.T), vectors.T, terms
         vectors, index, terms = self._prepared[data]
         return self.measure.compare(vectors[items], terms[items], index, terms)
 

@@ -5,16 +5,18 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from matinee.arrays import Floats, Mask
+from matinee.arrays import Floats, Ints, Mask
 from matinee.data.histories import Histories
-from matinee.kernels import measures, parallel
+from matinee.kernels import measures
 from matinee.kernels.pairs import NARROW, WIDE
 from matinee.kernels.sparse import Sparse
 from matinee.models.knn.pairs import Pairs
 from matinee.stored import Stored
 
 if TYPE_CHECKING:
-    from scipy.sparse import csr_array
+    from scipy.sparse import csc_array, csr_array
+
+    Vectors = csr_array | csc_array  # Shape (vectors, places).
 
 Name = Literal["cosine", "pearson", "adjusted-cosine", "jaccard", "manhattan", "euclidean"]
 CODES = {
@@ -50,48 +52,44 @@ class Measure(Stored, tag="measure"):
         return WIDE if self.skips or self.name == "manhattan" else NARROW
 
     @property
+    def formula(self) -> tuple[int, bool, float]:
+        """The measure as kernels take it."""
+        return CODES[self.name], self.skips, float(self.shrink)
+
+    @property
     def needs_overlap(self) -> bool:
         """Whether a pair that shares no place is sure to score 0."""
         is_plain_cosine = CODES[self.name] == measures.COSINE and not self.fill
         return self.shrink > 0 or self.skips or self.name == "jaccard" or is_plain_cosine
 
-    def ratings(self, histories: Histories, *, by_item: bool = False) -> "csr_array":
-        """Histories by items, or the reverse: the ratings or strengths to compare. Impressions are left out."""
+    def ratings(self, histories: Histories) -> "csr_array":
+        """Histories by items: the ratings or strengths to compare. Impressions are left out."""
         if histories.seen is not None:
             histories = histories.where(histories.seen)
         if self.skips:
             histories = histories.rated()
-        matrix, feedback = (histories.by_item if by_item else histories.matrix)(histories.values), histories.feedback
+        matrix, feedback = histories.matrix(histories.values), histories.feedback
         matrix.data[np.isnan(matrix.data)] = feedback.floor + UNRATED_SHARE * (feedback.high - feedback.floor)
         return matrix
 
-    def place_means(self, vectors: "csr_array") -> Floats | None:
+    def place_means(self, vectors: "Vectors") -> Floats | None:
         """What adjusted cosine subtracts: the mean rating of each place."""
         if self.name != "adjusted-cosine":
             return None
-        totals, counts = (np.bincount(vectors.indices, weights, vectors.shape[1]) for weights in (vectors.data, None))
-        return (totals / np.maximum(counts, 1)).astype(np.float32)
+        counts, sums, *_ = self.totals(vectors.T).T
+        means: Floats = (sums / np.maximum(counts, 1)).astype(np.float32)
+        return means
 
-    def shift(self, vectors: "csr_array", place_means: Floats | None) -> None:
+    def shift(self, vectors: "Vectors", place_means: Floats | None) -> None:
         """Make ratings ready to be summed, in place."""
         if place_means is not None:
-            vectors.data -= place_means[vectors.indices]
+            vectors.data -= place_means[_rows_of_entries(vectors.T)]
         if self.fill:
             vectors.data -= self.fill
 
-    def totals(self, vectors: "csr_array") -> Floats:
+    def totals(self, vectors: "Vectors") -> Floats:
         """Shape (vectors, 4): each shifted vector's count, Σz, Σz² and Σ|z|. Totals of different places add up."""
-
-        def total(rows: slice) -> Floats:
-            indptr = vectors.indptr[rows.start : rows.stop + 1]
-            z, counts = vectors.data[indptr[0] : indptr[-1]].astype(np.float64), np.diff(indptr)
-            table = np.zeros((len(counts), 4))
-            table[:, 0], starts = counts, indptr[:-1][counts > 0] - indptr[0]
-            for column, terms in enumerate((z, z * z, np.abs(z)), 1):
-                table[counts > 0, column] = np.add.reduceat(terms, starts)
-            return table
-
-        return np.concatenate(parallel.run(total, parallel.balanced(vectors.indptr)))
+        return measures.totals(_rows_of_entries(vectors), vectors.data, vectors.shape[0])
 
     def terms(self, totals: Floats, places: int) -> Floats:
         """Shape (vectors, 2): each vector's offset and scale in its similarities, given the number of places.
@@ -114,9 +112,7 @@ class Measure(Stored, tag="measure"):
 
     def between(self, pairs: Pairs, own_terms: Floats, terms: Floats) -> Floats:
         """The similarity of each pair."""
-        if self.skips:
-            return measures.over_shared(CODES[self.name], self.shrink, pairs.sums)
-        return measures.over_all(CODES[self.name], self.shrink, *pairs, own_terms, terms)
+        return measures.between(*self.formula, *pairs, own_terms, terms)
 
     def compare(self, vectors: "csr_array", own_terms: Floats, index: "csr_array", terms: Floats) -> "csr_array":
         """The similarity of each row of `vectors` to each column of `index`, stored wherever it is known."""
@@ -133,6 +129,11 @@ class Measure(Stored, tag="measure"):
             return None
         # Rounded to the digits that survive the way through a float32 similarity.
         return np.array([float(f"{1 / float(similarity) - 1:.6g}") for similarity in similarities])
+
+
+def _rows_of_entries(vectors: "Vectors") -> Ints:
+    rows = np.arange(vectors.shape[0], dtype=np.int32)
+    return vectors.indices if vectors.format == "csc" else rows.repeat(np.diff(vectors.indptr))
 
 
 def _with_unshared(pairs: Pairs, rows: Mask, columns: Mask) -> Pairs:

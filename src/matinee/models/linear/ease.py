@@ -12,7 +12,7 @@ from matinee.kernels.sparse import Sparse
 from matinee.kernels.top import Top
 from matinee.models.base import Model, best_in_tables, lone_discount
 from matinee.models.knn.pairs import Pairs
-from matinee.models.linear.regression import SHARD_ENTRIES, activity_weight, gram, regress
+from matinee.models.linear.regression import activity_weight, gram, regress
 from matinee.models.linear.scorer import LinearScorer, Weights
 from matinee.models.settings import Range, log_range, setting
 
@@ -20,7 +20,8 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 TUNED = {"l2": 100.0, "dropout": 0.65, "heavy_users": 0.7, "popularity": -0.15}
-TAIL_LINKS, TAIL_SCALE, TAIL_BLOCK = 50, 0.8, 128
+TAIL_LINKS, TAIL_SCALE = 50, 0.8  # How many weights an item past the head keeps, and a factor on them.
+TAIL_BLOCK, SHARD_ENTRIES = 128, 1 << 19  # The items and the entries that one thread takes at once.
 
 
 @dataclass(frozen=True)
@@ -59,11 +60,10 @@ class EASE(Model, tag="ease"):
 
     def finish(self, dense: Floats, counts: Ints, sparse: "csr_array | None" = None) -> "EASEScorer":
         """The scorer for a `gram` matrix, which is used up, the items' counts, and any `tail`."""
-        regress(dense, self._ridges(dense.diagonal()))
         lift = (np.maximum(counts, 1) / counts.max()).astype(np.float32) ** self._value("popularity")
         if any(map(self._value, TUNED.keys() - {"l2"})):  # The plain model stays the paper's.
             lift *= lone_discount(counts)
-        dense *= lift[: len(dense)]
+        regress(dense, self._ridges(dense.diagonal()), lift[: len(dense)])
         if sparse is not None:
             sparse.data *= lift[sparse.indices]
         return EASEScorer(Weights(dense, sparse))

@@ -9,7 +9,7 @@ from matinee.data.dataset import Dataset
 from matinee.data.histories import Histories
 from matinee.kernels import parallel
 from matinee.kernels.products import add_dense
-from matinee.kernels.sparse import transposed
+from matinee.kernels.sparse import Sparse
 from matinee.models.base import Model, Scorer, trust
 from matinee.models.knn.cooccurrence import top_cooccurrences
 from matinee.models.linear import spectrum
@@ -53,7 +53,7 @@ class GraphFilter(Model, tag="graph-filter"):
 
         edge = spectrum.noise_edge(graph)
         links = top_cooccurrences(
-            transposed(graph), self.neighbors, None, self._sharpen(edge) * target, "Linking items"
+            Sparse.of(graph), self.neighbors, is_known, self._sharpen(edge) * target, "Linking items"
         )
         values, basis = spectrum.leading(graph, self.factors, edge)
         corrections = (values * (self._sharpen(values) - self._sharpen(edge))).astype(np.float32)

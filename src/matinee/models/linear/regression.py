@@ -1,22 +1,19 @@
 """Ridge regression of each popular item on the others, for EASE and the blend."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from matinee import progress
-from matinee.arrays import Floats
+from matinee.arrays import Floats, Ints
 from matinee.data.histories import Histories
 from matinee.errors import MatineeError
 from matinee.kernels import parallel
-from matinee.kernels.gram import add_gram, both_ways, invert
+from matinee.kernels.gram import add_gram
+from matinee.kernels.inverse import invert
+from matinee.kernels.sparse import Sparse, run_sums
 from matinee.models import memory
 
-if TYPE_CHECKING:
-    from scipy.sparse import csc_array, csr_array
-
-SHARD_ENTRIES = 1 << 19
+SHARD_ENTRIES = 1 << 24  # Summed at once, in about 30 bytes each.
 
 
 def activity_weight(histories: Histories, power: float) -> Floats:
@@ -31,25 +28,29 @@ def gram(histories: Histories, size: int, weigh: Callable[[Histories], Floats]) 
     """
     memory.require(size * size, f"a table of {size:,} by {size:,} items", "lower the setting head")
     total = np.zeros((size, size), np.float32)
-    shards = parallel.balanced(histories.indptr, max(SHARD_ENTRIES, size * size // 200))  # Each costs a pass over it.
 
-    def lay_out(shard: slice) -> tuple["csc_array", "csr_array"]:
-        part = histories[shard]
-        matrix = part.matrix(weigh(part))
-        matrix.eliminate_zeros()
-        return both_ways(matrix, size)
+    def entries(users: slice) -> tuple[Floats, Ints, Floats]:
+        part = histories[users]
+        weights = weigh(part).astype(np.float32, copy=False)
+        kept = (part.items < size) & (weights != 0)
+        return run_sums(part.indptr, kept), part.items[kept], weights[kept]
 
-    for columns, rows in progress.track(parallel.stream(lay_out, shards), "Counting pairs", len(shards)):
-        add_gram(total, columns, rows)
+    for shard in parallel.balanced(histories.indptr, SHARD_ENTRIES):
+        runs = parallel.balanced(histories.indptr[shard.start : shard.stop + 1])
+        parts = parallel.run(entries, [slice(shard.start + run.start, shard.start + run.stop) for run in runs])
+        lengths, items, weights = map(np.concatenate, zip(*parts, strict=True))
+        del parts
+        add_gram(total, Sparse(np.append(0, lengths.cumsum(dtype=np.int64)), items, weights), "Counting pairs")
     return total
 
 
-def regress(table: Floats, ridge: Floats | float) -> None:
-    """Turn the lower triangle of a Gram matrix into the weights that predict each item from the others."""
+def regress(table: Floats, ridge: Floats | float, lift: Floats | float = 1) -> None:
+    """Turn a Gram matrix's lower triangle into the weights that predict each item from the others, times `lift`."""
     table[np.diag_indices(len(table))] += ridge
     try:
         invert(table, "Solving")
     except np.linalg.LinAlgError:
         raise MatineeError("some items have too nearly the same users to tell apart; raise l2") from None
-    table *= -1 / table.diagonal()
+    scales = -lift / table.diagonal()
+    parallel.run(lambda rows: np.multiply(table[rows], scales, out=table[rows]), parallel.blocks(len(table), 256))
     np.fill_diagonal(table, 0)
