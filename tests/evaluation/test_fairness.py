@@ -144,6 +144,15 @@ def test_missing_lists_are_misses_and_unknown_items_can_be_hits():
         _ = result.best
 
 
+def test_outside_lists_are_not_blamed_for_users_whom_training_lacked():
+    train, test = matinee.split(matinee.read(ratings()), "time")
+    rec = matinee.fit(train, "ease")
+    result = matinee.evaluate({"rec": rec, "theirs": rec.recommend_all(20)}, test=test)
+    assert (train.users.positions(test.users.ids) < 0).sum() > 10
+    assert result.deciding["theirs"].value == pytest.approx(result.deciding["rec"].value)
+    assert "got the popular list" in said(result)
+
+
 def test_a_function_is_a_metric_and_a_like_can_be_any_rating(sides, rec):
     def misses(listed, liked):
         return -len(liked - set(listed))

@@ -49,7 +49,7 @@ class Answers:
     tables: dict[Table, pl.DataFrame]
     fit_seconds: float | None = None
     scoring_seconds: float = 0.0  # Spent on making lists.
-    lengths: Ints | None = None  # Of another system's lists, which may be short or missing.
+    lengths: Ints | None = None  # Of another system's lists, which may be short or missing. Cold starts are left out.
 
     @classmethod
     def pooled(cls, folds: list["Answers"]) -> "Answers":
@@ -69,6 +69,8 @@ class Evaluator:
     Settings are fitted on `train`. `known` adds what fitted models were trained on, and is what queries come from.
     `is_later` says whether the test follows the training in time, and is None where there are no times to tell by.
     """
+
+    _popular: Listing  # The baseline's lists. It is run before any other.
 
     def __init__(
         self, plan: Plan, train: Dataset, fold: Fold | None, is_later: bool | None = None, number: int = 0
@@ -152,14 +154,15 @@ class Evaluator:
         queries, seconds, lengths = self.queries, 0.0, None
         if queries and self.tables & {"likes", "lists"}:
             if isinstance(model, OutsideLists):
-                listing = queries.look_up(model)
-                lengths = (listing.items >= 0).sum(axis=1)
+                listing, lengths = queries.with_cold_start(queries.look_up(model), self._popular)
             else:
                 start = time.perf_counter()
                 listing = (
                     queries.rank(model, is_baseline) if isinstance(model, Recommender) else queries.by_frequency(model)
                 )
                 seconds = time.perf_counter() - start
+                if is_baseline and isinstance(model, Recommender):
+                    self._popular = listing
             if "likes" in self.tables:
                 tables["likes"] = queries.likes(listing)
             if "lists" in self.tables:

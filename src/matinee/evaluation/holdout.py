@@ -127,12 +127,12 @@ def _extended(data: Dataset, other: Dataset) -> Dataset:
         )
         for name in log.columns() | more.columns()
     }
-    (users, user), (catalog, item) = _with_ids(log.users, more.users), _with_ids(log.items, more.items)
+    (users, user), (catalog, item) = with_ids(log.users, more.users), with_ids(log.items, more.items)
     user, item = np.append(log.user, user[more.user]), np.append(log.item, item[more.item])
     return Dataset.from_log(Log(users, catalog, user, item, log.feedback, **columns))
 
 
-def _with_ids(catalog: Catalog, other: Catalog) -> tuple[Catalog, Ints]:
+def with_ids(catalog: Catalog, other: Catalog) -> tuple[Catalog, Ints]:
     """The catalog with the other's further ids at its end, and the position there of each of the other's."""
     new = other.table.select("id").filter(catalog.positions(other.ids) < 0)
     both = replace(catalog, table=pl.concat([catalog.table, new], how="diagonal"))

@@ -15,6 +15,7 @@ from matinee.data.histories import Histories
 from matinee.data.splits import Fold
 from matinee.errors import MatineeError
 from matinee.evaluation.candidates import MostFrequent, OutsideLists
+from matinee.evaluation.holdout import with_ids
 from matinee.evaluation.metrics import Metric
 from matinee.evaluation.plan import LONGEST, Plan
 from matinee.kernels import parallel
@@ -120,6 +121,15 @@ class Queries:
             return np.append(lists.items, np.int32(-1))[entries]
 
         return Listing(self.each_block(look_up), outside.items)
+
+    def with_cold_start(self, listing: Listing, popular: Listing) -> tuple[Listing, Ints]:
+        """A user with neither a history nor a list gets the popular one, as from a model. Also the others' lengths."""
+        lengths = (listing.items >= 0).sum(axis=1)
+        is_cold = (lengths == 0) & (self.fold.lengths[self.asked] == 0)
+        catalog, positions = with_ids(listing.catalog, popular.catalog)
+        items, fallback = listing.items.copy(), np.append(positions, -1)[popular.items[is_cold]]
+        items[is_cold, : fallback.shape[1]] = fallback
+        return Listing(items, catalog), lengths[~is_cold]
 
     def likes(self, listing: Listing) -> pl.DataFrame:
         lists, rows = listing.items, np.searchsorted(self.asked, self.row_indices[self.is_liked])

@@ -78,7 +78,14 @@ def _repeats(result: Results) -> str:
 def _short_lists(result: Results) -> list[str]:
     said, k = [], result.plan.k
     for name, answers in result.answers.items():
-        if (lengths := answers.lengths) is not None and (short := int((lengths < k).sum())):
+        if (lengths := answers.lengths) is None:
+            continue
+        if cold := result.facts["queries"] - len(lengths):
+            said.append(
+                f"Test users with neither a history nor a list from {name} ({cold:,}) got the popular list, as they do "
+                "from a model."
+            )
+        if short := int((lengths < k).sum()):
             said.append(
                 f"Of {counted(len(lengths), 'test user')}, {name} has no list for {(lengths == 0).sum():,}, and one of "
                 f"fewer than {k} {'' if result.plan.repeats else 'unseen '}items for {short - (lengths == 0).sum():,}. "
