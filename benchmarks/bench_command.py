@@ -13,16 +13,17 @@ SMALL = SHARED / "data/ml-latest-small"
 
 
 def command(words, clock):
-    for _ in range(3):
+    """The first run may compile, and the fastest counts."""
+    for _ in range(4):
         with clock:
             subprocess.run([sys.executable, "-m", "matinee", *map(str, words)], check=True, capture_output=True)
     clock.gib = 0  # The work was another process's.
 
 
-def recommend(model, clock):
+def recommend(model, shape, clock):
+    ratings, items = (generated(shape), catalog(shape)) if shape else (SMALL / "ratings.csv", SMALL / "movies.csv")
     with tempfile.TemporaryDirectory() as folder:
-        data = matinee.read(generated("movies-20m"), items=catalog("movies-20m"))
-        matinee.fit(data, model).save(path := Path(folder, "model"))
+        matinee.fit(matinee.read(ratings, items=items), model).save(path := Path(folder, "model"))
         command(["recommend", path, "--user", 42], clock)
 
 
@@ -36,8 +37,9 @@ def search(clock):
 
 JOBS = [
     Job("help", "`matinee --help`", partial(command, ["--help"]), {}),
-    Job("knn", "`matinee recommend`, item k-NN, movies-20m", partial(recommend, "item-knn"), {}),
-    Job("blend", "`matinee recommend`, Blend, movies-20m", partial(recommend, "blend"), {}),
+    Job("knn", "`matinee recommend`, item k-NN, movies-20m", partial(recommend, "item-knn", "movies-20m"), {}),
+    Job("blend", "`matinee recommend`, Blend, movies-20m", partial(recommend, "blend", "movies-20m"), {}),
+    Job("small", "`matinee recommend`, Blend, ml-latest-small", partial(recommend, "blend", None), {}),
     Job(
         "evaluate",
         "`matinee evaluate`, ml-latest-small",
