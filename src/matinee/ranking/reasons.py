@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
 
@@ -50,17 +49,12 @@ def causes(scorer: Scorer, data: Dataset, history: Histories, items: Ints) -> li
     first = lifts.argmax(axis=1)
     most, lifts[rows, first] = lifts[rows, first].tolist(), 0
     second = lifts.argmax(axis=1)
-    deed, said = partial(_deed, data.items, history), list[str | None]()
-    for one, other, lift, lesser in zip(
-        first.tolist(), second.tolist(), most, lifts[rows, second].tolist(), strict=True
-    ):
-        if lift <= 0:
-            said.append(None)
-        elif lesser <= SECOND_CAUSE * lift:
-            said.append(" ".join(deed(one)))
-        else:
-            (verb, name), (next_verb, next_name) = deed(one), deed(other)
-            said.append(f"{verb} {name} and {'' if next_verb == verb else next_verb + ' '}{next_name}")
+    lesser = lifts[rows, second].tolist()
+    deeds, said = _deeds(data.items, history, np.concatenate([first, second])), list[str | None]()
+    for (verb, name), (next_verb, next_name), lift, less in zip(deeds, deeds[len(items) :], most, lesser, strict=False):
+        if less > SECOND_CAUSE * lift > 0:
+            name += f" and {next_name}" if next_verb == verb else f" and {next_verb} {next_name}"
+        said.append(f"{verb} {name}" if lift > 0 else None)
     return said
 
 
@@ -70,22 +64,30 @@ def name_of(catalog: Catalog, item: int) -> str:
     return spoken(title) if "title" in labels and (title := labels["title"][item]) else str(labels["item"][item])
 
 
-def _deed(catalog: Catalog, history: Histories, entry: int) -> tuple[str, str]:
-    """What the person did with an entry's item: a verb, and its object."""
-    name = name_of(catalog, history.items.item(entry))
-    rating = math.nan if history.ratings is None else history.ratings.item(entry)
-    if math.isnan(rating) or not (history.feedback.is_rated or rating > 0):
-        return "chose", name
-    if history.feedback.kind != "stars" or not _was_a_number(history, entry):
-        return "liked", name
-    return "rated", f"{name} {'at ' * name[-1:].isdigit()}{rating:g}"  # Not "Rocky 2 4".
+def _deeds(catalog: Catalog, history: Histories, entries: Ints) -> list[tuple[str, str]]:
+    """What the person did with each entry's item: a verb, and its object."""
+    deeds, feedback, ratings = [], history.feedback, history.column("ratings")[entries].tolist()
+    is_rated, are_stars = feedback.is_rated, feedback.kind == "stars"
+    for item, rating, is_number in zip(
+        history.items[entries].tolist(), ratings, _are_numbers(history, entries), strict=True
+    ):
+        name = name_of(catalog, item)
+        if math.isnan(rating) or not (is_rated or rating > 0):
+            deeds.append(("chose", name))
+        elif are_stars and is_number:
+            deeds.append(("rated", f"{name} {'at ' * name[-1:].isdigit()}{rating:g}"))  # Not "Rocky 2 4".
+        else:
+            deeds.append(("liked", name))
+    return deeds
 
 
-def _was_a_number(history: Histories, entry: int) -> bool:
+def _are_numbers(history: Histories, entries: Ints) -> list[bool]:
     """A like stands in as the top rating, which a reason must not quote as one."""
     events = history.timeline
     if events.names is None or events.ratings is None:
-        return True
+        return [True] * len(entries)
     if events is not history:  # The latest event with a rating gave the entry its own.
-        entry = np.flatnonzero((events.items == history.items[entry]) & ~np.isnan(events.ratings))[-1]
-    return bool(events.names.item(entry) < 0)
+        is_rating = (events.items == history.items[entries, None]) & ~np.isnan(events.ratings)
+        entries = len(events.items) - 1 - is_rating[:, ::-1].argmax(axis=1)
+    are_numbers: list[bool] = (events.names[entries] < 0).tolist()
+    return are_numbers

@@ -27,8 +27,9 @@ def in_series_order(
     known = seen.indptr, seen.items, seen.strength, series.series_of, series.place_of, len(series)
     depth = -(-n // WINDOW) * WINDOW + SPARE
     while True:
-        items, scores, sources = (np.ascontiguousarray(column) for column in rank(min(depth, series.n_items))[:3])
-        items, scores, sources, is_shallow = arrange(items, scores, sources, *known, WINDOW, most, n)
+        lists = rank(min(depth, series.n_items))
+        ranked = np.ascontiguousarray(lists.items), np.ascontiguousarray(lists.scores), lists.sources.copy()
+        items, scores, sources, is_shallow = arrange(*ranked, *known, WINDOW, most, n)
         if not is_shallow or depth >= series.n_items:
             return Lists(items, scores, sources)
         depth *= 3
