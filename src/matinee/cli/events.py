@@ -38,4 +38,6 @@ def move(
     say("Then remove the old one, which later erasures will not reach.")
 
 
-events = Group("events", list(map(command, [backup, restore, move])), help="Back up, restore or move an event store.")
+events = Group(
+    "events", [command(backup), command(restore), command(move)], help="Back up, restore or move an event store."
+)

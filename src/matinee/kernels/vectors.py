@@ -12,7 +12,7 @@ nothing checks bounds.
 """
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -30,8 +30,12 @@ def padded(rows: int, columns: int) -> Floats:
     return buffer[skip : skip + rows * width].reshape(rows, width)
 
 
-def __getattr__(name: str) -> Any:
-    """`load`, `store` and the rest of `intrinsics.py`, which imports Numba."""
-    if name.startswith("_"):
-        raise AttributeError(name)
-    return Deferred(lambda: getattr(import_module("matinee.kernels.intrinsics"), name))
+if TYPE_CHECKING:
+    from matinee.kernels.intrinsics import *  # noqa: F403
+else:
+
+    def __getattr__(name: str) -> Any:
+        """`load`, `store` and the rest of `intrinsics.py`, which imports Numba."""
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return Deferred(lambda: getattr(import_module("matinee.kernels.intrinsics"), name))
