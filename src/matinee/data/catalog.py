@@ -1,7 +1,10 @@
 """Ids and what is known about each: the items of a catalog, or the users of a log."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import repeat
 from typing import Any, Literal
 
 import numpy as np
@@ -59,7 +62,7 @@ class Catalog(Stored, tag="catalog"):
 
         The two differ only for an id such as 1.0, which a file keeps as written where it stands beside 1.1.
         """
-        ids = self.ids.to_list()
+        ids = self.labels["item"]
         index = dict(zip(ids, range(len(ids)), strict=True))
         for at, one in enumerate(ids):
             if one[-2:] in (".0", "00", ",0"):
@@ -68,9 +71,17 @@ class Catalog(Stored, tag="catalog"):
 
     def position(self, given: Any) -> int | None:
         """Where an id stands, however it is given: `42`, `42.0` or `"42.0"`."""
+        if "index" not in vars(self) and next(self._scans_left, False):  # A command asks for one of a million users.
+            with suppress(ValueError):
+                return self.labels["item"].index(given if type(given) is str else as_id(given))
         if type(given) is str and (found := self.index.get(given)) is not None:
             return found
         return self.index.get(as_id(given))
+
+    @cached_property
+    def _scans_left(self) -> Iterator[bool]:
+        """A few scans of the ids cost less than to build `index`."""
+        return repeat(True, 3)
 
     @cached_property
     def labels(self) -> dict[str, list[str | None]]:

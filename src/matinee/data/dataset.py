@@ -79,7 +79,7 @@ class Dataset(Stored, tag="dataset"):
         `stored` may be False to leave the stored rows out, or one history to stand in for them.
         """
         if isinstance(stored, bool):
-            row = self.users.index.get(user) if stored and user is not None else None
+            row = self.users.position(user) if stored and user is not None else None
             stored = (
                 Histories.empty(1, len(self.items), self.feedback) if row is None else self.histories[row : row + 1]
             )

@@ -183,10 +183,6 @@ class Histories(Stored, tag="histories"):
         """
         return Sparse(self.indptr, self.items.copy(), weights.astype(np.float32)).matrix(self.n_items)
 
-    def by_item(self, weights: Floats) -> "csr_array":
-        """`matrix` transposed, with sorted rows."""
-        return self.sparse(weights).transposed(self.n_items).matrix(len(self))
-
     def total(self, work: Callable[["Histories"], NDArray[Any]]) -> NDArray[Any]:
         """The sum of `work` over runs of the histories, on all cores. Runs are short, to keep temporaries in cache."""
         runs = parallel.balanced(self.indptr, max(1 << 18, 4 * self.n_items))
