@@ -3,7 +3,7 @@ import scipy.sparse as sp
 from hypothesis import given
 from hypothesis import strategies as st
 
-from matinee.kernels.gaussian import draw_short_vectors, draw_vectors, draw_weights, misses, recent_means
+from matinee.kernels.gaussian import draw_short_vectors, draw_vectors, draw_weights, rating_errors, recent_means
 
 seeds, widths = st.integers(0, 2**32), st.sampled_from([16, 32, 48])
 
@@ -62,7 +62,7 @@ def test_misses_of_later_rows(seed, lengths, width):
     (indptr, rated, values), partners, offsets, trust = problem(rng, lengths, width)
     vectors = floats(rng, len(lengths), width)
     estimates = offsets[rated] + (np.repeat(vectors, lengths, axis=0) * partners[rated]).sum(axis=1)
-    found = misses((indptr[1:], rated, values), partners, offsets, trust, vectors[1:])
+    found = rating_errors((indptr[1:], rated, values), partners, offsets, trust, vectors[1:])
     np.testing.assert_allclose(found, ((values - estimates) * trust[rated])[lengths[0] :], atol=1e-4)
 
 

@@ -128,7 +128,7 @@ def _dot(left: Floats, row: int, right: Floats, other: int | np.uint32) -> np.fl
 
 
 @kernel
-def misses(ratings: Sparse, partners: Floats, offsets: Floats, trust: Floats, vectors: Floats) -> Floats:
+def rating_errors(ratings: Sparse, partners: Floats, offsets: Floats, trust: Floats, vectors: Floats) -> Floats:
     """Each rating less its estimate, times its partner's trust."""
     indptr, rated, values = ratings
     left = np.empty(indptr[-1] - indptr[0], np.float32)

@@ -4,7 +4,8 @@ Every variance is drawn with the rest: one for each factor, one for each factor 
 the noise of each user and of each item. A whole vector is drawn at once, and all vectors of one side in parallel.
 """
 
-from functools import partial
+import math
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -13,12 +14,12 @@ from matinee import progress
 from matinee.arrays import Floats
 from matinee.data.features import Features
 from matinee.kernels import parallel
-from matinee.kernels.gaussian import draw_short_vectors, draw_vectors, draw_weights, misses
+from matinee.kernels.gaussian import draw_short_vectors, draw_vectors, draw_weights, rating_errors
 from matinee.kernels.sparse import Sparse, run_sums
 from matinee.kernels.vectors import LANES, padded
 from matinee.models.bayes.gaussians import Gaussians, Partners
 from matinee.models.bayes.implicit import thin_svd
-from matinee.models.bayes.rows import row_blocks
+from matinee.models.bayes.rows import TALL_BLOCK, cross, row_blocks
 
 # Variances start here, in standardized ratings, and are drawn once the vectors have had some sweeps to form.
 # They start high because a variance shrinks in a few sweeps but takes hundreds to grow.
@@ -26,6 +27,20 @@ START_FACTORS, START_BIAS, START_FEATURES, START_NOISE, SETTLING = 0.2, 0.1, 0.2
 USER_RATINGS, ITEM_RATINGS = 20, 100  # A user's or item's noise is shrunk to the usual as if by so many ratings.
 LEAST_NOISE = 0.01  # Or a log of equal ratings would divide by zero.
 PINNED = 1e-12  # The variance that holds a table's padding at zero.
+
+
+def normal(rng: np.random.Generator, *shape: int) -> Floats:
+    """Standard normal draws, each one of 65,536 quantiles. NumPy's own would take a third of a sweep."""
+    size = math.prod(shape)
+    return _quantiles().take(rng.bit_generator.random_raw(size // 4 + 1).view(np.uint16)[:size]).reshape(shape)
+
+
+@cache
+def _quantiles() -> Floats:
+    from scipy.special import ndtri
+
+    quantiles: Floats = ndtri((np.arange(1 << 16) + 0.5) / (1 << 16)).astype(np.float32)
+    return quantiles
 
 
 class Side:
@@ -39,14 +54,15 @@ class Side:
         self.postings, self.masses = Sparse.of(postings), run_sums(postings.indptr, postings.data**2)[:, None]
         self.groups = sparse.groups[self.shared]
 
-        self.priors, self.means, self.variances = (padded(len(dense), size) for _ in range(3))
+        self.means, self.variances = padded(len(dense), size), padded(len(dense), size)
         self.dense_weights, self.weights = padded(len(self.basis), size), padded(len(self.shared), size)
         self.noises = np.ones(len(dense), np.float32)  # A rating's noise is its user's times its item's.
         self.spread = self._pinned(START_FACTORS / np.sqrt(size))  # The variances around the prior means.
         self.spread[0] = START_BIAS
         self.dense_spread = self.spread
         self.group_spreads = np.tile(self.spread * START_FEATURES, (len(sparse.encoders), 1))
-        self.draws = self._normal(self.means) * np.sqrt(self.spread)
+        self.draws = normal(rng, *self.means.shape) * np.sqrt(self.spread)
+        self.residuals = self.draws.copy()  # Each draw less its prior mean.
 
     def draw_vectors(self, other: "Side") -> Floats:
         """Draw every vector, and return each row's sum of squared errors, each over its partner's noise."""
@@ -56,17 +72,19 @@ class Side:
             block, rng = task
             ratings, noises = self.ratings.rows(block), self.noises[block, None]
             means, variances, draws = self.means[block], self.variances[block], self.draws[block]
+            priors = draws - self.residuals[block]
             # The kernel knows only the partners' noise, so it works in units of the row's own.
-            means[:], variances[:] = self.priors[block], self.spread / noises
-            draws[:] = rng.standard_normal(draws.shape, np.float32) * np.sqrt(noises)
+            means[:], variances[:] = priors, self.spread / noises
+            draws[:] = normal(rng, *draws.shape) * np.sqrt(noises)
             is_short = self.counts[block] < means.shape[1] - LANES  # About where the two ways cost the same.
             draw_vectors(ratings, *partners, means, variances, draws, np.flatnonzero(~is_short))
             if is_short.any():
-                errors = rng.standard_normal(self.counts[block].sum(), np.float32)
+                errors = normal(rng, int(self.counts[block].sum()))
                 errors *= np.sqrt(noises[:, 0]).repeat(self.counts[block])
                 draw_short_vectors(ratings, *partners, means, variances, draws, np.flatnonzero(is_short), errors)
             variances *= noises
-            return run_sums(ratings.indptr, misses(ratings, *partners, draws) ** 2)
+            np.subtract(draws, priors, out=self.residuals[block])
+            return run_sums(ratings.indptr, rating_errors(ratings, *partners, draws) ** 2)
 
         return np.concatenate(parallel.run(draw, self.blocks))
 
@@ -75,17 +93,20 @@ class Side:
 
     def draw_priors(self, with_spreads: bool) -> None:
         """Regress the vectors on their features. In the basis of their SVD, the dense weights are independent."""
-        residuals, sizes = self.draws - self.priors, self.sizes[:, None]
+        residuals, sizes = self.residuals, self.sizes[:, None]
         ridge = self.spread / self.dense_spread
-        slope = sizes * (self.units.T @ residuals) - ridge * self.dense_weights
-        step = (slope + self._normal(slope) * np.sqrt(self.spread * (sizes**2 + ridge))) / (sizes**2 + ridge)
+        slope = sizes * cross(self.units, residuals) - ridge * self.dense_weights
+        step = (slope + normal(self.rng, *slope.shape) * np.sqrt(self.spread * (sizes**2 + ridge))) / (sizes**2 + ridge)
         self.dense_weights += step
-        residuals -= self.units @ (sizes * step)
+
+        def explain(rows: slice) -> None:
+            residuals[rows] -= self.units[rows] @ (sizes * step)
+
+        parallel.run(explain, parallel.blocks(len(residuals), TALL_BLOCK))
 
         ridges = (self.spread / self.group_spreads)[self.groups]
-        shocks = self._normal(ridges) * np.sqrt(self.spread * (self.masses + ridges))
+        shocks = normal(self.rng, *ridges.shape) * np.sqrt(self.spread * (self.masses + ridges))
         draw_weights(self.postings, ridges, shocks, self.weights, residuals)
-        self.priors = self.draws - residuals
         if with_spreads:
             self.spread, self.dense_spread = self._variances(residuals), self._variances(self.dense_weights)
             for group in np.unique(self.groups):
@@ -98,9 +119,6 @@ class Side:
 
     def _pinned(self, variances: Floats | float) -> Floats:
         return np.where(np.arange(self.means.shape[1]) < self.size, variances, PINNED).astype(np.float32)
-
-    def _normal(self, like: Floats) -> Floats:
-        return self.rng.standard_normal(like.shape, np.float32)
 
 
 class Summary(NamedTuple):
@@ -140,10 +158,11 @@ def sample(users: Side, items: Side, sweeps: int) -> Summary:
         if is_settled:
             items.draw_noises(errors, 1, ITEM_RATINGS)
             items.noises /= items.noises.mean()  # Only the product with the users' noises is determined.
-        parallel.run(partial(Side.draw_priors, with_spreads=is_settled), [users, items])
+        for side in (users, items):
+            side.draw_priors(with_spreads=is_settled)
         if totals is not None:
             # Factors drift by rotation, which would blur their average. So align each draw with the earlier ones.
-            left, _, right = np.linalg.svd(items.means[:, factors].T @ totals.means[:, factors])
+            left, _, right = np.linalg.svd(cross(items.means, totals.means)[factors, factors])
             rotation[factors, factors] = left @ right
             totals = Summary(*map(np.add, totals, Summary.of(users, items, noise, rotation)))
         elif sweep == burn_in:

@@ -10,8 +10,9 @@ import numpy as np
 
 from matinee.arrays import Floats
 from matinee.data.histories import Histories
+from matinee.kernels import parallel
 from matinee.kernels.vectors import LANES
-from matinee.models.bayes.rows import padded_copy, sum_rows
+from matinee.models.bayes.rows import TALL_BLOCK, padded_copy, sum_rows
 from matinee.models.factors.scorer import is_table
 from matinee.stored import Stored
 
@@ -60,8 +61,14 @@ def _shares(histories: Histories) -> Floats:
 
 def thin_svd(table: Floats) -> tuple[Floats, Floats, Floats]:
     """U, s and V of a tall table, the largest last, with zeros in U for any direction that the table lacks."""
-    wide = table.astype(np.float64)
-    squares, rotation = np.linalg.eigh(wide.T @ wide)
+    blocks, units = parallel.blocks(len(table), TALL_BLOCK), np.empty(table.shape, np.float32)
+
+    def gram(rows: slice) -> Floats:
+        wide = table[rows].astype(np.float64)
+        return wide.T @ wide
+
+    squares, rotation = np.linalg.eigh(sum(parallel.stream(gram, blocks), np.zeros((table.shape[1],) * 2)))
     sizes = np.sqrt(np.where(squares > 1e-9 * squares[-1], squares, 0))
-    units = table @ (rotation / np.where(sizes > 0, sizes, np.inf)).astype(np.float32)
+    whitening = (rotation / np.where(sizes > 0, sizes, np.inf)).astype(np.float32)
+    parallel.run(lambda rows: np.matmul(table[rows], whitening, out=units[rows]), blocks)
     return units, sizes.astype(np.float32), rotation.astype(np.float32)

@@ -12,7 +12,7 @@ from matinee.data.dataset import Dataset
 from matinee.data.features import Features
 from matinee.data.histories import Histories
 from matinee.kernels import parallel
-from matinee.kernels.gaussian import misses, recent_means
+from matinee.kernels.gaussian import rating_errors, recent_means
 from matinee.kernels.sparse import Sparse, run_sums
 from matinee.models.base import Predictor
 from matinee.models.bayes.cold_items import ColdItems
@@ -118,7 +118,7 @@ class RatingModel(Predictor, tag="rating-model"):
         held = (np.random.default_rng(0).random(len(histories.items)) < 0.1) & ~np.isnan(histories.values)
         rest, row_indices = histories.where(~held), histories.row_indices[held]
         errors = histories.values[held] - self.predict(rest, row_indices, histories.items[held], None)["prediction"]
-        recent = _recent_residuals(*self.surprises(rest), row_indices, histories.times[held])
+        recent = _recent_residuals(*self.residuals(rest), row_indices, histories.times[held])
         weights = np.linalg.solve(recent.T @ recent + np.eye(len(TEMPORAL_SPANS)), recent.T @ errors / self.spread)
         return replace(self, temporal_weights=weights.astype(np.float32))
 
@@ -136,7 +136,7 @@ class RatingModel(Predictor, tag="rating-model"):
         users, catalog = self.users(histories), self._catalog
         vectors, slopes = users.means[row_indices], catalog.partners.slopes[items]
         estimates = catalog.partners.offsets[items] + np.einsum("pf,pf->p", vectors, slopes)
-        rated, residuals = self.surprises(histories, users)
+        rated, residuals = self.residuals(histories, users)
         if self.temporal_weights is not None and times is not None and rated.times is not None:
             estimates += _recent_residuals(rated, residuals, row_indices, times) @ self.temporal_weights
 
@@ -153,10 +153,10 @@ class RatingModel(Predictor, tag="rating-model"):
         slopes, offsets, _ = self._catalog.partners
         return self.mean + self.spread * (self.users(histories).means @ slopes[:-1].T + offsets[:-1])
 
-    def surprises(self, histories: Histories, users: Gaussians | None = None) -> tuple[Histories, Floats]:
+    def residuals(self, histories: Histories, users: Gaussians | None = None) -> tuple[Histories, Floats]:
         """The rated entries, and their residuals in units of the item's noise, shape (rated entries,)."""
         ratings, rated = _standardized(histories, self.mean, self.spread)
-        return rated, misses(ratings, *self._catalog.partners, (users or self.users(histories)).means)
+        return rated, rating_errors(ratings, *self._catalog.partners, (users or self.users(histories)).means)
 
     def with_catalog(self, items: Catalog) -> "RatingModel":
         features = self.features.with_catalog(items)

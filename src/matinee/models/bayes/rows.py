@@ -1,4 +1,6 @@
-"""Sums along sparse rows, over the padded tables that they point into."""
+"""Sums over the rows of padded tables, on all cores."""
+
+from functools import reduce
 
 import numpy as np
 
@@ -8,11 +10,19 @@ from matinee.kernels.least_squares import add_rows
 from matinee.kernels.sparse import NO_VALUES, Sparse
 from matinee.kernels.vectors import padded
 
+TALL_BLOCK = 2048  # Rows of a dense table that one thread takes at once.
+
 
 def padded_copy(table: Floats) -> Floats:
     copy = padded(*table.shape)
     copy[:, : table.shape[1]] = table
     return copy
+
+
+def cross(left: Floats, right: Floats) -> Floats:
+    """`left.T @ right` for two tall tables, on all cores."""
+    parts = parallel.stream(lambda rows: left[rows].T @ right[rows], parallel.blocks(len(left), TALL_BLOCK))
+    return reduce(np.add, parts)
 
 
 def row_blocks(rows: Sparse) -> list[slice]:

@@ -1,6 +1,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy.optimize import minimize
@@ -13,6 +13,7 @@ from matinee.data.features import Features
 from matinee.data.feedback import Feedback
 from matinee.data.histories import Histories
 from matinee.kernels import parallel
+from matinee.kernels.affinities import affinities, matches_by_group
 from matinee.kernels.products import add_sparse
 from matinee.kernels.sparse import Sparse
 from matinee.kernels.top import Top
@@ -20,9 +21,6 @@ from matinee.models.base import EXPLAINED_ENTRIES, Model, Predictor, Scorer, bes
 from matinee.models.bayes.rating_model import Effort, RatingModel
 from matinee.models.content.profiles import item_features
 from matinee.models.settings import log_range, setting
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 EFFORT = Effort(size=32, sweeps=32)
 MAX_ENTRIES = 500_000  # About the most entries that the weights are learned from.
@@ -48,14 +46,15 @@ class LikeClassifier(Model, tag="like-classifier"):
     seed: int = setting(0, help="Chooses what is held out.")
 
     def fit(self, data: Dataset) -> "LikeChances":
-        steps: list[Callable[[Dataset], Any]] = [self._untrained, self._held_out_examples]
+        features = item_features(data, self)
+        steps: list[Callable[[Dataset, Features], Any]] = [self._untrained, self._held_out_examples]
         # On a short log the two take about as long, and neither keeps two cores busy.
         each = parallel.run if len(data.histories.items) <= MAX_ENTRIES else map
-        chances, examples = each(lambda step: step(data), steps)
+        chances, examples = each(lambda step: step(data, features), steps)
         fitted: LikeChances = replace(chances, weights=_logistic(chances.weights, *examples)) if examples else chances
         return fitted
 
-    def _held_out_examples(self, data: Dataset) -> tuple[Floats, Mask] | None:
+    def _held_out_examples(self, data: Dataset, features: Features) -> tuple[Floats, Mask] | None:
         """The signals of some held-out pairs, from a fit without them, and which pairs were liked."""
         rng, histories = np.random.default_rng(self.seed), data.histories
         histories = histories[parallel.balanced(histories.indptr, MAX_ENTRIES)[0]]
@@ -71,10 +70,11 @@ class LikeClassifier(Model, tag="like-classifier"):
         if len(liked) and not data.feedback.is_rated and liked.mean() > 1 - FEW:  # Random items stand in for the rest.
             items = np.concatenate([items, rng.integers(len(data.items), size=len(items), dtype=np.int32)])
             row_indices, liked = np.tile(row_indices, 2), np.concatenate([liked, np.zeros_like(liked)])
-        return self._untrained(rest).signals(rest.histories, row_indices, items, None), liked
+        order = data.items.positions(rest.items.ids)
+        features = replace(features, matrix=features.matrix[order], fingerprints=features.fingerprints[order])
+        return self._untrained(rest, features).signals(rest.histories, row_indices, items, None), liked
 
-    def _untrained(self, data: Dataset) -> "LikeChances":
-        features = item_features(data, self)
+    def _untrained(self, data: Dataset, features: Features) -> "LikeChances":
         weights = np.zeros(COLUMNS + 2 * len(features.encoders), np.float32)
         weights[MARGIN] = PROBIT
         judged = replace(data, histories=_as_verdicts(data.histories))
@@ -116,16 +116,11 @@ class LikeChances(Scorer, Predictor, tag="like-chances"):
         """A row for each pair, and a column for each of `weights`."""
         person, uncertainty = self._person(histories)
         expected = self.verdicts.predict(_as_verdicts(histories), row_indices, items, times)["prediction"]
-        columns: list[Any] = [person[row_indices], expected / uncertainty[row_indices]]
-        described = self.features.matrix[np.maximum(items, 0)].tocoo()
-        shape = len(items), len(self.features.encoders)
-        cells = described.row * shape[1] + self.features.groups[described.col]
-        for profile in self._profiles(histories):
-            terms = described.data * (items[described.row] >= 0)
-            if len(terms):
-                terms *= profile[row_indices[described.row], described.col]
-            columns.append(np.bincount(cells, terms, shape[0] * shape[1]).reshape(shape))
-        return np.column_stack(columns)
+        features, n_columns = self.features, len(self.features.encoders)
+        pairs = row_indices.astype(np.int32), items.astype(np.int32)
+        matches = matches_by_group(*self._affinities(histories), *pairs, self._matrix, features.groups, n_columns)
+        margins = expected / uncertainty[row_indices]
+        return np.column_stack([person[row_indices], margins, matches.reshape(len(items), 2 * n_columns)])
 
     def predict(self, histories: Histories, row_indices: Ints, items: Ints, times: Ints | None) -> dict[str, Floats]:
         return {"prediction": expit(self.signals(histories, row_indices, items, times) @ self.weights)}
@@ -134,11 +129,11 @@ class LikeChances(Scorer, Predictor, tag="like-chances"):
         person, uncertainty = self._person(histories)
         logits = self.verdicts.table(_as_verdicts(histories)) * (self.weights[MARGIN] / uncertainty[:, None])
         logits += (person @ self.weights[:MARGIN])[:, None]
-        for profile, weights in zip(self._profiles(histories), self.weights[COLUMNS:].reshape(2, -1), strict=True):
-            weighted = profile.data * weights[self.features.groups[profile.indices]]
-            add_sparse(
-                logits, profile.indptr.astype(np.int64), profile.indices, weighted, *Sparse.of(self.features.postings)
-            )
+        offsets, features, values = self._affinities(histories)
+        weights = self.weights[COLUMNS:].reshape(2, -1)[:, self.features.groups[features]]
+        add_sparse(
+            logits, offsets, features, np.einsum("ek,ke->e", values, weights), *Sparse.of(self.features.postings)
+        )
         chances: Floats = expit(logits)
         return chances
 
@@ -178,19 +173,16 @@ class LikeChances(Scorer, Predictor, tag="like-chances"):
         signals = np.column_stack([np.ones_like(margin), margin, logit(share), 1 / np.sqrt(rated.lengths + 4)])
         return signals, typical["uncertainty"]
 
-    def _profiles(self, histories: Histories) -> tuple["csr_array", "csr_array"]:
+    def _affinities(self, histories: Histories) -> tuple[Ints, Ints, Floats]:
         """Histories by features: how much better than expected each was rated, and how often it was chosen."""
-        rated, surprises = self.verdicts.surprises(_as_verdicts(histories))
-        own, entries = self.features.matrix[rated.items], np.arange(len(rated.items), dtype=np.int32)
-        by_entry = replace(rated, items=entries, n_items=len(entries))
-        trust = by_entry.matrix(np.ones_like(surprises)) @ own.power(2)
-        trust.data = 1 / (trust.data + np.float32(self.shrink))
-        liking = (by_entry.matrix(surprises) @ own).multiply(trust).tocsr()
-        habit = histories.matrix(histories.welcome / np.repeat(histories.lengths + 4, histories.lengths))
-        habit = habit @ self.features.matrix
-        liking.sort_indices()
-        habit.sort_indices()
-        return liking, habit
+        verdicts, residuals = _as_verdicts(histories), np.full(len(histories.items), np.nan, np.float32)
+        residuals[~np.isnan(verdicts.values)] = self.verdicts.residuals(verdicts)[1]
+        shares = (histories.welcome / np.repeat(histories.lengths + 4, histories.lengths)).astype(np.float32)
+        return affinities(*histories.sparse(residuals), shares, self._matrix, self.features.width, self.shrink)
+
+    @property
+    def _matrix(self) -> Sparse:
+        return Sparse.of(self.features.matrix)
 
 
 def _as_verdicts(histories: Histories) -> Histories:
