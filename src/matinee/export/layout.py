@@ -27,16 +27,16 @@ class Table(Protocol):
         """`get`, on an event loop."""
 
 
-def entries(frame: pl.DataFrame, owners: pl.Series, prefix: str) -> Entries:
-    """One entry for each of `owners`, from a long frame in order of rank that has a column of that name.
+def entries(frame: pl.DataFrame, ids: pl.Series, prefix: str) -> Entries:
+    """One entry for each of the `ids`, from a long frame in order of rank that has a column of their name.
 
     Someone who has seen everything has an empty list, which is not the same as being unknown.
     """
     row = pl.struct(name for name in ROW if name in frame.columns).struct.json_encode()
-    lists = frame.select(owners.name, row=row).group_by(owners.name).agg(pl.col("row").str.join(","))
-    everyone = owners.to_frame().join(lists, on=owners.name, how="left", maintain_order="left")
+    lists = frame.select(ids.name, row=row).group_by(ids.name).agg(pl.col("row").str.join(","))
+    everyone = ids.to_frame().join(lists, on=ids.name, how="left", maintain_order="left")
     return everyone.select(
-        prefix + pl.col(owners.name), pl.format("[{}]", pl.col("row").fill_null("")).alias("row")
+        prefix + pl.col(ids.name), pl.format("[{}]", pl.col("row").fill_null("")).alias("row")
     ).rows()
 
 

@@ -37,10 +37,10 @@ class AllLists:
     titles: bool
     people: tuple[pl.Series, Histories] | None = None  # Ids and histories to list in place of the model's own.
 
-    def _frame(self, owners: pl.Series, lists: Lists, offset: int = 0) -> pl.DataFrame:
+    def _frame(self, ids: pl.Series, lists: Lists, offset: int = 0) -> pl.DataFrame:
         catalog, listed = self.rec.data.items, lists.items >= 0
-        frame = long_frame(owners, lists, catalog, offset)
-        if owners.name == "user":
+        frame = long_frame(ids, lists, catalog, offset)
+        if ids.name == "user":
             frame = frame.with_columns(pl.Series("source", SOURCES).gather(lists.sources[listed].astype(np.uint32)))
         if self.titles and catalog.titles is not None:
             frame = frame.with_columns(catalog.titles.gather(lists.items[listed]))

@@ -114,7 +114,7 @@ def best_in_tables(likeness: Callable[[Ints], Floats], items: Ints, n: int, allo
 
 
 class Scorer(Stored, ABC):
-    """A fitted model: a frozen dataclass of arrays. Only `score` is required; override the rest to be faster or wiser.
+    """A fitted model: a frozen dataclass of arrays. Only `score` is required; override the rest for speed or quality.
 
     Methods work on the calling thread, and may be called from several at once.
     """

@@ -7,12 +7,12 @@ from matinee.arrays import Floats, Ints, Mask
 from matinee.data.catalog import Catalog
 from matinee.data.dataset import Dataset
 from matinee.data.histories import Histories
+from matinee.data.times import DAY
 from matinee.kernels.top import Top, take_in_order
 from matinee.models.base import Model, Scorer
 from matinee.models.settings import log_range, setting
 
-DAY = 86_400
-MOST_HALVINGS = 30
+MOST_HALVINGS = 30  # See `with_activity`.
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ from matinee.models.knn.pairs import Pairs
 from matinee.models.linear.ease import EASE, EASEScorer
 from matinee.models.linear.regression import gram
 from matinee.models.popular import Popular, Popularity
-from matinee.spark.pairs import best_pairs
+from matinee.spark.pairs import best_of_all
 from matinee.spark.spread import Spread
 from matinee.spark.sums import Sharded, add_up
 
@@ -48,7 +48,7 @@ def fit_item_knn(model: ItemKNN, data: Spread, baseline: Baseline) -> ItemNeighb
     def best(pairs: Pairs, run: slice) -> Top:
         return pairs.best(measure.between(pairs, terms[run], terms), k, np.arange(run.start, run.stop, dtype=np.int32))
 
-    top = best_pairs(vectors.map(lambda by_item: by_item.T), size, measure.width, best)
+    top = best_of_all(vectors.map(lambda by_item: by_item.T), size, measure.width, best)
     return model.assemble(top.into_matrix(size), data.popularity, model.normalization(baseline, data.feedback))
 
 
@@ -68,7 +68,7 @@ def fit_ease(model: EASE, data: Spread, _: Baseline) -> EASEScorer:
     if rated > head:
         rows = data.map(model.tail_rows).kept()
         inverse_norms = model.inverse_norms(rows.map(lambda both: both[1]).total(4 * size))
-        best = best_pairs(rows.map(lambda both: both[0]), size, NARROW, partial(model.tail_best, inverse_norms), head)
+        best = best_of_all(rows.map(lambda both: both[0]), size, NARROW, partial(model.tail_best, inverse_norms), head)
         links = model.tail_links(inverse_norms, best)
     return model.finish(dense, data.counts, links)
 

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 TEAM = 8
 
 
-def best_pairs(
+def best_of_all(
     matrices: Sharded["csr_array"], size: int, width: int, best: Callable[[Pairs, slice], Top], first: int = 0
 ) -> Top:
     """`best` of the pairs of the items from `first` on, run by run, given users-by-items matrices of `size` columns."""

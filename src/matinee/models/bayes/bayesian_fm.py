@@ -84,7 +84,7 @@ class BayesianFactors(FactorScorer, Predictor, tag="bayesian-factors"):
         vectors *= self.ratings.spread * (histories.lengths[:, None] > 0)
         return vectors
 
-    def user_traits(self, vectors: Floats) -> Floats:
+    def similarity_vectors(self, vectors: Floats) -> Floats:
         return vectors[:, 1:].copy()
 
     def predict(self, histories: Histories, row_indices: Ints, items: Ints, times: Ints | None) -> dict[str, Floats]:

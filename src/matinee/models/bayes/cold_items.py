@@ -11,7 +11,8 @@ from matinee.kernels.sparse import Sparse
 from matinee.models.bayes.gaussians import Gaussians
 from matinee.stored import Stored
 
-RIDGE, WORD_RIDGE, PASSES = 0.7, 3.0, 20
+RIDGE, WORD_RIDGE = 0.7, 3.0  # On the weights of a feature, and of a word of free text.
+PASSES = 20  # Of coordinate descent.
 SUPPORT = 20  # An item with n ratings weighs n / (n + SUPPORT).
 
 

@@ -29,7 +29,10 @@ class Gaussians(Stored, tag="gaussians"):
 
 
 class Partners(NamedTuple):
-    """Vectors as the other side regresses on them: the bias is an offset, and a slope of 1 takes its place."""
+    """The items' vectors as regressors for a user's ratings, or the users' for an item's.
+
+    A partner's bias is a known offset. A slope of 1 takes its place, and multiplies the bias that is solved for.
+    """
 
     slopes: Floats  # Shape (vectors, width).
     offsets: Floats  # Shape (vectors,), as is `trust`.

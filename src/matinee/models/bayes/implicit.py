@@ -32,10 +32,10 @@ class ImplicitFeedback(Stored, tag="implicit-feedback"):
         axes = padded_copy(rng.standard_normal((histories.n_items, count), np.float32))
         for _ in range(ROUNDS):
             users = padded_copy(thin_svd(cls(axes * weights).of(histories))[0])
-            items = sum_rows(*raters, users * _shares(histories))
+            items = sum_rows(*raters, users * _user_weights(histories))
             axes = padded_copy(thin_svd(items * weights)[0])
         axes, items = axes * weights, items / np.sqrt(counts[:, None] + 1)
-        return cls(axes / _size(cls(axes).of(histories))), items / _size(items)
+        return cls(axes / _rms_norm(cls(axes).of(histories))), items / _rms_norm(items)
 
     def is_sound(self) -> bool:
         return self.axes.shape[1] % LANES == 0 and is_table(self.axes, *self.axes.shape)
@@ -43,7 +43,7 @@ class ImplicitFeedback(Stored, tag="implicit-feedback"):
     def of(self, histories: Histories) -> Floats:
         """Shape (histories, axes): each history's features."""
         histories = histories.where(histories.items < len(self.axes))
-        return sum_rows(histories.indptr, histories.items, self.axes) * _shares(histories)
+        return sum_rows(histories.indptr, histories.items, self.axes) * _user_weights(histories)
 
 
 def item_weights(counts: Floats) -> Floats:
@@ -51,11 +51,12 @@ def item_weights(counts: Floats) -> Floats:
     return (counts[:, None] + 10) ** np.float32(-0.3)
 
 
-def _size(table: Floats) -> float:
+def _rms_norm(table: Floats) -> float:
     return float(np.sqrt(np.einsum("rf,rf->", table, table) / len(table))) or 1.0
 
 
-def _shares(histories: Histories) -> Floats:
+def _user_weights(histories: Histories) -> Floats:
+    """Shape (histories, 1): 1 / √(n + 1) for a history of n entries."""
     return ((histories.lengths[:, None] + 1) ** -0.5).astype(np.float32)
 
 

@@ -114,7 +114,7 @@ class LikeChances(Scorer, Predictor, tag="like-chances"):
 
     def signals(self, histories: Histories, row_indices: Ints, items: Ints, times: Ints | None) -> Floats:
         """A row for each pair, and a column for each of `weights`."""
-        person, uncertainty = self._person(histories)
+        person, uncertainty = self._user_signals(histories)
         expected = self.verdicts.predict(_as_verdicts(histories), row_indices, items, times)["prediction"]
         features, n_columns = self.features, len(self.features.encoders)
         pairs = row_indices.astype(np.int32), items.astype(np.int32)
@@ -126,7 +126,7 @@ class LikeChances(Scorer, Predictor, tag="like-chances"):
         return {"prediction": expit(self.signals(histories, row_indices, items, times) @ self.weights)}
 
     def score(self, histories: Histories) -> Floats:
-        person, uncertainty = self._person(histories)
+        person, uncertainty = self._user_signals(histories)
         logits = self.verdicts.table(_as_verdicts(histories)) * (self.weights[MARGIN] / uncertainty[:, None])
         logits += (person @ self.weights[:MARGIN])[:, None]
         offsets, features, values = self._affinities(histories)
@@ -162,8 +162,8 @@ class LikeChances(Scorer, Predictor, tag="like-chances"):
     def is_sound(self) -> bool:
         return self.weights.shape == (COLUMNS + 2 * len(self.features.encoders),)
 
-    def _person(self, histories: Histories) -> tuple[Floats, Floats]:
-        """The signals that describe each history, and how far its ratings stray from what is expected."""
+    def _user_signals(self, histories: Histories) -> tuple[Floats, Floats]:
+        """Shape (histories, MARGIN): how easily each is pleased; and the standard deviation of its verdicts."""
         everyone = np.arange(len(histories), dtype=np.int32)
         typical = self.verdicts.predict(_as_verdicts(histories), everyone, np.full_like(everyone, -1), None)
         margin = typical["prediction"] / typical["uncertainty"]

@@ -104,7 +104,7 @@ class ALSFactors(CellFactors, tag="als-factors"):
         losses = (asked @ (whole - vector))[:, None] + asked @ moves.T * steps
         return np.where(is_known & history.welcome, losses, 0).astype(np.float32)
 
-    def item_traits(self) -> Floats:
+    def similarity_factors(self) -> Floats:
         """Whitened, or the leading directions, which mostly encode popularity, would decide the cosines."""
         traits: Floats = self.factors / np.sqrt(self.spectrum + self.spectrum.mean() / 20 + TINY)
         return traits

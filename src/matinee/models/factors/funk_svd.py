@@ -30,7 +30,7 @@ from matinee.models.settings import Range, log_range, setting
 
 START = 0.035  # Factors start uniform within this distance of 0.
 DIVERGED = 1e3  # No factor of standardized ratings has reason to come near this.
-CELL_ENTRIES, MAX_BANDS = 1 << 17, 16
+CELL_ENTRIES, MAX_BANDS = 1 << 17, 16  # The least in a cell of the grid of `_descend`, and its largest side.
 PRIOR_ENTRIES = 60  # Solving for a history of n ratings takes the ridge l2·(n / 2 + PRIOR_ENTRIES).
 POPULARITY, TASTE_L2 = 3.0, 0.008  # See `FunkTaste`.
 
@@ -128,7 +128,7 @@ class FunkRatings(RatingFactors, tag="funk-ratings"):
         ridges = (max(self.l2, 1e-3) * (rated.lengths / 2 + PRIOR_ENTRIES)).astype(np.float32)
         return solve(rated.indptr, rated.items, np.ones_like(residuals), residuals, self.factors, self._flat, ridges)
 
-    def user_traits(self, vectors: Floats) -> Floats:
+    def similarity_vectors(self, vectors: Floats) -> Floats:
         return vectors * (1 - self.unknown_factors)
 
     @cached_property
@@ -157,10 +157,10 @@ class FunkTaste(ALSFactors, tag="funk-taste"):
             rotated, rotation = ALSFactors.diagonalized(table, counts, ALS(factors=size + 1, l2=TASTE_L2))
         return FunkTaste(**vars(rotated), popularity_axis=rotation[size].copy())
 
-    def item_traits(self) -> Floats:
-        return self.user_traits(self.factors)
+    def similarity_factors(self) -> Floats:
+        return self.similarity_vectors(self.factors)
 
-    def user_traits(self, vectors: Floats) -> Floats:
+    def similarity_vectors(self, vectors: Floats) -> Floats:
         return vectors - np.outer(np.einsum("vf,f->v", vectors, self.popularity_axis), self.popularity_axis)
 
     def is_sound(self) -> bool:

@@ -96,11 +96,12 @@ class FactorScorer(Scorer):
         """The columns of `factors` before its padding."""
         return int(np.flatnonzero(self.factors.any(axis=0)).max(initial=0)) + 1
 
-    def item_traits(self) -> Floats:
+    def similarity_factors(self) -> Floats:
         """The factors that item similarity compares: without biases or popularity."""
         return self.factors
 
-    def user_traits(self, vectors: Floats) -> Floats:
+    def similarity_vectors(self, vectors: Floats) -> Floats:
+        """The same part of users' vectors."""
         return vectors
 
     def score(self, histories: Histories) -> Floats:
@@ -123,13 +124,13 @@ class FactorScorer(Scorer):
 
     def neighbors(self, items: Ints, n: int, allowed: Mask, data: Dataset) -> Top:
         """By the cosine, shrunk for rare items: an item with one user has exactly that user's direction."""
-        return self._likeness.top(self._rows(self._directions, items), n, allowed, np.arange(len(items) + 1), items)
+        return self._cosines.top(self._rows(self._directions, items), n, allowed, np.arange(len(items) + 1), items)
 
     def user_similarity(self, history: Histories, data: Dataset) -> Floats:
         """The cosine of the vectors."""
 
         def directions(histories: Histories) -> Floats:
-            return unit_rows(self.user_traits(self.vectors(histories)))
+            return unit_rows(self.similarity_vectors(self.vectors(histories)))
 
         if (everyone := data.histories) not in self._users:
             runs = parallel.run(lambda run: directions(everyone[run]), parallel.balanced(everyone.indptr))
@@ -155,11 +156,11 @@ class FactorScorer(Scorer):
 
     @cached_property
     def _directions(self) -> Floats:
-        directions: Floats = unit_rows(self.item_traits()) * (self.counts / (self.counts + SUPPORT))[:, None]
+        directions: Floats = unit_rows(self.similarity_factors()) * (self.counts / (self.counts + SUPPORT))[:, None]
         return directions
 
     @cached_property
-    def _likeness(self) -> Tiles:
+    def _cosines(self) -> Tiles:
         return _cosine_tiles(self._directions)
 
     @cached_property
@@ -193,7 +194,7 @@ class RatingFactors(FactorScorer, Predictor, tag="rating-factors"):
     spread: float  # The standard deviation of the ratings.
     floor: float  # Taken off the scores, which keeps them above the 0 of no evidence on a scale that starts below it.
 
-    def item_traits(self) -> Floats:
+    def similarity_factors(self) -> Floats:
         return self.factors - self.unknown_factors
 
     def predict(self, histories: Histories, row_indices: Ints, items: Ints, times: Ints | None) -> dict[str, Floats]:

@@ -12,8 +12,7 @@ from matinee.kernels.sparse import Sparse
 from matinee.kernels.vectors import padded
 
 SHARD_ENTRIES = 1 << 21  # Few enough for a shard's vectors to stay in cache while the items read them.
-CHUNK_ENTRIES = 1 << 17
-ITEM_BLOCK = 2048
+CHUNK_ENTRIES, ITEM_BLOCK = 1 << 17, 2048  # The entries, or the items, that one thread takes at once.
 ROW_COST = 8  # A row costs about as much as this many entries.
 
 

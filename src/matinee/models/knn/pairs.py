@@ -1,4 +1,4 @@
-"""Comparing sparse vectors with all the others, and keeping the best of each.
+"""Comparing some sparse vectors with all the others. To compare all with all on one machine, see `cooccurrence`.
 
 Three steps, which a cluster can take apart: `Pairs.of` sums over users, and the sums of different users add up; a
 function turns sums into values; `Pairs.best` keeps the top of each row.
@@ -56,31 +56,23 @@ def pair_runs(terms: Ints, size: int, row_cost: int = 1) -> list[slice]:
     return parallel.balanced(np.append(0, np.cumsum(np.minimum(terms, size) + terms // 2048 + row_cost)), BLOCK_PAIRS)
 
 
-def keep_best_pairs(
-    top: Top,
-    vectors: Sparse,
-    index: "csr_array",
-    value: Value,
-    own: Ints,
-    width: int = NARROW,
-    label: str | None = None,
-) -> None:
-    """Merge into each row's list the highest positive values of its pairs with the columns of `index`."""
+def best_pairs(vectors: Sparse, index: "csr_array", value: Value, k: int, own: Ints, width: int = NARROW) -> Top:
+    """`Pairs.best` for all the rows of `vectors`, run by run and on all cores."""
 
-    def search(rows: slice) -> None:
+    def search(rows: slice) -> Top:
         pairs = Pairs.of(vectors.rows(rows), index, width)
-        keep_best(top.rows(rows), Sparse(pairs.offsets, pairs.others, value(pairs, rows)), own[rows])
+        return pairs.best(value(pairs, rows), k, own[rows])
 
-    parallel.run(search, pair_runs(count_terms(*vectors[:2], index.indptr), index.shape[1], top.items.shape[1]), label)
+    return Top.stack(parallel.run(search, pair_runs(count_terms(*vectors[:2], index.indptr), index.shape[1], k)))
 
 
 def closest_by_users(items: Ints, n: int, allowed: Mask, data: Dataset) -> Top:
     """Each item's neighbors by the cosine between the sets of users who welcomed them."""
-    top, scales = Top.blank(len(items), n), np.maximum(np.diff(data.item_users.indptr), 1).astype(np.float32) ** -0.5
+    scales = np.maximum(np.diff(data.item_users.indptr), 1).astype(np.float32) ** -0.5
     lift: Floats = scales * allowed
 
     def cosines(pairs: Pairs, _: slice) -> Floats:
         return pairs.sums[:, XY] * lift.take(pairs.others)
 
-    keep_best_pairs(top, Sparse.of(data.item_users[items]), data.welcomed, cosines, items)
+    top = best_pairs(Sparse.of(data.item_users[items]), data.welcomed, cosines, n, items)
     return Top(top.items, top.scores * scales[items, None])

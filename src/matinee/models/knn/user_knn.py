@@ -10,10 +10,9 @@ from matinee.kernels import parallel
 from matinee.kernels.pairs import SHARED, XY, X, sum_chosen_pairs
 from matinee.kernels.products import add_sparse
 from matinee.kernels.sparse import Sparse, transposed
-from matinee.kernels.top import Top
 from matinee.models.base import Predictor, Scorer, trust
 from matinee.models.baseline import Baseline
-from matinee.models.knn.pairs import Pairs, keep_best_pairs
+from matinee.models.knn.pairs import Pairs, best_pairs
 from matinee.models.knn.shared import KNN, Normalization
 from matinee.models.knn.similarity import Measure
 
@@ -110,12 +109,11 @@ class UserNeighbors(Scorer, Predictor, tag="user-neighbors"):
         """Histories by training users: the similarities of each one's neighbors, its own training row left out."""
         (vectors, terms), n_users = self._vectors(histories), len(self.terms)
         own = np.full(len(histories), -1, np.int32) if histories.rows is None else histories.rows.astype(np.int32)
-        top = Top.blank(len(histories), self.k)
 
         def similarities(pairs: Pairs, rows: slice) -> Floats:
             return self.measure.between(pairs, terms[rows], self.terms)
 
-        keep_best_pairs(top, Sparse.of(vectors), self.ratings, similarities, own, self.measure.width)
+        top = best_pairs(Sparse.of(vectors), self.ratings, similarities, self.k, own, self.measure.width)
         return top.into_matrix(n_users)
 
     def is_sound(self) -> bool:

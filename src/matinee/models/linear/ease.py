@@ -143,9 +143,9 @@ class EASEScorer(LinearScorer, tag="ease-scorer"):
 
         if len(data.histories.items):
             return super().neighbors(items, n, allowed, data)
-        return best_in_tables(weights, items, n, allowed)  # A model trained on a cluster has nothing else to go by.
+        return best_in_tables(weights, items, n, allowed)  # A model trained on a cluster has no histories.
 
 
 def _preference(histories: Histories) -> Floats:
-    """1 for a like, a third more or less for each star above or below four, and 0 for a dislike."""
+    """Shape (entries,): 1 for a like, a third more or less for each star above or below four, and 0 for a dislike."""
     return (histories.strength + 2) / 3 * histories.welcome

@@ -21,9 +21,9 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 SMOOTHING_UNIT = 0.02  # Over the noise edge, which falls as data gets denser and eigenvectors get more reliable.
-USER_POWER = -0.35
-SHRINK = 2.0
-SCRATCH_CELLS = 1 << 17
+USER_POWER = -0.35  # Of a user's degree, in the graph's weights.
+SHRINK = 2.0  # See `trust`.
+SCRATCH_CELLS = 1 << 17  # Low-rank scores held at once, so that they stay in cache.
 
 
 @dataclass(frozen=True)

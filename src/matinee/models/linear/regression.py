@@ -17,7 +17,7 @@ SHARD_ENTRIES = 1 << 24  # Summed at once, in about 30 bytes each.
 
 
 def activity_weight(histories: Histories, power: float) -> Floats:
-    """Shape (entries,): the user-activity weight, or heavy users, who pair everything, would drown the rest."""
+    """Shape (entries,): (1 + n / 50)^-power for a history of n entries, so that heavy users do not drown the rest."""
     return np.repeat((1 + histories.lengths.astype(np.float32) / 50) ** -power, histories.lengths)
 
 

@@ -15,7 +15,7 @@ from matinee.models import memory
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-ROUNDS = 6
+ROUNDS = 6  # Of subspace iteration.
 FIRST_TRY = 96  # On dense data few eigenvalues clear the floor, and each costs much.
 COLUMNS, ROWS = 2 * LANES, 4096  # The blocks that threads take.
 
