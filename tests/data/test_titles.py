@@ -187,5 +187,6 @@ def test_a_title_of_the_very_year_beats_an_undated_one_and_follows_a_change():
     index = Titles(titles, [None, None, 1995, *[None] * 8])
     assert (index.matches("Star Wars", 1977), index.matches("Star Wars", 2011)) == ([0], [1])
     assert (index.matches("Heat", 1995), index.matches("Heat", 1986)) == ([2], [])
+    assert (index.matches("Star Wars"), index.matches("Star Wars", 1977)) == ([0, 1], [0])
     index = index.revised([*titles, "Up (1995)"], [None, None, 1986, *[None] * 9])
     assert [index.matches(name) for name in ("Heat (1995)", "Heat (1986)", "Up (1995)")] == [[], [2], [11]]

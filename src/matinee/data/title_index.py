@@ -100,8 +100,9 @@ class Titles:
         if not year:
             return self._shortened(name) if tier is SHORT else self._index(tier, "all").get(tier.key(name), [])
         key, years = tier.key(name), range(year - slack, year + slack + 1)
-        dated = sorted(at for one in years for at in self._index(tier, one).get(key, ()))
-        return dated or self._index(tier, None).get(key, [])
+        parts: Iterable[Years] = ["all"] if (tier, "all") in self._tiers else [None, *years]  # A server builds "all".
+        named = sorted(at for part in parts for at in self._index(tier, part).get(key, ()))
+        return [at for at in named if self.year(at) in years] or [at for at in named if not self.year(at)]
 
     def _shortened(self, name: str) -> list[int]:
         """Without a year, a part of a title must be of a well-known one, and may mean any such that has its words."""
