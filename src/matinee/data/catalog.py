@@ -62,7 +62,7 @@ class Catalog(Stored, tag="catalog"):
 
         The two differ only for an id such as 1.0, which a file keeps as written where it stands beside 1.1.
         """
-        ids = self.labels["item"]
+        ids = self.ids.to_list()
         index = dict(zip(ids, range(len(ids)), strict=True))
         for at, one in enumerate(ids):
             if one[-2:] in (".0", "00", ",0"):
