@@ -4,7 +4,6 @@ Each figure is in milliseconds. Of two, the first is the first call's, which may
 """
 
 import argparse
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -38,7 +37,12 @@ def lists(rec):
         "five left": {"user": user, "among": items[-5:]},
         "where": {"user": user, "where": WHERE},
         "interests": {"user": user, "interests": INTERESTS},
-        "dials": {"user": user, "diversity": 0.5, "novelty": 0.5},
+        "re-ranked": {"user": user, "diversity": 0.5, "novelty": 0.5},
+        "about": {"user": user, "about": "genre3 film"},
+        "include_seen": {"user": user, "include_seen": True},
+        "only_seen": {"user": user, "only_seen": True},
+        "cart": {"user": user, "cart": items[100:103]},
+        "offset=500": {"user": user, "offset": 500},
         "why": {"user": user, "why": True},
         "why, 10,000 ratings": {"history": many, "why": True},
     }
@@ -64,13 +68,15 @@ def by_python(rec, model):
     users, item, asked = rec.data.users.ids[:2000].to_list(), rec.data.items.ids[100], pairs(rec)
     for label, options in lists(rec).items():
         timed(label, lambda options=options: rec.recommend(**options))
+    timed("home", lambda: rec.home(users[0]))
+    timed("group of 5", lambda: rec.recommend_group(users[:5]))
     timed("similar", lambda: rec.similar(item))
     timed("similar users", lambda: rec.similar_users(users[0]))
     timed("search", lambda: rec.search("flim 1234"))
     timed("predict one", lambda: rec.predict_for([item], users[0]))
     timed("predict 100,000", lambda: rec.predict(asked))
     timed("2,000 lists", lambda: rec.recommend_all(users=users))
-    timed("2,000 dialed lists", lambda: rec.recommend_all(users=users, diversity=0.5, novelty=0.5))
+    timed("2,000 re-ranked lists", lambda: rec.recommend_all(users=users, diversity=0.5, novelty=0.5))
     timed("load", lambda: matinee.load(model))
 
 
@@ -123,6 +129,7 @@ def by_http(rec, model):
 
         for label, options in lists(rec).items():
             ask(label, "POST", "recommendations", lambda options=options: options)
+        ask("home", "GET", "home", user=user)
         ask("similar", "GET", "similar", item=item)
         ask("search", "GET", "search", q="flim 1234")
         ask("prediction", "GET", "prediction", user=user, item=item)
@@ -135,30 +142,7 @@ def by_http(rec, model):
         ask("erase", "DELETE", "users", user=user)
 
 
-def by_page(rec, model):
-    from playwright.sync_api import sync_playwright
-
-    with served(model) as url, sync_playwright() as driver:
-        page = driver.chromium.launch(executable_path=shutil.which("chromium")).new_page(reduced_motion="reduce")
-
-        def act(label, route, action):
-            def until_drawn():
-                with page.expect_response(f"**/v1/{route}*") as answered:
-                    action()
-                answered.value.finished()
-                page.evaluate("new Promise(requestAnimationFrame)")
-
-            timed(label, until_drawn, 1)
-
-        act("open", "recommendations", lambda: page.goto(url))
-        act("search", "search", lambda: page.get_by_label("Search titles").fill("flim 1234"))
-        act("rate", "recommendations", lambda: page.locator("#found").get_by_label("5 of 5").first.click())
-        page.keyboard.press("Escape")
-        act("genre", "recommendations", lambda: page.get_by_role("button", name="Genre3").first.click())
-        act("dial", "recommendations", lambda: page.get_by_label("Variety").fill("0.5"))
-
-
-INTERFACES = {"python": by_python, "batch": by_batch, "command": by_command, "http": by_http, "page": by_page}
+INTERFACES = {"python": by_python, "batch": by_batch, "command": by_command, "http": by_http}
 
 
 def sweep(data, name, interfaces):

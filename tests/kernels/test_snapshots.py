@@ -49,7 +49,7 @@ with from_snapshots():
 """
 
 
-def test_a_snapshot_answers_as_numba_did_until_its_types_or_source_change(tmp_path):
+def test_a_snapshot_answers_as_numba_did_unless_it_is_damaged_or_its_types_or_source_change(tmp_path):
     def run(*arguments):
         env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
         return subprocess.check_output([sys.executable, "-c", RUN, *arguments], cwd=tmp_path, env=env, text=True)
@@ -58,5 +58,8 @@ def test_a_snapshot_answers_as_numba_did_until_its_types_or_source_change(tmp_pa
     (tmp_path / "sums.py").write_text(SUMS)
     assert run() == "6.0 32.0 1\nnothing to add\nTrue\n"
     assert run("more") == "6.0 32.0 1\nnothing to add\nFalse\n2.0 True 64.0\n"
+    for path in tmp_path.glob("*.snapshot"):
+        path.write_bytes(path.read_bytes()[:-1])
+    assert run() == "6.0 32.0 1\nnothing to add\nTrue\n"
     (tmp_path / "sums.py").write_text(SUMS.replace("found = 0.0", "found = 100.0"))
     assert run() == "106.0 32.0 1\nnothing to add\nTrue\n"

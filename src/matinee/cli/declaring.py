@@ -43,7 +43,7 @@ class Command(click.Command):
 class Group(Command, click.Group):
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         super().format_options(ctx, formatter)
-        commands: dict[str, Any] = self.commands
+        commands: Any = self.commands
         _write_panels(formatter, [(one.panel, (name, one.get_short_help_str(120))) for name, one in commands.items()])
 
 

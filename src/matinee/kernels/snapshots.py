@@ -44,7 +44,8 @@ def snapshot_of(function: Any, arguments: tuple[Any, ...]) -> "Snapshot":
 def _type_name(value: Any) -> str:
     """Equal only for values to which Numba gives one type, and "?" where that is not certain."""
     if type(value) is np.ndarray:
-        return f"{value.dtype.descr}{value.ndim}{[value.flags[flag] for flag in 'CFWA']}"
+        layout = value.flags.c_contiguous, value.flags.f_contiguous, value.flags.writeable, value.flags.aligned
+        return f"{value.dtype.descr}{value.ndim}{layout}"
     if isinstance(value, tuple):
         return f"{type(value).__qualname__}({','.join(map(_type_name, value))})"
     return str(type(value)) if isinstance(value, int | float | np.number | np.bool_ | NoneType) else "?"
@@ -60,10 +61,15 @@ class Snapshot:
         self.is_tried = "?" in types or function.__closure__ is not None
 
     def _content(self) -> bytes | None:
+        """None if the file is missing, damaged or out of date."""
         with suppress(OSError):
-            if (content := self.path.read_bytes()).startswith(self.stamp):
-                return content[len(self.stamp) :]
+            seal, _, content = self.path.read_bytes().partition(b"\n")
+            if seal == self._seal(content):
+                return content
         return None
+
+    def _seal(self, content: bytes) -> bytes:
+        return xxh3_64_hexdigest(self.stamp + content).encode()
 
     @cached_property
     def code(self) -> Callable[..., Any] | None:
@@ -73,12 +79,13 @@ class Snapshot:
         was_tried, self.is_tried = self.is_tried, True
         if was_tried or self._content():
             return
-        # The folder may be read-only, or a later Numba may lay its cache out differently.
+        # The folder may be read-only, or Numba's cache missing, as with NUMBA_DISABLE_JIT.
         with suppress(MatineeError, AttributeError, LookupError, TypeError, ValueError):
             found = compiled()
             if all(at and _address(name) == at for name, at in found.symbols.items() if name != UNPICKLE):
                 with replacing(self.path) as draft:
-                    draft.write_bytes(self.stamp + pickle.dumps(found))
+                    content = pickle.dumps(found)
+                    draft.write_bytes(self._seal(content) + b"\n" + content)
 
 
 _snapshot = cache(Snapshot)
@@ -113,14 +120,14 @@ def _c_module(name: str) -> Any:
     return sys.modules[name]
 
 
-@ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.c_int, ctypes.c_void_p)  # type: ignore[untyped-decorator]
+@ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.c_int, ctypes.c_void_p)
 def _unpickle(start: int, size: int, _: int) -> Any:
     return pickle.loads(ctypes.string_at(start, size))
 
 
 @cache
-def _runtime() -> dict[str, int]:
-    """The symbols that Numba gives to LLVM when it starts."""
+def _runtime() -> Any:
+    """The addresses, by symbol, that Numba gives to LLVM when it starts."""
     memory = _c_module("numba.core.runtime._nrt_python")
     memory.memsys_use_cpython_allocator()
     helpers = _c_module("numba._helperlib").c_helpers | _c_module("numba._dynfunc").c_helpers
