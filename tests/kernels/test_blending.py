@@ -12,6 +12,7 @@ from matinee.data.features import Features
 from matinee.data.feedback import Feedback
 from matinee.data.histories import Histories
 from matinee.kernels import blending, merging
+from matinee.kernels.credits import add_source
 from matinee.kernels.sparse import Sparse
 from matinee.models.blend import sources, views
 from matinee.models.blend.past import Past, Shape
@@ -168,3 +169,9 @@ def test_packed_weights_are_within_half_a_step_of_their_rows_largest(rng):
     falling = -np.sort(-np.abs(weights))
     errors = sources.Links.packed(sp.csr_array(falling), 4).between(items, items) - falling * (items < 4)
     assert (np.abs(errors) <= falling[:, :1] / 509).all()
+
+
+def test_a_source_is_added_by_each_entrys_weight_and_by_one_for_all():
+    added, alike = np.ones((2, 2, 2), np.float32)
+    add_source(added, alike, np.float32([[1, 2], [3, 4]]), np.float32([10, 0]), 0.5)
+    assert (added.tolist(), alike.tolist()) == ([[11, 21], [1, 1]], [[1.5, 2], [2.5, 3]])

@@ -74,29 +74,3 @@ def matches_at(profiles: Sparse, candidates: Ints, features: Sparse, width: int)
             for link in range(np.uint64(starts[item]), np.uint64(starts[item + 1])):
                 wanted[np.uint32(owned[link])] = 0
     return sums
-
-
-@kernel
-def row_products(left: Sparse, sources: Ints, right: Sparse, targets: Ints, width: int) -> Floats:
-    """`left[sources] @ right[targets].T`, for a few targets. Sources past the rows of `left` give 0."""
-    (starts, columns, values), (firsts, others, weights) = left, right
-    slots, count = np.zeros(width, np.int32), 0
-    for target in targets:
-        for column in others[firsts[target] : firsts[target + 1]]:
-            if column < width and slots[column] == 0:
-                count += 1
-                slots[column] = count
-    wanted = np.zeros((count + 1, len(targets)), np.float32)
-    for at, target in enumerate(targets):
-        for link in range(firsts[target], firsts[target + 1]):
-            if others[link] < width:
-                wanted[slots[others[link]], at] = weights[link]
-    sums = np.zeros((len(sources), len(targets)), np.float32)
-    for row, source in enumerate(sources):
-        if source < len(starts) - 1:
-            for link in range(np.uint64(starts[source]), np.uint64(starts[source + 1])):
-                slot = slots[np.uint32(columns[link])]
-                if slot:
-                    for at in range(len(targets)):
-                        sums[row, at] += values[link] * wanted[slot, at]
-    return sums

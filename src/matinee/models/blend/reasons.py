@@ -6,6 +6,7 @@ import numpy as np
 
 from matinee.arrays import Floats, Ints, Mask
 from matinee.data.histories import Histories
+from matinee.kernels.credits import add_source
 from matinee.models.blend.likeness import Likeness
 from matinee.models.blend.signals.trends import TRENDS
 from matinee.models.blend.terms import Signals
@@ -45,12 +46,12 @@ def _credits(items: Ints, entries: Ints, profiles: dict[str, Floats], likeness: 
 
     Most views are averages, so an entry that adds less than that is one without which the item would do better.
     """
-    names = [name for name in profiles if name not in VAGUE]
-    between = np.array([likeness.signals.sources[name].between(entries, items) for name in names])
-    added = np.einsum("se,sei->ie", np.array([profiles[name] for name in names]), between)
-    alike = np.einsum("s,sei->ie", np.array([likeness.weights.get(name, 0) for name in names], np.float32), between)
-    (mean, spread), usual = likeness.usual, added.sum(axis=1, keepdims=True) / len(entries) * (len(entries) > 1)
-    credits: Floats = added * ((alike > mean + RELATED * spread) & (added >= np.maximum(usual, 0)))
+    added, alike = np.zeros((2, len(entries), len(items)), np.float32)
+    for name, source in likeness.signals.sources.items():
+        if name not in VAGUE:
+            add_source(added, alike, source.between(entries, items), profiles[name], likeness.weights.get(name, 0.0))
+    (mean, spread), usual = likeness.usual, added.sum(axis=0) / len(entries) * (len(entries) > 1)
+    credits: Floats = (added * ((alike > mean + RELATED * spread) & (added >= np.maximum(usual, 0)))).T
     return credits
 
 

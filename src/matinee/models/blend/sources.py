@@ -10,10 +10,11 @@ import numpy as np
 from matinee.arrays import Floats, Ints
 from matinee.data.features import Features
 from matinee.kernels import candidates as at
+from matinee.kernels import credits
 from matinee.kernels.blending import add_products
 from matinee.kernels.matching import add_matches
 from matinee.kernels.products import add_dense, add_sparse
-from matinee.kernels.sparse import Sparse
+from matinee.kernels.sparse import NO_VALUES, Sparse
 from matinee.stored import Stored
 
 if TYPE_CHECKING:
@@ -61,6 +62,10 @@ def alone(items: Ints) -> Sparse:
     return Sparse(np.arange(len(items) + 1), items.astype(np.int32), np.ones(len(items), np.float32))
 
 
+def _or_empty(scales: Floats | None) -> Floats:
+    return NO_VALUES if scales is None else scales
+
+
 def _scaled(profiles: Sparse, scales: Floats | None) -> Sparse:
     if scales is None:
         return profiles
@@ -92,7 +97,7 @@ class Dense(Source, tag="dense-weights"):
         return at.dense_at(_scaled(profiles, self.scales), candidates, self.table)
 
     def between(self, sources: Ints, targets: Ints) -> Floats:
-        return self.at(alone(sources), targets[None].repeat(len(sources), axis=0))
+        return credits.dense_between(self.table, _or_empty(self.scales), sources, targets)
 
     def is_sound(self) -> bool:
         return self.table.shape == (self.size, self.size)
@@ -129,9 +134,7 @@ class Links(Source, tag="links"):
         return at.links_at(_scaled(profiles, self.scales), candidates, self._links, self.size)
 
     def between(self, sources: Ints, targets: Ints) -> Floats:
-        rows = np.arange(len(targets), dtype=np.int32)
-        table = at.row_products(self._links, sources, alone(targets), rows, self.size)
-        return table if self.scales is None else table * self.scales.take(sources, mode="clip")[:, None]
+        return credits.links_between(self._links, _or_empty(self.scales), self.size, sources, targets)
 
 
 @dataclass(frozen=True, eq=False)
@@ -161,12 +164,7 @@ class Vectors(Source, tag="vectors"):
         return products if self.lift is None else products * self.lift.take(candidates, mode="clip")
 
     def between(self, sources: Ints, targets: Ints) -> Floats:
-        left, right = (self.points.take(items, axis=0, mode="clip") for items in (sources, targets))
-        left[sources >= self.size] = right[targets >= self.size] = 0
-        table: Floats = left @ right.T
-        if self.lift is not None:
-            table *= self.lift.take(targets, mode="clip") / self.lift.take(sources, mode="clip")[:, None]
-        return table
+        return credits.vectors_between(self.points, _or_empty(self.lift), sources, targets)
 
     def _user_vectors(self, profiles: Sparse) -> Floats:
         vectors = np.zeros((len(profiles.indptr) - 1, self.points.shape[1]), np.float32)
@@ -198,7 +196,7 @@ class Matches(Source, tag="matches"):
         return at.matches_at(profiles, candidates, self._arrays[0], self.features.width)
 
     def between(self, sources: Ints, targets: Ints) -> Floats:
-        return at.row_products(self._arrays[0], sources, self._arrays[0], targets, self.features.width)
+        return credits.matches_between(self._arrays[0], self.features.width, sources, targets)
 
 
 def leading_links(table: "csr_array", most: Ints | int) -> "csr_array":
