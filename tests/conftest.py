@@ -12,7 +12,8 @@ settings.load_profile("quick")
 gc.set_threshold(100_000)  # Compiling makes millions of objects.
 os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # Or idle BLAS threads spin on the other workers' cores.
 
-LONGEST = ("test_cluster.py", "test_page.py", "test_docs.py", "test_blend.py", "test_reports.py", "test_spec.py")
+# Long files go early, so that the workers end together. But only one starts by compiling the default model.
+ORDER = ("test_docs.py", "spark/", "data/", "server/", "reports/", "models/", "")
 
 
 @pytest.hookimpl(optionalhook=True)
@@ -24,8 +25,7 @@ def pytest_xdist_auto_num_workers():
 
 
 def pytest_collection_modifyitems(items):
-    """The longest files start first, so that the workers end together."""
-    items.sort(key=lambda item: item.path.name not in LONGEST)
+    items.sort(key=lambda item: [item.nodeid.removeprefix("tests/").startswith(one) for one in ORDER].index(True))
 
 
 @pytest.hookimpl(wrapper=True)
