@@ -48,7 +48,7 @@ def fitted(clock, matrix, model, settings):
     import matinee
 
     model = getattr(matinee, model)(**settings)
-    matinee.fit(matinee.read(matrix[:300, :2000]), model).recommend_all()
+    matinee.fit(matinee.read(matrix[:5000, :2000]), model).recommend_all()
     data = matinee.read(matrix)
     del matrix
     with clock:

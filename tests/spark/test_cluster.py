@@ -22,7 +22,7 @@ from matinee.export import export
 from matinee.export.redis_table import RedisTable
 from matinee.models.base import Model, Scorer
 
-pytestmark = [pytest.mark.xdist_group("spark"), pytest.mark.filterwarnings("ignore:PySpark does not yet")]
+pytestmark = pytest.mark.filterwarnings("ignore:PySpark does not yet")
 
 
 @pytest.fixture
@@ -103,6 +103,17 @@ def test_a_messy_log_is_read_as_on_one_machine(spread):
     ours = matinee.spark.fit(spread(log), model, **options)
     assert_frame_equal(ours.data.items.table, theirs.data.items.table)
     assert ours.scorer.scores == pytest.approx(theirs.scorer.scores)
+
+
+def test_a_bot_is_left_out_as_on_one_machine(spread):
+    log = ratings(300, 200).select("userId", "movieId")
+    log = pl.concat([log, pl.DataFrame({"userId": 999, "movieId": range(210)}, schema=log.schema)])
+    with pytest.warns(matinee.MatineeWarning, match="1 account with far too many rows"):
+        ours = matinee.spark.fit(spread(log), "popular")
+    with pytest.warns(matinee.MatineeWarning, match="1 account with far too many rows"):
+        theirs = matinee.fit(matinee.read(log), "popular")
+    assert_frame_equal(ours.data.items.table, theirs.data.items.table)
+    assert np.array_equal(ours.scorer.scores, theirs.scorer.scores)
 
 
 @pytest.mark.parametrize(

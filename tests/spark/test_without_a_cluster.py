@@ -14,7 +14,6 @@ import matinee
 from matinee.kernels.sparse import Sparse
 from matinee.models.knn.pairs import Pairs
 
-pytestmark = pytest.mark.xdist_group("spark")
 pytest.importorskip("pyspark")
 
 

@@ -5,6 +5,7 @@ rest of the log, and none depends on how items are numbered.
 """
 
 import time
+from collections import Counter
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -63,18 +64,33 @@ def discounted(histories: Histories) -> Discounted:
 
 def suspects(histories: Histories) -> tuple[Mask, Mask, Ints]:
     """The accounts with too many entries, the light accounts of waves, and the items of those waves."""
-    heavy = _heavy(histories.lengths, min(HEAVY_ENTRIES, histories.n_items // 2))
-    if histories.events is not None:
-        heavy |= _heavy(histories.events.lengths, HEAVY_ENTRIES)
+    heavy = are_heavy(histories, most_rows(row_tallies(histories), histories.n_items))
     return heavy, *_waves(histories.changed(events=None, ratings=None, amounts=None, times=None), heavy)
 
 
-def _heavy(lengths: Ints, least: int) -> Mask:
-    active = lengths[lengths > 0]
-    if len(active) < FEWEST_USERS:
-        return np.zeros(len(lengths), np.bool_)
-    usual = np.quantile(active, 0.98, method="lower")
-    return np.greater(lengths, max(HEAVY_FACTOR * usual, HEAVY_SHARE * active.sum(), least))
+def row_tallies(histories: Histories) -> tuple[Counter[int], ...]:
+    """How many users have each number of entries, and of events. The tallies of different users add up."""
+    tallies = (
+        np.unique(some.lengths[some.lengths > 0], return_counts=True) for some in (histories, histories.timeline)
+    )
+    return tuple(Counter(dict(zip(lengths.tolist(), users.tolist(), strict=True))) for lengths, users in tallies)
+
+
+def most_rows(tallies: tuple[Counter[int], ...], n_items: int) -> tuple[float, float]:
+    """The most entries, and the most events, that an account may have."""
+
+    def most(tally: Counter[int], least: int) -> float:
+        if tally.total() < FEWEST_USERS:
+            return np.inf
+        lengths, users = np.array(sorted(tally.items())).T
+        usual = lengths[users.cumsum().searchsorted(int(0.98 * (users.sum() - 1)), "right")]
+        return float(max(HEAVY_FACTOR * usual, HEAVY_SHARE * (lengths @ users), least))
+
+    return most(tallies[0], min(HEAVY_ENTRIES, n_items // 2)), most(tallies[1], HEAVY_ENTRIES)
+
+
+def are_heavy(histories: Histories, most: tuple[float, float]) -> Mask:
+    return (histories.lengths > most[0]) | (histories.timeline.lengths > most[1])
 
 
 def _waves(histories: Histories, heavy: Mask) -> tuple[Mask, Ints]:

@@ -1,5 +1,6 @@
 """A dataset whose histories lie on the executors."""
 
+from collections import Counter
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -12,6 +13,7 @@ from pyspark.sql import DataFrame
 
 from matinee import progress
 from matinee.arrays import Floats, Ints, Mask
+from matinee.data import outliers
 from matinee.data.catalog import Catalog
 from matinee.data.dataset import Dataset, by_popularity, item_counts
 from matinee.data.feedback import Feedback
@@ -50,9 +52,11 @@ class Spread:
         events: Location | None,
         options: Options,
         minimums: tuple[int, int],
+        keeps_bots: bool,
         shards: int | None,
         scope: ExitStack,
     ) -> "Spread":
+        """`minimums` are the fewest entries of an item and of a user. `keeps_bots` leaves those to a later `fit`."""
         log, found, catalog, origin = survey(log, options, items, events)
         progress.note(f"Read the log: {layout_in_words(origin['sources'][0])}.")
         read = by_user(log, found, catalog, shards or shard_count(found.rows), scope).kept()
@@ -61,7 +65,7 @@ class Spread:
         (min_item, min_user), frequent = minimums, np.ones(len(catalog), np.bool_)
         while True:
             people = read.map(partial(_frequent, frequent, min_user))
-            counts, popularity, n_users = people.map(_tally).total(16 * len(catalog))
+            counts, popularity, n_users, rows = people.map(_tally).total(16 * len(catalog))
             if (counts[frequent] >= min_item).all():
                 break
             frequent = counts >= min_item
@@ -69,11 +73,20 @@ class Spread:
             cause = "lower --min-item-ratings or --min-user-ratings" if any(minimums) else "the log has no usable row"
             raise MatineeError(f"no ratings are left: {cause}")
 
+        n_pairs, n_items = int(counts.sum()), int(frequent.sum())
+        most, is_rated, said = outliers.most_rows(rows, n_items), counts > 0, []
+        if not keeps_bots and any(max(tally) > limit for tally, limit in zip(rows, most, strict=True)):
+            people = people.map(partial(_without_bots, most))
+            counts, popularity, n_kept, _ = people.map(_tally).total(16 * len(catalog))
+            said = [f"Left out of training: {counted(n_users - n_kept, 'account')} with far too many rows."]
+            progress.warn(said[0])
+
         order = by_popularity(catalog, counts, popularity)
+        order = order[np.argsort(~is_rated[order], kind="stable")]
         order = order[frequent[order]]
         position = np.full(len(catalog), -1, np.int32)
         position[order] = np.arange(len(order))
-        feedback, n_pairs = found.meaning.feedback, int(counts.sum())
+        feedback, origin = found.meaning.feedback, origin | {"discounted": said}
         sizes = f"{counted(n_pairs, 'pair')} of {counted(n_users, 'user')} and {counted(len(order), 'item')}"
         progress.note(f"{counted(found.rows, 'row')} became {sizes}, as {feedback_in_words(feedback)}.")
         people = people.map(partial(_renumbered, position, len(order)))
@@ -111,8 +124,15 @@ def _frequent(items: Mask, min_user: int, people: People) -> People:
     return People(people.ids.gather(kept), histories if len(kept) == len(histories) else histories[kept])
 
 
-def _tally(people: People) -> tuple[Ints, Ints, int]:
-    return item_counts(people.histories), item_counts(people.histories, welcome=True), len(people.ids)
+def _without_bots(most: tuple[float, float], people: People) -> People:
+    kept = np.flatnonzero(~outliers.are_heavy(people.histories, most))
+    return People(people.ids.gather(kept), people.histories[kept])
+
+
+def _tally(people: People) -> tuple[Ints, Ints, int, tuple[Counter[int], ...]]:
+    """Each item's entries and welcome ones, the number of users, and how many have each number of rows."""
+    histories = people.histories
+    return item_counts(histories), item_counts(histories, welcome=True), len(histories), outliers.row_tallies(histories)
 
 
 def _renumbered(position: Ints, n_items: int, people: People) -> People:

@@ -57,7 +57,8 @@ def fit(
             check_whole(f"--{option}", number, least)
     options = Options(scale=parse_scale(scale), weights=parse_weights(weight), **reading)
     with plain_errors(), ExitStack() as scope, parallel.serial_blas():
-        data = Spread.of(log, items, events, options, (min_item_ratings, min_user_ratings), shards, scope)
+        minimums = min_item_ratings, min_user_ratings
+        data = Spread.of(log, items, events, options, minimums, sample is not None, shards, scope)
         if sample is None:
             baseline = Baseline.from_sums(data.total, len(data.items))
             scorer = FITS[type(model)](model, data, baseline)
