@@ -69,4 +69,5 @@ def sunk(items: Ints, ignored: Mapping[int, float]) -> Ints:
     longer than n by the number of `ignored` items.
     """
     excess = np.array([ignored.get(item, FREE_IMPRESSIONS) for item in items.tolist()], float) - FREE_IMPRESSIONS
-    return (np.arange(len(items)) + DROP * excess * excess).argsort(kind="stable")
+    order: Ints = (np.arange(len(items)) + DROP * excess * excess).argsort(kind="stable")
+    return order

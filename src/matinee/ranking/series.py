@@ -28,8 +28,8 @@ def in_series_order(
     depth = -(-n // WINDOW) * WINDOW + SPARE
     while True:
         lists = rank(min(depth, series.n_items))
-        ranked = np.ascontiguousarray(lists.items), np.ascontiguousarray(lists.scores), lists.sources.copy()
-        items, scores, sources, is_shallow = arrange(*ranked, *known, WINDOW, most, n)
+        items, scores, sources = lists.items.copy(), lists.scores.copy(), lists.sources.copy()  # Contiguous.
+        items, scores, sources, is_shallow = arrange(items, scores, sources, *known, WINDOW, most, n)
         if not is_shallow or depth >= series.n_items:
             return Lists(items, scores, sources)
         depth *= 3

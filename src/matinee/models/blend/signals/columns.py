@@ -14,7 +14,7 @@ DENSE_SHARE = 1 / 20  # A table of features that is fuller than this is quicker 
 BROAD, SPARSE, TITLE = 4.5, 3.6, 10.0
 BY_KIND = {"vector": 13.0, "number": 3.0}
 # Words in over this share of the texts, and over so many, take much of a list's time and say little of a
-# taste: on the same collections, leaving them out changed nothing.
+# taste: on the same collections, leaving them out costs 0.005 or less of any measure.
 COMMON_SHARE, COMMON_COUNT = 0.02, 100
 NEXT = 0.5  # The default weight for what comes next, as a share of that.
 
