@@ -120,7 +120,7 @@ def _c_module(name: str) -> Any:
     return sys.modules[name]
 
 
-@ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.c_int, ctypes.c_void_p)
+@ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.c_int, ctypes.c_void_p)  # type: ignore[untyped-decorator]
 def _unpickle(start: int, size: int, _: int) -> Any:
     return pickle.loads(ctypes.string_at(start, size))
 
