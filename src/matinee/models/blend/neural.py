@@ -52,9 +52,10 @@ class NeuralSignal(Stored, tag="neural-signal"):
             progress.warn("neural is left out: the log is too short to train a transformer on")
             return None
         weights = np.tile(PLAIN, (SHARES.shape[1], 1)) * (np.arange(SHARES.shape[1]) < len(KNOTS))[:, None]
-        examples = cls(training.explore(past), weights, {})._examples(last, others)
-        if len(examples.gains) >= FEWEST_QUERIES:
-            weights = best_weights(examples, weights, 0.0, None)
+        so_far = cls(training.explore(past), weights, {})
+        with training.interruptible():
+            if len((examples := so_far._examples(last, others)).gains) >= FEWEST_QUERIES:
+                weights = best_weights(examples, weights, 0.0, None)
         return cls(training.finish(), SHARES[:, : len(KNOTS)] @ weights[: len(KNOTS)], training.facts)
 
     def mix_into(self, table: Floats, chosen: Histories, opening: Floats) -> None:

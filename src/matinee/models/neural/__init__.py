@@ -31,8 +31,8 @@ class SASRec(Model, tag="sasrec"):
     dropout: float | Literal["auto"] = setting(
         "auto", search=Range(0, 0.7), high=0.9, help="The share of values dropped; auto drops more in a sparser log."
     )
-    negatives: int = setting(
-        512, low=1, high=1 << 15, help="The items in the softmax. In a larger catalog, so many are sampled."
+    negatives: int | Literal["auto"] = setting(
+        "auto", low=1, high=1 << 15, help="How many items the softmax samples; auto is 2,048, or 512 in a long log."
     )
     learning_rate: float = setting(0.003, search=log_range(0.001, 0.01), low=1e-6, high=1, help="The step size.")
     epochs: int = setting(100, low=1, help="The most passes over the log. Validation may stop it sooner.")

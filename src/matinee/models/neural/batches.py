@@ -9,7 +9,6 @@ from matinee.arrays import Floats, Ints, Mask
 from matinee.data.histories import Histories
 from matinee.models.neural.context import GAP_COLUMNS, contexts_of, has_gaps
 
-AHEAD = np.array([0.7, 0.2, 0.1], np.float32)  # The target is the next item, smoothed toward the two after it.
 FLATTENING = 0.5  # Negatives are drawn by this power of their popularity.
 UNTIMED = 0.25  # The share of histories whose gaps are hidden, as those of a given history may be.
 
@@ -42,10 +41,13 @@ def inclusion(counts: Ints, draws: int) -> Floats:
     return chances
 
 
-def batches(log: Histories, rows: int, length: int, draws: int, rng: np.random.Generator) -> Iterator[Batch]:
+def batches(
+    log: Histories, rows: int, length: int, draws: int, smoothing: Floats, rng: np.random.Generator
+) -> Iterator[Batch]:
     """Epoch after epoch. Each lays the histories end to end in a new order, and cuts that into rows.
 
-    Without times, each history is also put in a new order, so that the network learns it as a set.
+    `smoothing` has the share of the target that goes to the next item, to the one after it, and so on. Without times,
+    each history is also put in a new order, so that the network learns it as a set.
     """
     chances = inclusion(np.bincount(log.items, minlength=log.n_items), draws)
     marks, is_gapped = chances.cumsum(), has_gaps(log)
@@ -62,8 +64,8 @@ def batches(log: Histories, rows: int, length: int, draws: int, rng: np.random.G
             entries = log.indptr[users] + depths
             contexts = contexts_of(epoch, entries, depths)
             contexts[is_untimed[owners], GAP_COLUMNS] = 0
-            ahead, ends = entries.reshape(-1, 1) + np.arange(1, len(AHEAD) + 1), log.indptr[users.reshape(-1, 1) + 1]
-            shares = AHEAD * (ahead < ends)
+            ahead, ends = entries.reshape(-1, 1) + np.arange(len(smoothing)) + 1, log.indptr[users.reshape(-1, 1) + 1]
+            shares = smoothing * (ahead < ends)
             drawn = marks.searchsorted(rng.random() + np.arange(draws), "right")  # Systematic sampling.
             negatives = drawn[drawn < len(marks)]
             yield Batch(
@@ -74,7 +76,7 @@ def batches(log: Histories, rows: int, length: int, draws: int, rng: np.random.G
                 shares / shares.sum(axis=1, keepdims=True),
                 np.pad(negatives, (0, draws - len(negatives))).astype(np.int32),
                 np.append(-np.log(chances[negatives]), np.full(draws - len(negatives), -np.inf)).astype(np.float32),
-                _still_to_come(epoch, users.ravel(), depths.ravel() + len(AHEAD), negatives, draws),
+                _still_to_come(epoch, users.ravel(), depths.ravel() + len(smoothing), negatives, draws),
             )
 
 

@@ -30,7 +30,9 @@ if TYPE_CHECKING:
 FEWEST_PAIRS, TINY = 100, 5000  # Entries that follow another: the fewest to train on, and to fill wide embeddings.
 FEATURES = 32  # The catalog's features are reduced to so many.
 POSITIONS, FEWEST_STEPS = (512, 1024), 64  # In a batch: the range, and within it, few enough for these steps an epoch.
-DENSITIES, DROPOUTS = np.log([12, 300]), (0.5, 0.1)  # Dropout by the entries that an item has on average.
+# By the entries that an item has on average: dropout, and a target that gives the nth item ahead 1 / n^sharpness.
+DENSITIES, DROPOUTS, AHEAD, SHARPNESS = np.log([12, 300]), (0.5, 0.1), (6, 3), (1.3, 1.8)
+NEGATIVES, LOGITS = (512, 2048), 600_000_000  # The range, and within it, few enough for so many logits an epoch.
 WARM_UP = 30  # Steps.
 AVERAGED = 0.1  # The share of the steps so far that the average of the weights looks back over.
 MEMORY = 10  # The epochs in which weight decay alone would shrink a weight to 1/e.
@@ -61,11 +63,16 @@ class Training:
         self._width = usual if model.width == "auto" else model.width
         self._rows = max(int(np.clip(2 ** int(math.log2(pairs / FEWEST_STEPS)), *POSITIONS)) // self._length, 1)
         self._epoch = math.ceil(pairs / (self._rows * self._length))  # In steps.
-        suited = float(np.interp(np.log(pairs / self._size), DENSITIES, DROPOUTS))
-        self._dropout = suited if model.dropout == "auto" else model.dropout
+        density = np.log(pairs / self._size)
+        dropout, ahead, sharpness = (
+            float(np.interp(density, DENSITIES, ends)) for ends in (DROPOUTS, AHEAD, SHARPNESS)
+        )
+        self._dropout = dropout if model.dropout == "auto" else model.dropout
+        self._smoothing = np.arange(1, round(ahead) + 1, dtype=np.float32) ** -sharpness
 
         room = -(-self._size // 64) * 64  # So that catalogs of nearly one size share their compiled code.
-        self._draws = min(room, model.negatives)
+        affordable = int(np.clip(2 ** int(math.log2(LOGITS / pairs)), *NEGATIVES))
+        self._draws = min(room, affordable if model.negatives == "auto" else model.negatives)
         self._features = _features(data, self._size, room)
         self._weights: dict[str, Floats] = transformer.initial(self._width, model.blocks, model.heads, rng) | {
             "items": SPREAD * rng.standard_normal((room, self._width), np.float32),
@@ -85,7 +92,7 @@ class Training:
         steps = math.ceil((1 - self._finishing) * self._model.epochs * self._epoch)
         seconds = (1 - self._finishing) * (self._deadline - time.monotonic())
         best, failures, due, reason = -math.inf, 0, max(min(self._epoch, 500), WARM_UP), "epochs"
-        with self._interruptible():
+        with self.interruptible():
             for done in self._run(log, steps, seconds, "Training the transformer", cools=False):
                 if self._steps >= due or done >= 1:
                     weights = self._average()
@@ -107,7 +114,7 @@ class Training:
         """Go on from the best state, on the whole log."""
         steps = math.ceil(self._steps * self._finishing / (1 - self._finishing))
         if not self._is_interrupted:
-            with self._interruptible():
+            with self.interruptible():
                 seconds = self._deadline - time.monotonic()
                 for done in self._run(self._whole, steps, seconds, "Finishing on the whole log", cools=True):
                     if done >= 1 or self._steps % 100 == 0:
@@ -127,7 +134,7 @@ class Training:
         self._items = backend.Items(self._features, np.log(counts + 1, dtype=np.float32))
         items, state = backend.on_device(self._items), backend.start(self._weights)
         self._state = state._make(map(backend.on_device, state))
-        source, done = batches(log, self._rows, self._length, self._draws, self._rng), 0.0
+        source, done = batches(log, self._rows, self._length, self._draws, self._smoothing, self._rng), 0.0
         sites = 1 + 2 * model.blocks, self._rows * self._length, self._width
         for percent in progress.track(range(1, 101), label):
             while done < percent / 100:
@@ -144,7 +151,8 @@ class Training:
                 yield done
 
     @contextmanager
-    def _interruptible(self) -> Iterator[None]:
+    def interruptible(self) -> Iterator[None]:
+        """Ctrl-C in this block ends the training, but not the fit."""
         try:
             yield
         except KeyboardInterrupt:
@@ -170,8 +178,8 @@ class Training:
 
 
 def _ample_length(log: Histories) -> int:
-    """A power of two that is at least twice the length of the history of nine entries in ten."""
-    usual = np.quantile(log.lengths, 0.9, weights=log.lengths + 1e-9, method="inverted_cdf")
+    """A power of two that is over twice the length of the history of the median entry."""
+    usual = np.quantile(log.lengths, 0.5, weights=log.lengths + 1e-9, method="inverted_cdf")
     return 1 << int(2 * usual).bit_length()
 
 
