@@ -17,9 +17,11 @@ from matinee import progress
 from matinee.data.feedback import Feedback
 from matinee.data.histories import Histories
 from matinee.models.neural import transformer
-from matinee.models.neural.batches import AHEAD, batches, inclusion
+from matinee.models.neural.batches import batches, inclusion
 from matinee.models.neural.context import CONTEXTS, GAP_COLUMNS, contexts_of
 from matinee.models.neural.network import Network
+
+AHEAD = np.float32([0.7, 0.2, 0.1])
 
 
 def histories(*rows, n_items=20, **columns):
@@ -97,7 +99,7 @@ def test_a_packed_entry_sees_neither_the_future_nor_another_history():
 def test_an_epoch_has_every_pair_and_no_negative_that_the_user_has_had():
     rows = [[0, 1, 2, 3, 4, 5, 6], [7], [8, 9], [10, 11, 12, 13, 14, 15]]
     log, asked = histories(*rows, times=np.arange(16)), []
-    for batch in islice(batches(log, 2, 3, 20, np.random.default_rng(0)), 2):
+    for batch in islice(batches(log, 2, 3, 20, AHEAD, np.random.default_rng(0)), 2):
         for at, item in enumerate(batch.items.ravel()):
             row = next(row for row in rows if item in row)
             stop = row.index(item) + 1
@@ -113,7 +115,7 @@ def test_corrected_negatives_stand_for_each_item_once():
     log = histories(*([0, 1 + row % 3, 4 + row % 12] for row in range(120)), times=np.arange(360))
     chances, totals = inclusion(np.bincount(log.items, minlength=20), 8), np.zeros(20)
     assert (chances[0], chances.sum()) == (1, pytest.approx(8))
-    for batch in islice(batches(log, 1, 8, 8, np.random.default_rng(0)), 1000):
+    for batch in islice(batches(log, 1, 8, 8, AHEAD, np.random.default_rng(0)), 1000):
         assert len(set(batch.negatives)) == 8
         totals[batch.negatives] += np.exp(batch.corrections) / 1000
     assert totals == pytest.approx([1] * 16 + [0] * 4, abs=0.15)

@@ -127,6 +127,12 @@ def test_one_bad_value_is_one_line_from_the_driver_or_an_executor(spread, column
         matinee.spark.fit(spread(log), "popular")
 
 
+def test_a_transformer_scores_on_executors(spread):
+    rec = matinee.fit(matinee.read(ratings()), matinee.SASRec(epochs=2))
+    lists = matinee.spark.recommend_all(rec, spread(ratings()), 3)
+    assert_frame_equal(collected(lists), rec.recommend_all(3).sort("user", "rank"), abs_tol=1e-4)
+
+
 def test_scoring_gives_the_same_lists(spread, movies):
     """User k-NN must know each user, to leave them out of their own neighbors."""
     rec = matinee.fit(matinee.read(movies, real("ml-latest-small/movies.csv")), "user-knn")

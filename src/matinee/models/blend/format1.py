@@ -68,7 +68,7 @@ def _scorer(signals: Signals, recipe: dict[str, Any], kin: Any, audiences: Any, 
     level = np.column_stack([10 - heed * (by_knot @ peaks), 0 * heed])
     ranker = RankerWeights.of([*terms, Term(LEVEL, PRIOR)], np.dstack([table, level]), recipe["queries"])
     taste = {name: weight for name, weight in TASTE.items() if name in signals.fitted}
-    taste |= {part.name: part.taste for part in signals.of_catalog if part.taste}
+    taste |= {part.name: part.taste for part in signals.of_catalog if part.taste and part.name != "unrated"}
     return BlendScorer(signals, ranker, taste, None, kin, audiences, ratings)
 
 

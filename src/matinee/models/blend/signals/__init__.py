@@ -16,7 +16,8 @@ from matinee.models.blend.signals import (
     sequence,
     spectrum,
     trends,
+    unrated,
 )
 
 OF_LOG = (popularity, ratings, trends, regressions, sequence, precedents, neighbors, spectrum, graph_filter, peers)
-OF_CATALOG = (era, columns)  # These are quick, so they are made again on loading and when the catalog changes.
+OF_CATALOG = (era, columns, unrated)  # These are quick, so they are made again on loading and when items change.
