@@ -117,7 +117,7 @@ def test_contributions_are_what_the_score_loses(model, data, monkeypatch):
 
     monkeypatch.setattr(factors, "EXPLAINED_ENTRIES", 2)
     monkeypatch.setattr(factors, "CANDIDATE_CAUSES", 2)
-    few = scorer.contributions(history, items[:1])
+    few = factors.FactorScorer.contributions(scorer, history, items[:1])  # ALS has a closed form for all entries.
     assert np.count_nonzero(few) == 2
     np.testing.assert_allclose(few[few != 0], expected[:1][few != 0], atol=1e-5)
 

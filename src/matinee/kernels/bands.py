@@ -9,6 +9,7 @@ XᵀD is summed a band of 64 columns at a time, in vector registers. That is sev
 one by one once about a tenth of the band is filled.
 """
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -92,7 +93,7 @@ class Split(NamedTuple):
                     _add_band(sums, counts, rows.start, corner, *entries, lines[:size])
 
 
-def _heads(by_user: Sparse, members: list[Ints], n_items: int) -> list[int]:
+def _heads(by_user: Sparse, members: Sequence[Ints], n_items: int) -> list[int]:
     """For each group of users, the head that saves the most time."""
     bands = min(n_items // BAND, MOST_BANDS)
     entries = np.array([_count_bands(*by_user[:2], users, bands) for users in members], np.float64)

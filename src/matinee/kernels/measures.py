@@ -11,7 +11,8 @@ OFFSET, SCALE = range(2)  # The columns of a table of terms, which has a row for
 FLAT = 1e-5  # A variance under this share of the sum of squares is rounding error.
 ZERO = np.float32(0)
 
-Real, Int = np.float32, int | np.uint32
+Real = np.float32
+Int = int | np.uint32
 
 
 @inline

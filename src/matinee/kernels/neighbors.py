@@ -61,7 +61,8 @@ def find(
         keys = np.where(np.arange(room) < counts[rows, None], offered[rows], NOTHING)
         unpack(keys, *(theirs := Top.blank(*keys.shape)))
         own = np.arange(rows.start, rows.stop, dtype=np.int32)
-        keep_best(top.rows(rows), Sparse(room * np.arange(len(keys) + 1), *map(np.ravel, theirs)), own)
+        entries = Sparse(room * np.arange(len(keys) + 1), theirs.items.ravel(), theirs.scores.ravel())
+        keep_best(top.rows(rows), entries, own)
 
     parallel.run(merge, parallel.blocks(popular, 1024))
 
@@ -124,7 +125,7 @@ def _compare(
         value = shrunk(word[1, at], word[3, at], damping)
         mine, theirs = value * word[0, at], value * own_lift
         word[0, at], word[1, at] = mine, theirs
-        reached |= np.int64((mine >= floor) | (theirs >= word[2, at])) << at
+        reached |= int((mine >= floor) | (theirs >= word[2, at])) << at
     return reached
 
 

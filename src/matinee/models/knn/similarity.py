@@ -1,7 +1,7 @@
 """The named measures of similarity between two items or two users."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from matinee.stored import Stored
 if TYPE_CHECKING:
     from scipy.sparse import csc_array, csr_array
 
-    Vectors = csr_array | csc_array  # Shape (vectors, places).
+    Vectors: TypeAlias = csr_array | csc_array  # Shape (vectors, places).
 
 Name = Literal["cosine", "pearson", "adjusted-cosine", "jaccard", "manhattan", "euclidean"]
 CODES = {
