@@ -3,20 +3,22 @@
     python benchmarks/sasrec_race.py LOG.parquet --peer VENV/bin/python --minutes 60
 
 The log has `user`, `item` and `step`. RecTools pins older libraries, so it runs from an environment of its own, which
-needs `rectools[torch]` and `pyarrow`. It is scored on the test after every few epochs, off the clock, and its best
+needs `rectools[torch]` and `pyarrow<21`. It is scored on the test after every few epochs, off the clock, and its best
 figure counts, which flatters it. Matinee is then fitted afresh with twice the epochs each time until it reaches that.
 """
 
 import argparse
 import json
+import os
 import subprocess
 import time
 
 import numpy as np
 import pandas as pd
 
-# With a full softmax. `--settings` changes these, to give it what suits the log.
-PEER = {"n_factors": 64, "n_blocks": 2, "n_heads": 2, "session_max_len": 50, "dropout_rate": 0.2, "lr": 0.001}
+# A full softmax, in small batches, which suit a CPU. `--settings` changes these, to give it what suits the log.
+PEER = {"n_factors": 64, "n_heads": 2, "session_max_len": 50, "loss": "softmax", "lr": 0.003, "batch_size": 32}
+KEEP_MEMORY = dict.fromkeys(["MALLOC_MMAP_THRESHOLD_", "MALLOC_TRIM_THRESHOLD_"], str(1 << 30))  # Quicker for PyTorch.
 
 
 class Clock:
@@ -63,7 +65,7 @@ def run_peer(args):
         return Trainer(logger=False, enable_checkpointing=False, enable_progress_bar=False, enable_model_summary=False)
 
     (train, asked, answers), clock, epochs = split(args.log), Clock(), 0
-    model = SASRecModel(loss="softmax", get_trainer_func=trainer, **PEER | json.loads(args.settings))
+    model = SASRecModel(get_trainer_func=trainer, **PEER | json.loads(args.settings))
     train, users, asked = dataset(train), asked["user"].unique(), dataset(asked)
     best, best_epochs = -1.0, 0
     while clock.seconds[0] < 60 * args.minutes and epochs <= 1.5 * best_epochs + 3 * args.every:
@@ -80,7 +82,7 @@ def run_matinee(args, goal):
 
     train, asked, answers = split(args.log)
     data, histories = matinee.read(train), asked.groupby("user")["item"].agg(list)
-    for epochs in (2, 4, 8, 16, 32, 64, 128):
+    for epochs in (1, 2, 4, 8, 16, 32, 64, 128):
         clock = Clock()
         with clock:
             rec = matinee.fit(data, matinee.SASRec(epochs=epochs, minutes=args.minutes))
@@ -102,6 +104,7 @@ if __name__ == "__main__":
         run_peer(arguments)
     else:
         options = [f"--{name}={getattr(arguments, name)}" for name in ("minutes", "every", "settings")]
-        printed = subprocess.check_output([arguments.peer, __file__, arguments.log, *options], text=True)
+        command = [arguments.peer, __file__, arguments.log, *options]
+        printed = subprocess.check_output(command, text=True, env=os.environ | KEEP_MEMORY)
         print(printed, end="", flush=True)
         run_matinee(arguments, max(json.loads(line)["ndcg@10"] for line in printed.splitlines()))

@@ -19,7 +19,7 @@ from matinee.kernels import parallel
 from matinee.kernels.top import Top, select
 from matinee.models.base import rows_at_once
 from matinee.models.blend.examples import KNOTS, LENGTHS, SHARES, SHORTLIST, Examples
-from matinee.models.blend.ranker import FEWEST_QUERIES, TOP_SCORE, best_weights
+from matinee.models.blend.ranker import FEWEST_QUERIES, FIRM, TOP_SCORE, best_weights
 from matinee.models.blend.replay import Round
 from matinee.models.neural import SASRec
 from matinee.models.neural.network import Network
@@ -27,8 +27,9 @@ from matinee.models.neural.training import Training
 from matinee.stored import Stored
 
 FINISHING = 0.45  # The share of the training that is on the whole log.
-TERMS = ("other signals", "transformer", "its item biases")  # Biases are apart, since popularity goes stale.
-PLAIN, EVEN = np.array([[1, 0, 0], [0.5, 0.5, 0.5]], np.float32)
+TERMS = ("other signals", "transformer")
+PLAIN, EVEN = np.array([[1, 0], [0.7, 0.7]], np.float32)
+BIAS = 0.5  # The share of its item biases that the network keeps, since the other signals know popularity too.
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,11 +52,12 @@ class NeuralSignal(Stored, tag="neural-signal"):
         if not training.suffices(past) or len(last.queries.users) < FEWEST_QUERIES:
             progress.warn("neural is left out: the log is too short to train a transformer on")
             return None
-        weights = np.tile(PLAIN, (SHARES.shape[1], 1)) * (np.arange(SHARES.shape[1]) < len(KNOTS))[:, None]
+        is_knot = (np.arange(SHARES.shape[1]) < len(KNOTS))[:, None]
+        weights = is_knot * PLAIN
         so_far = cls(training.explore(past), weights, {})
         with training.interruptible():
             if len((examples := so_far._examples(last, others)).gains) >= FEWEST_QUERIES:
-                weights = best_weights(examples, weights, 0.0, None)
+                weights = best_weights(examples, is_knot * EVEN, FIRM, None)
         return cls(training.finish(), SHARES[:, : len(KNOTS)] @ weights[: len(KNOTS)], training.facts)
 
     def mix_into(self, table: Floats, chosen: Histories, opening: Floats) -> None:
@@ -63,8 +65,7 @@ class NeuralSignal(Stored, tag="neural-signal"):
         shares = (1 - opening) * (chosen.lengths > 0) * (1 if chosen.unordered is None else ~chosen.unordered)
         if shares.any():
             changes = shares[:, None] * (self.weights.take(chosen.lengths, axis=0, mode="clip") - PLAIN)
-            for change, term in zip(changes.T, (table - TOP_SCORE, *self._terms(chosen)), strict=True):
-                table += change[:, None] * term
+            table += changes[:, :1] * (table - TOP_SCORE) + changes[:, 1:] * self._logits(chosen)
 
     def facts(self) -> dict[str, Any]:
         weights = self.weights[list(KNOTS[1:])].astype(float).round(2).T.tolist()
@@ -74,12 +75,11 @@ class NeuralSignal(Stored, tag="neural-signal"):
         return self.weights.shape == (len(LENGTHS), len(TERMS))
 
     @parallel.serial_blas()
-    def _terms(self, chosen: Histories) -> tuple[Floats, Floats]:
-        """Shapes (histories, items) and (items,). An item that the network lacks stands as its average rare one."""
-        size, (embeddings, biases) = self.network.size, self._items
-        products = self.network.vectors(chosen) @ embeddings.T
-        columns = np.minimum(np.arange(chosen.n_items), size)
-        return products.take(columns, axis=1), biases.take(columns)
+    def _logits(self, chosen: Histories) -> Floats:
+        """Shape (histories, items). An item that the network lacks stands as its average rare one."""
+        embeddings, biases = self._items
+        logits: Floats = self.network.vectors(chosen) @ embeddings.T + BIAS * biases
+        return logits.take(np.arange(chosen.n_items), axis=1, mode="clip")
 
     @cached_property
     def _items(self) -> tuple[Floats, Floats]:
@@ -96,8 +96,7 @@ class NeuralSignal(Stored, tag="neural-signal"):
 
         def work_out(block: slice) -> Examples:
             asked, seen, wanted = queries.asked[block].welcomed(), queries.seen[block], queries.wanted[block]
-            personal, biases = (term[..., last.order] for term in self._terms(asked.renumbered(last.order, size)))
-            terms = np.stack(np.broadcast_arrays(others(asked), personal, biases), axis=1)
+            terms = np.stack([others(asked), self._logits(asked.renumbered(last.order, size))[:, last.order]], axis=1)
             top = Top.blank(len(asked), SHORTLIST)
             select(EVEN @ terms, allowed, seen.indptr, seen.items, *top)
             gains, rows = np.zeros((len(asked), size), np.float32), wanted.row_indices
