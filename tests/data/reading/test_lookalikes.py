@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 import matinee
-from matinee import MatineeError
+from matinee import MatineeError, MatineeWarning, progress
 
 STARS = np.random.default_rng(0).integers(1, 6, (30, 4))
 
@@ -24,6 +24,23 @@ def test_a_narrow_pivot_without_a_header_is_no_log(read, table):
         read(lines(table))
     assert len(read(lines(table), pivot=True).users) == 30
     assert len(read(lines(table), user_column=1, item_column=2, feedback="pairs").items) == 5
+
+
+def test_a_log_that_is_sorted_by_item_is_no_pivot(rows):
+    log = [(user, 1 + user // 10, stars) for user, stars in enumerate(STARS[:, 0].tolist())]
+    assert rows(lines(log)) == sorted((str(user), str(item), stars) for user, item, stars in log)
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "kind"),
+    [("rating", [1, 3, 5, 7, 9], "stars"), ("weight", [1] * 10 + [2] * 4 + [3, 3, 4, 5, 9], "counts")],
+)
+def test_a_9_that_is_a_rating_or_a_count_stays(read, name, values, kind):
+    log = [(user, item, value) for user in range(60) for item, value in enumerate(values)]
+    with progress.listening(progress.Collector()):
+        data = read(lines([("user", "item", name), *log]))
+    assert data.feedback.kind == kind
+    assert (data.histories.column("ratings" if kind == "stars" else "amounts") == 9).sum() == 60
 
 
 def test_a_9_beside_five_stars_is_no_rating(read):
@@ -66,6 +83,18 @@ def test_a_score_under_an_unknown_name_is_not_passed_over(read):
     assert (watched["strength"] > 0).to_list() == [True, False, True, True]
 
 
+@pytest.mark.parametrize("times", [("2024-01-30", "2024-01-31"), (1_700_000_000, 1_700_090_000)])
+def test_a_column_of_when_it_was_watched_may_be_left_out(read, times):
+    data = read("user,item,watched\na,x,{}\na,y,{}\n".format(*times), time_column="none")
+    assert data.feedback.kind == "pairs"
+
+
+def test_a_flag_on_a_returned_purchase_leaves_the_other_purchase(rows):
+    log = "user,item,{}\na,x,true\na,x,false\nb,y,false\n".format
+    assert [row[:2] for row in rows(log("returned"))] == [("a", "x"), ("b", "y")]
+    assert [row[:2] for row in rows(log("is_refund"))] == [("b", "y")]
+
+
 def test_a_refund_on_a_row_of_its_own_undoes_its_purchase(rows):
     head = "user,item,quantity,status\na,x,1,paid\na,y,3,paid\nb,x,1,paid\n"
     ledger = head + "a,x,1,refunded\na,y,1,refunded\nb,x,1,failed\n"
@@ -86,7 +115,14 @@ def test_a_catalog_whose_ids_match_by_chance_is_refused():
     for key in ("id", "tmdb_id"):
         with pytest.raises(MatineeError, match=r"by chance; .* links\.csv, and otherwise call that column movieId"):
             titled(ours, theirs, key)
+    with pytest.raises(MatineeError, match="by chance"):
+        titled(ours, range(300))  # Row numbers.
     assert titled(ours, theirs, "movieId") == 300
     assert titled(ours, ours[:50]) == 50  # Details of a few.
     assert titled(ours * 1000, theirs * 1000) == 300  # Too sparse for chance.
     assert titled(range(300), range(200, 500)) == 300  # An old log, and today's catalog.
+    assert titled(ours, range(700, 2000)) == 1300  # Likewise, where few items sold.
+    with pytest.warns(MatineeWarning, match="column tmdb_id"):
+        assert titled(ours, ours[:50], "tmdb_id") == 50
+    users = pl.DataFrame({"id": theirs, "age": 30})  # Many never rated, and many who did gave no age.
+    assert matinee.read(pl.DataFrame({"userId": ours, "item": 1}), users=users).users.table["age"].count() == 300

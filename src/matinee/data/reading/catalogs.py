@@ -45,12 +45,12 @@ def _checked_matches(file: CatalogFile, part: Catalog, logged: Logged) -> int:
     if not (matched := int(logged.has(part.ids).sum())) and len(part):
         examples = f"it has ids such as {shown(part.ids[0])}, and the log such as {shown(logged.ids.min())}"
         progress.warn(f"no {logged.role} of {name} is in the log: {examples}")
-    elif key != column and file.table.headed and not file.through:
+    elif logged.role == "item" and key != column and file.table.headed and not file.through:
         some = f"{matched:,} of the log's {len(logged.ids):,} ids are in the column {file.key} of {name}"
         own = "give the log a header" if column.isdecimal() else f"call that column {logged.column}"
         fix = f"if its ids are another site's, add a file of both ids, such as links.csv, and otherwise {own}"
         is_tmdb = key == "tmdbid" and "tmdb" not in column
-        if (is_tmdb and matched < 0.9 * len(logged.ids)) or _is_chance(logged.ids, part.ids, matched):
+        if (is_tmdb and matched < 0.9 * min(len(logged.ids), len(part))) or _is_chance(logged.ids, part.ids, matched):
             raise MatineeError(f"only {some}, as if by chance; {fix}")
         if is_tmdb:
             progress.warn(f"{some}; {fix}")
@@ -58,15 +58,15 @@ def _checked_matches(file: CatalogFile, part: Catalog, logged: Logged) -> int:
 
 
 def _is_chance(logged: pl.Series, listed: pl.Series, matched: int) -> bool:
-    """Whether two sets of numbers share a minority of each, and about as many if one set is shifted by 1."""
-    fewest = min(len(logged), len(listed))
-    if fewest < 20 or matched >= 0.6 * fewest:
-        return False
+    """Whether two sets of numbers share a minority of each, and about as many if one set is shifted by 1.
+
+    An old log has ids below those of today's catalog, and lacks its newest, so neither of those counts.
+    """
     ours, theirs = (ids.cast(pl.Int64, strict=False).drop_nulls().to_numpy() for ids in (logged, listed))
-    if 2 * min(len(ours), len(theirs)) < fewest or 2 * np.isin(theirs + 1, ours).sum() < matched:
+    if (fewest := min(len(logged), len(listed))) < 20 or 2 * min(len(ours), len(theirs)) < fewest:
         return False
-    span = min(ours.max(), theirs.max()) - max(ours.min(), theirs.min()) + 1
-    return bool(matched < 0.9 * span)  # Else they are two unbroken runs, as of an old log and today's catalog.
+    spanned = min((ours >= theirs.min()).sum(), ((ours.min() <= theirs) & (theirs <= ours.max())).sum())
+    return bool(matched < 0.6 * spanned and 2 * np.isin(theirs + 1, ours).sum() >= matched)
 
 
 def _read_file(file: CatalogFile, logged: Logged, options: Options) -> tuple[Catalog, dict[str, Any]]:

@@ -190,14 +190,14 @@ class _Finder:
         may_be_rated = not event or any(names.plain(one) in RATINGS for one in sample(table, event).unique())
         if may_be_rated and not found.keys() & {"rating", "watched"}:
             rest = [one for one in self.rest if one not in status]
-            acts = [one for one in names.matching(rest, names.BARE_ACTS) if sample(table, one).n_unique() > 1]
+            acts = [one for one in self._acts(rest) if sample(table, one).n_unique() > 1]
             if column := likely_ratings(table, rest, [found["user"], found["item"]]) or next(iter(acts), None):
                 fix = "name it with --rating-column, or pass --feedback pairs to leave it out"
                 raise MatineeError(f'{table.name}: the column "{column}" may hold ratings; {fix}')
 
     def _watch_time(self, is_rating_given: bool) -> None:
         found, told = self.found, (names.SHARES, names.WATCHED)
-        acts = {names.plain(one) for one in names.matching(self.table.columns, names.BARE_ACTS) if self._is_long(one)}
+        acts = {names.plain(one) for one in self._acts(self.table.columns) if self._is_long(one)}
         if is_rating_given:
             if names.first([found["rating"]], *told, names.BARE_TIMES, acts, {"duration"}):
                 found["watched"] = found.pop("rating")
@@ -207,6 +207,10 @@ class _Finder:
             self.take_first("watched", *told, names.BARE_TIMES, names.LENGTH[1] - {"runtime", "length"}, acts)
         if "watched" in found:
             self.take_first("length", *names.LENGTH)
+
+    def _acts(self, columns: list[str]) -> list[str]:
+        """Those with a name such as `watched` that say whether or for how long, and not when."""
+        return [one for one in names.matching(columns, names.BARE_ACTS) if not holds_times(self.table, one)]
 
     def _is_long(self, column: str) -> bool:
         """Whether its numbers are too large to be flags, ratings or how often someone watched."""

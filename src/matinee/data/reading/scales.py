@@ -65,7 +65,8 @@ class Tally:
                 top = 7 if others.size >= 200 else 5 if others.size >= 20 else 0
                 if abs(mark) > 9 and abs(mark) > 3 * max(others.high, -others.low):
                     return mark
-                if abs(mark) == 9 and 0 <= others.low < others.high <= top:
+                is_unbroken = np.isin(np.arange(1, min(others.high, top)), others.values).all()  # Not 1, 3, 5, 7, 9.
+                if abs(mark) == 9 and 0 <= others.low < others.high <= top and is_unbroken:
                     return mark
         return None
 
@@ -83,7 +84,7 @@ class Tally:
 def kind_of(tally: Tally, named_as: Kind | None, refuse: Refuse) -> Kind:
     if named_as == "counts":
         return "counts"
-    if tally.missing_mark() is not None:
+    if tally.missing_mark() not in (None, 9):  # A 9 may as well be a count or a weight.
         return "stars"
     if tally.within(1):
         return "thumbs" if named_as == "thumbs" else "pairs"

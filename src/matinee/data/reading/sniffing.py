@@ -97,7 +97,8 @@ def likely_pivot(table: Table) -> bool:
     cells = pl.concat(rest)
     if not ((cells.abs() <= 10) | cells.abs().is_in([99.0, 999.0])).all(ignore_nulls=False):
         return False
-    is_row_a_user = sample(table, table.columns[0]).is_unique().all()
+    # A log that is sorted by item begins with each user once too.
+    is_row_a_user = sample(table, table.columns[0]).is_unique().all() and not rest[0].is_sorted()
     # Small numbers throughout are a toy log where they are typed in Python, but hardly in a file.
     lacks_users = len(rest) > 2 and len(first) >= 10 and (first.abs() <= 10).all(ignore_nulls=False)
     return is_row_a_user or bool(lacks_users and table.separator) or (rest[0] % 1 != 0).any()

@@ -53,7 +53,8 @@ def _without_orders(rows: pl.DataFrame, mark: pl.Series, status: pl.Series) -> p
     A refund of -1 on a row of its own stays, to net off the purchase.
     """
     void, refund, pair = pl.col("void"), pl.col("refund"), ("user", "item")
-    is_refund = per_distinct(status, lambda words: (f"{status.name} " + words).str.contains(f"(?i){REFUND}"))
+    is_refund = per_distinct(status, lambda words: words.str.contains(f"(?i){REFUND}"))
+    is_refund |= names.plain(status.name) == "isrefund"  # Any other flag, such as `returned`, is on the purchase's row.
     is_negative = pl.col("value").str.starts_with("-").fill_null(False)
     rows = rows.with_columns(void=pl.lit(mark).fill_null(False) & ~is_negative).with_columns(refund=void & is_refund)
     quantity = pl.col("value").str.replace(",", ".").cast(pl.Float64, strict=False).fill_null(1)
