@@ -1,6 +1,7 @@
 """What the default model promises beyond the contract of all models."""
 
 import json
+import weakref
 from dataclasses import replace
 from functools import cache
 
@@ -14,8 +15,6 @@ from matinee.data.reading import update_catalog
 from matinee.models.blend import replay
 from matinee.models.blend.past import Shape
 from matinee.models.blend.tastes import shared_out
-
-pytestmark = pytest.mark.xdist_group("blend")  # So that the real model is fitted once.
 
 STAR_WARS, JEDI, HEAT, TOY_STORY = "260", "1210", "6", "1"
 
@@ -53,6 +52,14 @@ def log_of(rows):
 
 def test_it_is_the_default():
     assert toy().model == matinee.Blend()
+
+
+def test_a_scorer_that_gave_reasons_is_freed_as_soon_as_it_is_replaced():
+    scorer = toy().scorer.with_activity(np.array([3], np.int32), np.array([2**31]))
+    assert scorer.contributions(history := toy().data.histories[:1], np.arange(5)).shape == (5, len(history.items))
+    held = weakref.ref(scorer)
+    del scorer
+    assert held() is None
 
 
 def test_scores_are_the_weighted_sum_of_the_terms_that_were_learned_from():

@@ -177,6 +177,14 @@ def test_without_the_extra_a_saved_model_answers_and_a_fit_says_what_to_install(
     assert "pip install 'matinee[neural]'" in done.stderr
 
 
+def test_without_the_extra_a_blend_refuses_before_it_fits_its_other_signals(monkeypatch):
+    monkeypatch.setitem(sys.modules, "matinee.models.neural.step", None)
+    monkeypatch.delattr("matinee.models.neural.step", raising=False)
+    monkeypatch.delattr("matinee.models.blend.replay.rounds")
+    with pytest.raises(matinee.MatineeError, match="neural extra"):
+        matinee.fit(matinee.read(ratings()), "blend:neural=true")
+
+
 def test_ctrl_c_keeps_the_best_state():
     class Impatient(progress.Collector):
         def track(self, steps, label, total):

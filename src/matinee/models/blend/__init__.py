@@ -19,6 +19,7 @@ from matinee.models.blend.scorer import BlendScorer
 from matinee.models.blend.sources import Part
 from matinee.models.blend.terms import PRIOR, Signals, Term, years_of
 from matinee.models.neural import SASRec
+from matinee.models.neural.training import backend
 from matinee.models.settings import log_range, setting
 
 
@@ -39,6 +40,8 @@ class Blend(Model, tag="blend"):
 
     def fit(self, data: Dataset) -> BlendScorer:
         shape, features = Shape.of(data, self.head), Features.fit(data.items)
+        if self.neural and shape.is_timed:
+            backend()  # A missing extra should not cost a whole fit to find.
         learner, gate, one = None, GateLearner(), None
         for one in replay.rounds(data.histories, shape.is_timed):
             then, parts = _signals_then(one, data, shape, features)

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import TYPE_CHECKING, Any, ClassVar
+from weakref import proxy
 
 import numpy as np
 
@@ -190,8 +191,8 @@ class BlendScorer(Scorer, Predictor, tag="blend-scorer"):
 
     @cached_property
     def _reasons(self) -> Callable[[Histories, tuple[int, ...]], Reasons]:
-        """`remarks` asks for those that `contributions` has just made."""
-        return lru_cache(8)(self._explain)
+        """`remarks` asks for those that `contributions` has just made. A cycle would keep replaced scorers alive."""
+        return lru_cache(8)(partial(BlendScorer._explain, proxy(self)))
 
     def _explain(self, history: Histories, items: tuple[int, ...]) -> Reasons:
         chosen = history.welcomed()
