@@ -1,9 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
 from support import dataset
 
 import matinee
+from matinee.data.reading import update_catalog
 
 DAY = 86_400
 ROWS = [("a", "old", 5, 0), ("b", "old", 4, 0), ("c", "old", 3, 10 * DAY), ("a", "new", 5, 20 * DAY)]
@@ -26,6 +29,13 @@ def test_models_that_only_rank_predict_by_biases():
     rec = matinee.fit(dataset([("a", "x", 4), ("b", "x", 2)]), "popular")
     predicted = [rec.predict_for("x", user)["prediction"].item() for user in "abc"]
     assert predicted == pytest.approx([3 + 1 / 6, 3 - 1 / 6, 3])
+
+
+def test_a_stored_baseline_gives_an_added_item_no_bias():
+    rec = matinee.fit(dataset([("a", "x", 4), ("b", "x", 2)]), "popular")
+    rec = replace(rec, baseline=rec.predictor)  # As a fit on a cluster keeps it.
+    grown = rec.with_catalog(update_catalog(rec.data.items, [{"item": "y", "title": "Y"}]))
+    assert grown.predict_for(["x", "y"], history={"y": 4})["prediction"].to_list() == pytest.approx([3 + 1 / 6] * 2)
 
 
 @pytest.mark.parametrize("half_life", [None, 10])

@@ -43,8 +43,13 @@ class Baseline(Predictor, tag="baseline"):
         return item_sums(*histories.sparse(histories.values), offsets, histories.n_items)
 
     def user_bias(self, histories: Histories) -> Floats:
-        return user_biases(*histories.sparse(histories.values), self.mean, self.item_bias, USER_SHRINK)
+        return user_biases(*histories.sparse(histories.values), self.mean, self._covering(histories), USER_SHRINK)
 
     def predict(self, histories: Histories, row_indices: Ints, items: Ints, times: Ints | None) -> dict[str, Floats]:
-        item_bias = np.where(items >= 0, self.item_bias[items], 0)
+        item_bias = np.where(items >= 0, self._covering(histories)[items], 0)
         return {"prediction": self.mean + item_bias + self.user_bias(histories)[row_indices]}
+
+    def _covering(self, histories: Histories) -> Floats:
+        """`item_bias`, with a 0 for each item added since the fit. Kernels check no bounds."""
+        added = histories.n_items - len(self.item_bias)
+        return np.pad(self.item_bias, (0, added)) if added > 0 else self.item_bias
