@@ -1,4 +1,7 @@
-"""The default model: fitting it, one list, and every list. The yardstick is implicit's ALS with 64 factors."""
+"""The default model: fitting it, one list, and every list. The yardstick is implicit's ALS with 64 factors.
+
+A row that fits leaves its model among the inputs, for the rows that ask it.
+"""
 
 import time
 from functools import partial
@@ -6,7 +9,7 @@ from functools import partial
 import numpy as np
 
 import matinee
-from benchmarks.harness import SHARED, Job, catalog, generated, peer_matrix
+from benchmarks.harness import INPUTS, SHARED, Job, catalog, generated, peer_matrix
 
 CALLS, LISTED, EPOCHS = 1000, 10_000, 15
 
@@ -26,7 +29,16 @@ def fit(shape, clock):
     warm()
     data = read(shape)
     with clock:
-        matinee.fit(data)
+        rec = matinee.fit(data)
+    INPUTS.mkdir(exist_ok=True)
+    rec.save(path := INPUTS / f"{shape}.matinee")
+    clock.remark = f"a file of {path.stat().st_size / 1e6:.0f} MB"
+
+
+def saved(shape):
+    if not (path := INPUTS / f"{shape}.matinee").exists():
+        matinee.fit(read(shape)).save(path)
+    return path
 
 
 def fit_implicit(shape, clock):
@@ -39,8 +51,8 @@ def fit_implicit(shape, clock):
 
 
 def one(shape, clock):
-    fitted = matinee.fit(data := read(shape))
-    users, times = data.users.ids[:CALLS].to_list(), []
+    fitted = matinee.load(saved(shape))
+    users, times = fitted.data.users.ids[:CALLS].to_list(), []
     fitted.recommend(users[0])
     with clock:
         for user in users:
@@ -51,8 +63,8 @@ def one(shape, clock):
 
 
 def every(shape, clock):
-    fitted = matinee.fit(data := read(shape))
-    users = data.users.ids[:LISTED].to_list()
+    fitted = matinee.load(saved(shape))
+    users = fitted.data.users.ids[:LISTED].to_list()
     for _ in range(2):
         with clock:
             fitted.recommend_all(users=users)

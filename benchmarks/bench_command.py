@@ -2,12 +2,11 @@
 
 import subprocess
 import sys
-import tempfile
 from functools import partial
-from pathlib import Path
 
 import matinee
-from benchmarks.harness import SHARED, Job, catalog, generated
+from benchmarks.bench_blend import saved
+from benchmarks.harness import SHARED, Job
 
 SMALL = SHARED / "data/ml-latest-small"
 
@@ -20,11 +19,8 @@ def command(words, clock):
     clock.gib = 0  # The work was another process's.
 
 
-def recommend(model, shape, clock):
-    ratings, items = (generated(shape), catalog(shape)) if shape else (SMALL / "ratings.csv", SMALL / "movies.csv")
-    with tempfile.TemporaryDirectory() as folder:
-        matinee.fit(matinee.read(ratings, items=items), model).save(path := Path(folder, "model"))
-        command(["recommend", path, "--user", 42], clock)
+def recommend(shape, clock):
+    command(["recommend", saved(shape), "--user", 42], clock)
 
 
 def search(clock):
@@ -37,9 +33,8 @@ def search(clock):
 
 JOBS = [
     Job("help", "`matinee --help`", partial(command, ["--help"]), {}),
-    Job("knn", "`matinee recommend`, item k-NN, movies-20m", partial(recommend, "item-knn", "movies-20m"), {}),
-    Job("blend", "`matinee recommend`, Blend, movies-20m", partial(recommend, "blend", "movies-20m"), {}),
-    Job("small", "`matinee recommend`, Blend, ml-latest-small", partial(recommend, "blend", None), {}),
+    Job("blend", "`matinee recommend`, Blend, movies-20m", partial(recommend, "movies-20m"), {}),
+    Job("small", "`matinee recommend`, Blend, ml-latest-small", partial(recommend, "ml-latest-small"), {}),
     Job(
         "evaluate",
         "`matinee evaluate`, ml-latest-small",

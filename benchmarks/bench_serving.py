@@ -132,17 +132,23 @@ def serve(clock: Clock, site: Site, kind: Kind, *arguments: object, **environmen
         load(clock, port, folder, kind, site)
 
 
-def fitted(name: str, site: Site):
+def als(site: Site):
     import matinee
 
     # A list costs the same however long the factors were trained.
-    return matinee.fit(site.data, matinee.ALS(epochs=2) if name == "als" else name)
+    return matinee.fit(site.data, matinee.ALS(epochs=2))
 
 
 def from_model(name: str, kind: Kind, clock: Clock) -> None:
+    site = generated_site()
     with TemporaryDirectory() as folder:
-        fitted(name, site := generated_site()).save(path := Path(folder, "movies.matinee"))
-        serve(clock, site, kind, path)
+        if name == "als":
+            als(site).save(path := Path(folder, "movies.matinee"))
+        else:
+            from benchmarks.bench_blend import saved
+
+            path = saved(SHAPE)
+        serve(clock, site, kind, path, "--events", Path(folder, "events.sqlite"))
 
 
 def from_sqlite(clock: Clock) -> None:
@@ -150,7 +156,7 @@ def from_sqlite(clock: Clock) -> None:
 
     with TemporaryDirectory() as folder:
         site = generated_site()
-        serve(clock, site, PLAIN, export(fitted("als", site), Path(folder, "lists.sqlite")))
+        serve(clock, site, PLAIN, export(als(site), Path(folder, "lists.sqlite")))
 
 
 def from_redis(clock: Clock) -> None:
@@ -161,7 +167,7 @@ def from_redis(clock: Clock) -> None:
         TemporaryDirectory() as folder,
         running(port, "redis-server", "--bind", "127.0.0.1", "--port", port, "--save", "", "--dir", folder),
     ):
-        serve(clock, site, PLAIN, export(fitted("als", site), f"redis://127.0.0.1:{port}"))
+        serve(clock, site, PLAIN, export(als(site), f"redis://127.0.0.1:{port}"))
 
 
 def flask_app(folder: str):

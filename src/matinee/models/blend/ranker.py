@@ -83,10 +83,8 @@ class Learner:
         return sum(len(part.gains) for part in self.parts)
 
     def add(self, signals: Signals, replay: Round) -> None:
-        shuffled, self.is_timed = (
-            np.random.default_rng(0).permutation(len(replay.queries.users)),
-            replay.time is not None,
-        )
+        self.is_timed = replay.time is not None
+        shuffled = np.random.default_rng(0).permutation(len(replay.queries.users))
         for stage in np.split(shuffled, [] if self.parts else [int(share * len(shuffled)) for share in STAGES]):
             if self._count >= FEWEST_QUERIES:
                 self.parts = [Examples.joined(self.parts)]
@@ -101,9 +99,10 @@ class Learner:
         # Where the hits of the day decide, loose weights learn the quirks of a few films, which do not last.
         firmness, weights = 0.0, self.weights
         if self.is_timed and weights is not None:
-            latest = Examples.joined(self.parts[1:] or self.parts)
+            latest = self.parts[1:] or self.parts
             firm = best_weights(self.parts[0], self.defaults, FIRM, weights, self.is_free)
-            if merit(latest, latest.cases @ weights) < (1 + PROOF) * merit(latest, latest.cases @ firm):
+            by_loose, by_firm = (sum(merit(part, part.cases @ one) for part in latest) for one in (weights, firm))
+            if by_loose < (1 + PROOF) * by_firm:
                 firmness, weights = FIRM, firm
         examples = Examples.joined(self.parts)
         weights = best_weights(examples, self.defaults, firmness, weights, self.is_free)
