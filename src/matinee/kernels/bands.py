@@ -50,12 +50,12 @@ class Split(NamedTuple):
         work = np.maximum(lengths[order], GROUP_ENTRIES // GROUP_USERS).cumsum()
         members = [order[run] for run in parallel.balanced(np.append(0, work), GROUP_ENTRIES)]
         heads = _heads(by_user, members, n_items) if banded else [0] * len(members)
-        cuts = np.zeros(len(lengths), np.int32)
+        cuts, uncut = np.zeros((2, len(lengths)), np.int32)
         for users, head in zip(members, heads, strict=True):
             cuts[users] = head
 
         def group(at: int) -> Group:
-            entries = Sparse(*_entries_from(*by_user, members[at], np.zeros_like(cuts)))
+            entries = Sparse(*_entries_from(*by_user, members[at], uncut))
             return Group(len(members[at]), heads[at], entries.transposed(n_items))
 
         groups = parallel.run(group, np.flatnonzero(heads).tolist())

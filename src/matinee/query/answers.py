@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
 from typing import Any, Unpack
+from weakref import proxy
 
 import numpy as np
 
@@ -175,8 +176,8 @@ class Answers:
 
     @cached_property
     def _passing(self) -> Callable[[tuple[str, ...]], tuple[Mask, list[str]]]:
-        """Equal filters share a mask, so that their queries form a batch."""
-        return lru_cache(128)(self._all_of)
+        """Equal filters share a mask, so that their queries form a batch. A cycle would keep old models alive."""
+        return lru_cache(128)(partial(Answers._all_of, proxy(self)))
 
     def _all_of(self, conditions: tuple[str, ...]) -> tuple[Mask, list[str]]:
         with progress.listening(collected := progress.Collector()):

@@ -77,6 +77,9 @@ def test_a_score_under_an_unknown_name_is_not_passed_over(read):
         read(log("points", 90, 15, 70, 100))
     with pytest.raises(MatineeError, match='"watched" may hold ratings'):
         read(log("watched", "yes", "no", "no", "yes"))
+    with pytest.raises(MatineeError, match='"played" may hold ratings'):
+        read(log("played", 540, 20, 50, 600))
+    assert read(log("played", 540, 20, 50, 600), rating_column="played").to_frame()["strength"].min() > 0
     for of_one in ((31, 31, 58, 58), (90, 45, 90, 45)):  # They describe the user, or the item.
         assert read(log("points", *of_one)).feedback.kind == "pairs"
     watched = read(log("watched", 5400, 20, 5000, 6000)).to_frame().sort("user", "item")

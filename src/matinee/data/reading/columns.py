@@ -198,6 +198,7 @@ class _Finder:
     def _watch_time(self, is_rating_given: bool) -> None:
         found, told = self.found, (names.SHARES, names.WATCHED)
         acts = {names.plain(one) for one in self._acts(self.table.columns) if self._is_long(one)}
+        acts -= {"played", "listened"}  # People play a song hundreds of times, so these may be counts.
         if is_rating_given:
             if names.first([found["rating"]], *told, names.BARE_TIMES, acts, {"duration"}):
                 found["watched"] = found.pop("rating")

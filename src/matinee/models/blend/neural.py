@@ -53,11 +53,12 @@ class NeuralSignal(Stored, tag="neural-signal"):
             progress.warn("neural is left out: the log is too short to train a transformer on")
             return None
         is_knot = (np.arange(SHARES.shape[1]) < len(KNOTS))[:, None]
-        weights = is_knot * PLAIN
+        weights = is_knot * EVEN
         so_far = cls(training.explore(past), weights, {})
         with training.interruptible():
-            if len((examples := so_far._examples(last, others)).gains) >= FEWEST_QUERIES:
-                weights = best_weights(examples, is_knot * EVEN, FIRM, None)
+            examples = so_far._examples(last, others)
+            is_enough = len(examples.gains) >= FEWEST_QUERIES
+            weights = best_weights(examples, weights, FIRM, None) if is_enough else is_knot * PLAIN
         return cls(training.finish(), SHARES[:, : len(KNOTS)] @ weights[: len(KNOTS)], training.facts)
 
     def mix_into(self, table: Floats, chosen: Histories, opening: Floats) -> None:

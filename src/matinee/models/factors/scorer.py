@@ -9,6 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -164,8 +165,8 @@ class FactorScorer(Scorer):
         return _cosine_tiles(self._directions)
 
     @cached_property
-    def _users(self) -> dict[Histories, Tiles]:
-        return {}
+    def _users(self) -> WeakKeyDictionary[Histories, Tiles]:
+        return WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
