@@ -26,7 +26,8 @@ from matinee.models.neural.network import Network
 from matinee.models.neural.training import Training
 from matinee.stored import Stored
 
-FINISHING = 0.45  # The share of the training that is on the whole log.
+FINISHING = 0.45  # The share of the minutes that is set aside for the whole log.
+AGAIN = 2  # Its steps there, beside those on the past: the latest entries are all new to it.
 TERMS = ("other signals", "transformer")
 PLAIN, EVEN = np.array([[1, 0], [0.7, 0.7]], np.float32)
 BIAS = 0.5  # The share of its item biases that the network keeps, since the other signals know popularity too.
@@ -59,7 +60,7 @@ class NeuralSignal(Stored, tag="neural-signal"):
             examples = so_far._examples(last, others)
             is_enough = len(examples.gains) >= FEWEST_QUERIES
             weights = best_weights(examples, weights, FIRM, None) if is_enough else is_knot * PLAIN
-        return cls(training.finish(), SHARES[:, : len(KNOTS)] @ weights[: len(KNOTS)], training.facts)
+        return cls(training.finish(AGAIN), SHARES[:, : len(KNOTS)] @ weights[: len(KNOTS)], training.facts)
 
     def mix_into(self, table: Floats, chosen: Histories, opening: Floats) -> None:
         """What comes next is no guide to a history that states a taste or has no order, so those keep their scores."""

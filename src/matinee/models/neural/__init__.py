@@ -50,4 +50,4 @@ class SASRec(Model, tag="sasrec"):
         if not training.suffices(data.histories):
             raise MatineeError(f"sasrec needs {FEWEST_PAIRS} entries that follow another; use --model blend")
         training.explore(data.histories)
-        return SASRecScorer(training.finish(), training.facts)
+        return SASRecScorer(training.finish(FINISHING / (1 - FINISHING)), training.facts)

@@ -50,7 +50,7 @@ def backend() -> ModuleType:
 
 
 class Training:
-    """Call `explore`, then `finish`, which takes the share `finishing` of the epochs and minutes."""
+    """Call `explore`, then `finish`, for which the share `finishing` of the epochs and minutes is set aside."""
 
     def __init__(self, model: "SASRec", data: Dataset, finishing: float) -> None:
         self._backend, self._model, self._finishing = backend(), model, finishing
@@ -110,9 +110,9 @@ class Training:
         self.facts["stopped by"] = "Ctrl-C" if self._is_interrupted else reason
         return self._network(self._weights)
 
-    def finish(self) -> Network:
-        """Go on from the best state, on the whole log."""
-        steps = math.ceil(self._steps * self._finishing / (1 - self._finishing))
+    def finish(self, again: float) -> Network:
+        """Go on from the best state, on the whole log, for up to `again` times the steps that led to it."""
+        steps = max(min(math.ceil(again * self._steps), self._model.epochs * self._epoch - self._steps), 1)
         if not self._is_interrupted:
             with self.interruptible():
                 seconds = self._deadline - time.monotonic()
