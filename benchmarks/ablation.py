@@ -30,6 +30,7 @@ GROUPS = {
     "popularity": {"popularity", "popularity²", "popularity among light users", "popularity match"},
     "ratings": {"rating", "share of likes"},
     "trends": {*signals.trends.TRENDS, "time in the log"},
+    "precedents": set(signals.precedents.VOTES),
     "factors": set(signals.spectrum.BANDS),
     "era": {"years old", "years old²", "era match"},
     "columns": {"same title", "same genres"},
@@ -125,7 +126,7 @@ def ablate(task):
         return (found / np.log2(np.arange(2, 12))).sum()
 
     names, base = {term.source for term, free in zip(learner.terms, learner.is_free, strict=True) if free}, gain(unused)
-    groups = {name: {name} for name in names.difference(*GROUPS.values())} | GROUPS
+    groups = {name: {name} for name in names.difference(["unrated"], *GROUPS.values())} | GROUPS
     changes = {}
     for group, members in groups.items():
         if members & unused:
