@@ -310,13 +310,14 @@ def test_a_new_sequel_reaches_the_lists_of_fans_and_a_nondescript_film_does_not(
     assert place(rec, TOY_STORY, history={"sequel": 1}) > place(rec, TOY_STORY)
 
 
-def test_a_crowd_of_unrated_films_does_not_fill_a_list_by_chance_matches():
-    words = np.random.default_rng(0).integers(40, size=(6000, 3)).astype(str)
-    rec = matinee.fit(matinee.read(ratings(), items=films(6000).with_columns(keywords=pl.Series(words.tolist()))))
-    heedless = replace(rec.scorer, taste=rec.scorer.taste | {"unrated": 0.0})
-    history = rec.answers.query(history=[1, 5, 9], ordered=False).histories
-    now, before = (one.top(history, 5, np.ones(6000, bool), history).items >= 60 for one in (rec.scorer, heedless))
-    assert now.sum() == 0 < before.sum()
+def test_the_more_unrated_films_there_are_the_better_each_must_match():
+    def lead_of_the_best_unrated(size):
+        rec = matinee.fit(matinee.read(ratings(), items=films(size).select("movieId", "genres")))
+        unborrowed = replace(rec.scorer, lenders=0 * rec.scorer.lenders)
+        table = unborrowed.score(rec.answers.query(history=[1, 5, 9], ordered=False).histories)[0]
+        return table[60:].max() - table[:60].max()
+
+    assert lead_of_the_best_unrated(600) - lead_of_the_best_unrated(6000) == pytest.approx(np.log(10), abs=0.3)
 
 
 def test_a_wide_catalog_without_times_gets_the_graph_filter_and_survives_saving(tmp_path):

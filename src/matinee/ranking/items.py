@@ -40,10 +40,11 @@ class LogFacts:
 
     @cached_property
     def purchases(self) -> tuple[int, ...]:
-        """The codes of the events that are purchases, with -1 for a plain count; none for a log of views alone."""
+        """The codes of the events that are purchases, or plain counts or ids; none for a log of views alone."""
         weights, names = self._data.feedback.weights, self._data.histories.timeline.names
         codes = [at for at, weight in enumerate(weights.values()) if weight >= weights.get("purchase", np.inf)]
-        return (-1, *codes) if names is None or np.isin(names, [-1, *codes]).any() else ()
+        plain = (-1, *self._data.feedback.codes(["like"]))
+        return (*plain, *codes) if names is None or np.isin(names, [-1, *codes]).any() else ()
 
     @cached_property
     def recent_counts(self) -> Floats:
