@@ -187,7 +187,7 @@ def test_going_back_to_an_earlier_catalog_undoes_no_later_change(store):
 
 
 def test_trends_forget_what_was_erased_or_taken_back_as_a_new_worker_would(store, monkeypatch):
-    monkeypatch.setattr("matinee.live.trends.NEWCOMER", 0.01)  # Everyone has a whole vote.
+    monkeypatch.setattr("matinee.models.blend.past.NEWCOMER", 0.01)  # Everyone has a whole vote.
 
     def counted(trends):
         rec = trends.applied(live.rec)

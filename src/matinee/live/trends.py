@@ -8,10 +8,10 @@ import polars as pl
 from matinee.data.dataset import Dataset
 from matinee.events import EventStore
 from matinee.events.outcomes import successes
+from matinee.models.blend.past import established_length
 from matinee.recommender import Recommender
 
 FOLLOWED_EVENTS = 500_000  # The latest ones.
-NEWCOMER = 0.25  # An account with less than this share of a short history has only part of a vote.
 PAIRS = {"seq": pl.Int64, "user": pl.String, "item": pl.String, "time": pl.Int64}
 
 
@@ -55,7 +55,7 @@ class Trends:
 
     @cached_property
     def _established(self) -> float:
-        """The items from which an account has a whole vote. Short is the lowest decile of histories, by entries."""
+        """The items from which an account has a whole vote."""
         if not (lengths := self._fitted.histories.lengths).any():
             return 1.0
-        return NEWCOMER * float(np.quantile(lengths, 0.1, weights=lengths, method="inverted_cdf"))
+        return established_length(lengths)

@@ -88,10 +88,9 @@ class Past:
 
     @cached_property
     def trust(self) -> Floats:
-        """Shape (users,), up to 1. Short is the lowest decile by entries, which small accounts cannot move far."""
+        """Shape (users,), up to 1."""
         lengths = self.histories.lengths
-        typical = np.quantile(lengths, 0.1, weights=lengths, method="inverted_cdf")
-        return np.minimum(lengths / (NEWCOMER * typical), 1).astype(np.float32) ** 2
+        return np.minimum(lengths / established_length(lengths), 1).astype(np.float32) ** 2
 
     @cached_property
     def _chosen(self) -> tuple[Histories, Ints]:
@@ -107,6 +106,11 @@ class Past:
         picked = parallel.run(pick, parallel.balanced(histories.indptr))
         lengths, items, ages = map(np.concatenate, zip(*picked, strict=True))
         return Histories(np.append(0, lengths.cumsum()), items, histories.n_items, histories.feedback), ages
+
+
+def established_length(lengths: Ints) -> float:
+    """From this length an account is trusted. Short is the lowest decile by entries, which small ones barely move."""
+    return NEWCOMER * float(np.quantile(lengths, 0.1, weights=lengths, method="inverted_cdf"))
 
 
 def _ticks(times: Ints) -> Ints:

@@ -25,11 +25,11 @@ def link_counts(past: Past) -> Ints:
 def fit(past: Past) -> Iterator[Part]:
     chosen, counts = past.chosen, link_counts(past)
     weights = activity_weight(chosen, 0.35)
-    squares = np.full(chosen.n_items, SHRINK, np.float32)
-    np.add.at(squares, chosen.items, np.square(weights))
+    squares, squared = np.full(chosen.n_items, SHRINK, np.float32), np.square(weights)
+    np.add.at(squares, chosen.items, squared)
     table = top_cooccurrences(chosen.sparse(weights), int(counts.max()), squares**-0.5, squares**-0.5, "Linking items")
     yield Part("neighbors", Links.packed(table, counts), {"all": 2.0, "recent": 0.5}, taste=7.0)
-    yield Part("same cohort", Vectors(_cohorts(past, np.square(weights)) * squares[:, None] ** -0.5), {}, taste=-12.0)
+    yield Part("same cohort", Vectors(_cohorts(past, squared) * squares[:, None] ** -0.5), {}, taste=-12.0)
 
 
 def _cohorts(past: Past, weights: Floats) -> Floats:
