@@ -54,7 +54,7 @@ class Catalog(Stored, tag="catalog"):
     @cached_property
     def hashes(self) -> Ints:
         """A number for each id that follows neither row order nor id order, and is the same on every machine."""
-        return np.fromiter(map(xxh3_64_intdigest, self.ids.cast(pl.Binary).to_list()), np.uint64, len(self))
+        return np.fromiter(map(xxh3_64_intdigest, self.ids.cast(pl.Binary)), np.uint64, len(self))
 
     @cached_property
     def index(self) -> dict[str, int]:

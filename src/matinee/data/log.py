@@ -70,11 +70,15 @@ class Log:
 
         def fill(chunk: slice) -> None:
             rows, runs = merging.take_runs(starts, grouped, order[chunk]), indptr[chunk.start : chunk.stop + 1]
-            times = source["times"].take(rows) if "times" in source else np.zeros(0, np.int64)
-            keys = merging.pair_keys(runs - runs[0], source["items"].take(rows), times, user_hashes[chunk], item_hashes)
+
+            def taken(name: str) -> Any:
+                return merging.take(source[name], rows, ordered[name][runs[0] : runs[-1]])
+
+            times = taken("times") if "times" in source else np.zeros(0, np.int64)
+            keys = merging.pair_keys(runs - runs[0], taken("items"), times, user_hashes[chunk], item_hashes)
             merging.sort_runs(runs - runs[0], keys, rows)
-            for name, column in source.items():
-                column.take(rows, out=ordered[name][runs[0] : runs[-1]], mode="clip")  # The default mode would copy.
+            for name in source:
+                taken(name)
 
         parallel.run(fill, parallel.balanced(indptr, 1 << 16))
         return Histories(indptr, n_items=len(self.items), feedback=self.feedback, **ordered)

@@ -5,9 +5,11 @@ from collections.abc import Iterable
 import numpy as np
 
 from matinee.arrays import Ints
+from matinee.kernels.intrinsics import prefetch_entry
 from matinee.kernels.jit import kernel
 
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # 2⁶⁴ / φ, for Knuth's multiplicative hashing.
+AHEAD = np.uint64(16)  # Rows by which the memory is asked for a slot before it is needed.
 
 
 def factorize(blocks: Iterable[Ints], n_rows: int) -> tuple[Ints, Ints]:
@@ -28,7 +30,9 @@ def _number(keys: Ints, slots: Ints, size: int, codes: Ints) -> Ints:
     """Fill `codes`, and give the rows with a new key. A slot holds a key and its code plus 1, or zeros if free."""
     last, shift = np.uint64(len(slots) - 1), np.uint64(64.5 - np.log2(len(slots)))
     firsts, found = np.empty(len(keys), np.int64), 0
-    for row, key in enumerate(keys):
+    for row in range(np.uint64(len(keys))):
+        key = keys[row]
+        prefetch_entry(slots, 2 * np.int64(keys[min(row + AHEAD, np.uint64(len(keys) - 1))] * GOLDEN >> shift))
         at = key * GOLDEN >> shift
         while slots[at, 0] != key and slots[at, 1]:
             at = (at + np.uint64(1)) & last

@@ -1,6 +1,7 @@
 """Turning log rows into histories: events oldest first, and their view with one entry a pair."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -37,6 +38,14 @@ def take_runs(indptr: Ints, values: Ints, runs: Ints) -> Ints:
         for at in range(np.uint64(indptr[run]), np.uint64(indptr[run + 1])):
             taken[to] = values[at]
             to += np.uint64(1)
+    return taken
+
+
+@kernel
+def take(values: Any, rows: Ints, taken: Any) -> Any:
+    """`taken[:] = values[rows]`, unchecked and so three times as quick."""
+    for at in range(np.uint64(len(rows))):
+        taken[at] = values[np.uint64(rows[at])]
     return taken
 
 

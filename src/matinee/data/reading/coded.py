@@ -87,9 +87,8 @@ def _factorized(values: pl.Series) -> tuple[Ints, Ints]:
     if values.dtype not in (pl.String, pl.Int128, pl.UInt128) and not values.has_nulls():
         return factorize((values[block].to_numpy().astype(np.uint64) for block in blocks), len(values))
     for seed in count():  # Should two values share a hash, the check fails, and another seed parts them.
-        hashes = values.hash(seed)
-        codes, firsts = factorize((hashes[block].to_numpy(writable=True) for block in blocks), len(values))
+        codes, firsts = factorize((values[block].hash(seed).to_numpy(writable=True) for block in blocks), len(values))
         distinct = values.gather(firsts)
-        if all(distinct.gather(codes[part]).equals(values[part]) for part in parallel.blocks(len(values), 8 * BLOCK)):
+        if all(distinct.gather(codes[part]).equals(values[part]) for part in blocks):
             break
     return codes, firsts

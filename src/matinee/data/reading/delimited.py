@@ -13,24 +13,25 @@ import polars as pl
 
 from matinee.data.reading.layout import NUMBER, UNIT, Layout, find_layout, first_lines, records
 from matinee.data.reading.tables import HEAD_ROWS, WHOLE_ID, Hints, Table, is_pattern, numbered
+from matinee.data.reading.texts import Mapped, Text, line_at
 from matinee.errors import MatineeError
 
 MAX_LINE = 16 << 20
 MAX_SEPARATORS = 1 << 20  # In the first lines.
 
 
-def check_line_lengths(name: str, text: bytes) -> None:
+def check_line_lengths(name: str, text: Text) -> None:
     start = 0
     while len(text) - start > MAX_LINE:
         if (end := text.rfind(b"\n", start, start + MAX_LINE + 1)) < 0:
-            line = text.count(b"\n", 0, start) + 1
+            line = line_at(text, start)
             raise MatineeError(
                 f"{name}, line {line} is longer than {MAX_LINE >> 20} MiB; give a table of one row a line"
             )
         start = end + 1
 
 
-def open_delimited(name: str, text: bytes, names: list[str], *, is_pivot: bool = False, is_log: bool = True) -> Table:
+def open_delimited(name: str, text: Text, names: list[str], *, is_pivot: bool = False, is_log: bool = True) -> Table:
     """The table in a UTF-8 text whose lines end in a line feed."""
     check_line_lengths(name, text)
     csv.field_size_limit(max(MAX_LINE, csv.field_size_limit()))
@@ -38,7 +39,7 @@ def open_delimited(name: str, text: bytes, names: list[str], *, is_pivot: bool =
         raise MatineeError(f"{name} has far too many columns; give a table of one row a line, or pass --pivot")
     layout = find_layout(text, names, is_pivot=is_pivot, spaces=is_log)
     if layout.separator == UNIT:
-        text = text.replace(b"::", UNIT.encode())
+        text = text[:].replace(b"::", UNIT.encode())
     table = Delimited(
         name,
         pl.LazyFrame(),
@@ -68,7 +69,7 @@ def _distinct(header: list[str]) -> list[str]:
 class Delimited(Table):
     """Polars reads a regular file. What it refuses goes to the `csv` module, to be read or pinned to a line."""
 
-    text: bytes = field(kw_only=True, repr=False)
+    text: Text = field(kw_only=True, repr=False)
     layout: Layout = field(kw_only=True)
     is_log: bool = field(kw_only=True)
 
@@ -91,7 +92,7 @@ class Delimited(Table):
         return pl.concat(self._frame(batch).select(wanted) for batch in chain([[]], batches))
 
     def n_rows_at_most(self) -> int:
-        return self.text.count(b"\n") + 1
+        return line_at(self.text, len(self.text))
 
     def place(self, row: int) -> str:
         if self.layout.quoted:  # A row may span lines.
@@ -104,14 +105,15 @@ class Delimited(Table):
         last = self.text[self.text.rfind(b"\n") + 1 :]
         is_short = last.count(self.layout.separator.encode()) < self.layout.width - 1
         if is_short and last.strip(b" \t`\x1a") and last.count(b'"') % 2 == 0:
-            line = self.text.count(b"\n") + 1
+            line = self.n_rows_at_most()
             raise MatineeError(f"{self.name}, line {line} is cut short; fetch the whole file, or remove that line")
 
     def _parse(self, wanted: list[str], types: Hints) -> pl.DataFrame | None:
         """None if an id that was hinted to be a whole number is not written as one: 007 and 7 are two ids."""
         whole = [name for name, dtype in types.items() if dtype == WHOLE_ID]
         scan = pl.scan_csv(
-            self.text,
+            self.text.path if isinstance(self.text, Mapped) else self.text,
+            glob=False,
             has_header=False,
             separator=self.layout.separator,
             quote_char='"' if self.layout.quoted else None,
@@ -141,7 +143,7 @@ class Delimited(Table):
 
     @cached_property
     def _lines(self) -> list[bytes]:
-        return self.text.split(b"\n")
+        return self.text[:].split(b"\n")
 
     @cached_property
     def _ends_in_title(self) -> bool:

@@ -18,6 +18,7 @@ from matinee.data.reading.delimited import open_delimited
 from matinee.data.reading.options import Options
 from matinee.data.reading.ragged import open_lists, refuse_blocks
 from matinee.data.reading.tables import Table, numbered
+from matinee.data.reading.texts import Text, mapped
 from matinee.errors import MatineeError
 from matinee.words import first_line, listed
 
@@ -34,13 +35,13 @@ def open_file(file: File, options: Options, names: list[str], *, is_log: bool) -
     if magic.startswith(ARROW):
         return Table(file.name, pl.scan_ipc(file.read()))
     text = _largest_sheet(file) if magic.startswith(SPREADSHEETS) else _text(file, options.encoding)
-    if not text or text.isspace():
+    if not re.search(rb"\S", text):
         raise MatineeError(f"{file.name} is empty; export it again")
     if start := re.match(rb'((?:\s*(?:#|//).*\n)*+)\s*(\[\s*)?\{\s*"', text):
         from matinee.data.reading.json_records import open_json
 
         above = start[1].count(b"\n")  # Comments become empty lines, so that errors count lines as the file does.
-        text = b"\n" * above + text[start.end(1) :] if above else text
+        text = b"\n" * above + text[start.end(1) :] if above else text[:]
         return replace(open_json(file.name, text, is_array=bool(start[2])), above=above)
     if is_log and not (options.pivot or options.user_column or options.item_column):
         if (table := open_lists(file.name, text)) is not None:
@@ -49,8 +50,9 @@ def open_file(file: File, options: Options, names: list[str], *, is_log: bool) -
     return open_delimited(file.name, text, names, is_pivot=is_log and options.pivot, is_log=is_log)
 
 
-def _text(file: File, encoding: str | None) -> bytes:
-    """The file as UTF-8, with line feeds for line ends."""
+def _text(file: File, encoding: str | None) -> Text:
+    if file.path and (plain := mapped(file.path)) and not _is_binary(plain):
+        return plain
     text = file.read()
     if not text.isascii() or _is_binary(text):
         text = _decoded(file.name, text, encoding)
@@ -60,7 +62,7 @@ def _text(file: File, encoding: str | None) -> bytes:
     return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in text else text
 
 
-def _is_binary(raw: bytes) -> bool:
+def _is_binary(raw: Text) -> bool:
     """As is UTF-16, too."""
     return raw[:256].count(0) > 1
 

@@ -4,12 +4,12 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any, NamedTuple
 
 from matinee.data.reading.names import HEADER_WORDS, plain
+from matinee.data.reading.texts import Text, lines
 
 UNIT = "\x1f"  # Stands in for "::", since parsers take a single character.
 SEPARATORS = (UNIT, "\t", ";", "|", ",")
@@ -38,20 +38,20 @@ class Score(NamedTuple):
     earliness: int = 0  # The first field is mostly an id, which holds no separator.
 
 
-def records(text: bytes, separator: str, quoted: bool, skip: int = 0, *, strict: bool = False) -> Any:
+def records(text: Text, separator: str, quoted: bool, skip: int = 0, *, strict: bool = False) -> Any:
     """The standard library's reader, which is slow but counts lines."""
-    lines: Iterator[str] = islice(io.TextIOWrapper(io.BytesIO(text), "utf-8", newline="\n"), skip, None)
+    rest = islice(lines(text), skip, None)
     quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
-    return csv.reader(lines, delimiter=separator, quoting=quoting, skipinitialspace=True, strict=strict)
+    return csv.reader(rest, delimiter=separator, quoting=quoting, skipinitialspace=True, strict=strict)
 
 
-def first_lines(text: bytes) -> bytes:
+def first_lines(text: Text) -> bytes:
     """Enough whole lines to tell a layout by."""
     end = text.find(b"\n", SAMPLE_BYTES) + 1 or len(text)
     return b"".join(islice(io.BytesIO(text[:end]), SAMPLE_LINES))
 
 
-def find_layout(text: bytes, names: list[str], *, is_pivot: bool = False, spaces: bool = True) -> Layout:
+def find_layout(text: Text, names: list[str], *, is_pivot: bool = False, spaces: bool = True) -> Layout:
     """Take the separator that reveals a header of known `names`, or else that cuts most lines to one width."""
     known, sample = HEADER_WORDS | {plain(name) for name in names}, first_lines(text)
     tried = [
@@ -65,12 +65,12 @@ def find_layout(text: bytes, names: list[str], *, is_pivot: bool = False, spaces
     return _try(sample, separator, quoted, known, is_pivot)[1]
 
 
-def _is_quoted(text: bytes, separator: str) -> bool:
+def _is_quoted(text: Text, separator: str) -> bool:
     """Tab and pipe files often quote nothing, and then a title may well begin with a quotation mark.
 
     Such a file is quoted only if every field that opens with the mark closes with it, without swallowing rows.
     """
-    if separator == UNIT or b'"' not in text:
+    if separator == UNIT or text.find(b'"') < 0:
         return False
     if separator in ",;":
         return True

@@ -9,6 +9,7 @@ import polars as pl
 from matinee.data.reading.layout import NUMBER, first_lines, records
 from matinee.data.reading.names import HEADER_WORDS, plain
 from matinee.data.reading.tables import Table
+from matinee.data.reading.texts import Text
 from matinee.errors import MatineeError
 from matinee.words import shown
 
@@ -16,7 +17,7 @@ MARK = r"[,;|\t]|::"
 WIDEST_LOG = 5  # Shorter lines of numbers may be a log whose last fields are optional.
 
 
-def open_lists(name: str, text: bytes) -> Table | None:
+def open_lists(name: str, text: Text) -> Table | None:
     """One basket a line, or a user and then their items, as a log. None if the text is neither."""
     sample = first_lines(text)
     separator = max(",;\t", key=lambda mark: sample.count(mark.encode()))
@@ -36,7 +37,7 @@ def open_lists(name: str, text: bytes) -> Table | None:
     return Table(name, pl.LazyFrame({"user": owners + 1, "item": items, "basket": owners + 1}), shape="basket")
 
 
-def _cells(text: bytes, separator: str) -> list[list[str]]:
+def _cells(text: Text, separator: str) -> list[list[str]]:
     return [[cell for cell in map(str.strip, line) if cell] for line in records(text, separator, True)]
 
 
@@ -95,7 +96,7 @@ def _counts_blocks(cells: list[list[str]]) -> bool:
     return len(ids) > 2 and at >= len(cells) - 1 and ids == list(range(ids[0], ids[0] + len(ids)))
 
 
-def refuse_blocks(name: str, text: bytes) -> None:
+def refuse_blocks(name: str, text: Text) -> None:
     """As in the Netflix Prize's files, where the line "1:" stands above the ratings of film 1."""
     lines = first_lines(text).decode().strip().split("\n")
     if len(lines) > 1 and _heads_blocks([line.strip(" ,;\t") for line in lines]):

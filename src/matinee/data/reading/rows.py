@@ -20,7 +20,7 @@ from matinee.data.reading.numbers import tidy_text, trimmed
 from matinee.data.reading.options import Options
 from matinee.data.reading.sniffing import sample
 from matinee.data.reading.statuses import void_rows
-from matinee.data.reading.tables import WHOLE_ID, Hints, Table
+from matinee.data.reading.tables import WHOLE_ID, Hints, Table, contiguous
 from matinee.data.reading.times import parse_times
 from matinee.data.reading.values import durations, read_values
 from matinee.errors import MatineeError
@@ -129,7 +129,7 @@ def read_rows(table: Table, options: Options, *, values: bool = True, keys: Sequ
             day = times.cast(pl.String).str.replace(r"[ T]00:00(:00(\.0+)?)?$", "")
             times = day + (" " + trimmed(frame[columns.clock])).fill_null("")
         times = parse_times(table, times, options)
-        parsed["times"] = times.rechunk() if times.count() else None
+        parsed["times"] = contiguous(times) if times.count() else None
     return Rows(table, columns, user, item, keep, skipped, titles=titles, baskets=baskets, **parsed)
 
 

@@ -6,9 +6,11 @@ from functools import cached_property
 from pathlib import PurePath
 from typing import NoReturn
 
+import numpy as np
 import polars as pl
 
 from matinee.errors import MatineeError
+from matinee.kernels import parallel
 from matinee.words import first_line, shown
 
 HEAD_ROWS = 200
@@ -18,6 +20,15 @@ Hints = Mapping[str, pl.DataType | None]
 
 def blanked(values: pl.Series, where: pl.Series) -> pl.Series:
     return pl.select(pl.when(~where.fill_null(False)).then(values)).to_series().rename(values.name)
+
+
+def contiguous(numbers: pl.Series) -> pl.Series:
+    """As `rechunk`, but on all cores and into NumPy's huge pages, which makes it several times quicker."""
+    if numbers.has_nulls() or numbers.n_chunks() == 1:
+        return numbers.rechunk()
+    whole = np.empty(len(numbers), numbers[:1].to_numpy().dtype)
+    parallel.run(lambda block: np.copyto(whole[block], numbers[block].to_numpy()), parallel.blocks(len(whole), 1 << 17))
+    return pl.Series(numbers.name, whole)
 
 
 def is_pattern(name: str) -> bool:

@@ -14,7 +14,7 @@ from matinee.data.reading.ids import as_text
 from matinee.data.reading.numbers import checked_numbers, trimmed
 from matinee.data.reading.options import Options
 from matinee.data.reading.sniffing import sample
-from matinee.data.reading.tables import Table, blanked
+from matinee.data.reading.tables import Table, blanked, contiguous
 from matinee.errors import MatineeError
 from matinee.words import shown
 
@@ -110,7 +110,7 @@ def read_values(table: Table, column: pl.Series | None, event: pl.Series | None,
     if events is not None and column.dtype.is_float():
         column = column.fill_nan(None)  # How pandas marks the rows that have an event instead.
     what = "count" if named_as == "counts" else "rating"
-    numbers = checked_numbers(table, column, what, options.decimal).cast(pl.Float32).rechunk()
+    numbers = contiguous(checked_numbers(table, column, what, options.decimal).cast(pl.Float32))
     if name in names.CLICKED and options.feedback in (None, "events") and numbers.is_in([0.0, 1.0]).all():
         clicks = numbers.replace_strict({1.0: "click"}, default=IMPRESSION, return_dtype=pl.String)
         return Values(events=_lower(table, clicks))
