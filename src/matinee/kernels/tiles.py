@@ -21,7 +21,7 @@ class Tiles(NamedTuple):
     """
 
     table: Floats  # For each tile, a row of its items' offsets and then a row for each factor.
-    bounds: Floats  # For each tile, the largest norm and the largest offset from there on.
+    bounds: Floats  # For each tile, its largest norm and offset, and then the largest of both from there on.
 
     @classmethod
     def of(cls, factors: Floats, offsets: Floats | float, blank: float) -> "Tiles":
@@ -33,7 +33,7 @@ class Tiles(NamedTuple):
         table.reshape(count, depth, TILE)[:] = rows.reshape(count, TILE, depth).transpose(0, 2, 1)
         norms = np.sqrt(np.einsum("if,if->i", rows[:, 1:], rows[:, 1:]))
         bounds = np.stack([norms, np.maximum(rows[:, 0], 0)], axis=1).reshape(count, TILE, 2).max(axis=1) * SLACK
-        return cls(table, np.maximum.accumulate(bounds[::-1])[::-1].copy())
+        return cls(table, np.hstack([bounds, np.maximum.accumulate(bounds[::-1])[::-1]]))
 
     def score(self, vectors: Floats, n_items: int) -> Floats:
         scores = np.empty((len(vectors), n_items), np.float32)
@@ -106,10 +106,11 @@ def _top(
             busy = False
             for row in range(start, stop):
                 tile, floor = _tile(first, norms[row], bounds), scores[row, 0]
-                # By Cauchy-Schwarz no later item scores more than this, and rare items have short vectors.
+                # By Cauchy-Schwarz no item scores more than its bound, and rare items have short vectors.
+                busy |= norms[row] * bounds[tile, 2] + bounds[tile, 3] > floor
                 if norms[row] * bounds[tile, 0] + bounds[tile, 1] <= floor:
                     continue
-                busy, skip, better = True, skips[row - start, first // TILE], np.int32(0)
+                skip, better = skips[row - start, first // TILE], np.int32(0)
                 _score_tile(line, vectors, row, table, tile)
                 for at in range(TILE):
                     better += np.int32(line[0, at] > floor)
