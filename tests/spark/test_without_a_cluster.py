@@ -1,4 +1,5 @@
 import os
+import pickle
 import subprocess
 import sys
 
@@ -51,3 +52,15 @@ def test_the_pairs_of_two_sets_of_users_add_up(table):
     assert np.array_equal(np.diff(offsets), np.count_nonzero(shared, axis=1))
     assert np.array_equal(others, np.nonzero(shared)[1])
     assert np.array_equal(sums.T, [(table.T @ table)[shared > 0], shared[shared > 0]])
+
+
+def test_narrowed_columns_come_back_bit_for_bit():
+    from matinee.spark.narrowing import Narrowed
+
+    numbers = np.arange(5000, dtype=np.int32)
+    narrow = [numbers, numbers + np.int64(2**40), np.float32([0.5, np.nan, -0.0])[numbers % 3]]
+    wide = [numbers - 1, numbers * 100, numbers.astype(np.float32), np.ones((5000, 2), np.float32)]
+    for column, back in zip(narrow + wide, pickle.loads(pickle.dumps(Narrowed(narrow + wide))), strict=True):
+        assert (back.dtype, back.shape, back.tobytes()) == (column.dtype, column.shape, column.tobytes())
+        assert back.flags.writeable
+    assert len(pickle.dumps(Narrowed(narrow))) < 0.4 * len(pickle.dumps(narrow))

@@ -50,6 +50,22 @@ def session(master: str | None = None, conf: Mapping[str, str] | None = None) ->
 
 
 @contextmanager
+def configured(spark: SparkSession, settings: Mapping[str, str]) -> Iterator[None]:
+    """An RDD that is made of a DataFrame meanwhile keeps these settings, and the session does not."""
+    earlier = {name: spark.conf.get(name, None) for name in settings}
+    try:
+        for name, value in settings.items():
+            spark.conf.set(name, value)
+        yield
+    finally:
+        for name, was in earlier.items():
+            if was is None:
+                spark.conf.unset(name)
+            else:
+                spark.conf.set(name, was)
+
+
+@contextmanager
 def plain_errors() -> Iterator[None]:
     """What an executor raised reaches the driver as text within a Java stack trace, from which this takes it."""
     try:

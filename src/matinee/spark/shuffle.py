@@ -22,11 +22,17 @@ from matinee.data.histories import Histories
 from matinee.data.log import Log
 from matinee.errors import MatineeError
 from matinee.kernels.merging import group
+from matinee.spark.sessions import configured
 from matinee.spark.sums import Sharded, in_tasks, one_task
 from matinee.spark.survey import Survey, from_arrow
 
 SHARD_ROWS = 1 << 23
 BATCH_ROWS = 1 << 21
+# With any lower limit on bytes, Spark measures a batch after each row, which takes longer than writing the row.
+ARROW_BATCHES = {
+    "spark.sql.execution.arrow.maxRecordsPerBatch": str(1 << 17),
+    "spark.sql.execution.arrow.maxBytesPerBatch": str(2**31 - 1),
+}
 
 
 class People(NamedTuple):
@@ -57,7 +63,8 @@ def by_user(log: DataFrame, survey: Survey, items: Catalog, count: int, scope: E
         pieces = sorted((pickle.loads(content) for _, content in records), key=itemgetter(0))
         yield TaskContext.get().partitionId(), _merged(pieces, survey, items)  # type: ignore[union-attr]
 
-    pieces: Any = log.mapInArrow(cut, "shard long, piece binary").rdd
+    with configured(log.sparkSession, ARROW_BATCHES):
+        pieces: Any = log.mapInArrow(cut, "shard long, piece binary").rdd
     return Sharded(in_tasks(pieces.partitionBy(count), merge, same_keys=True), scope)
 
 

@@ -17,6 +17,7 @@ from zipimport import zipimporter
 from pyspark import RDD, StorageLevel, TaskContext
 
 from matinee.kernels import parallel
+from matinee.spark.narrowing import Narrowed
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -93,8 +94,9 @@ class Sharded(Generic[T]):
 
     def kept(self) -> "Sharded[T]":
         """Computed once, and held by the executors. What a lost one held is computed again."""
-        self.scope.callback(self.rdd.persist(StorageLevel.MEMORY_AND_DISK).unpersist)
-        return self
+        held: Any = self.map(Narrowed).rdd.persist(StorageLevel.MEMORY_AND_DISK)
+        self.scope.callback(held.unpersist)
+        return replace(self, rdd=held)
 
     def shuffled(self) -> "Sharded[T]":
         """The same values by way of a shuffle, so that later tasks need not carry all the steps that led here."""
