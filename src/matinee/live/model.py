@@ -22,7 +22,7 @@ from matinee.words import listed, shown
 MAX_EVENTS = 10_000  # A user's latest events that count before the next fit.
 MAX_COLUMNS = 200
 QUICK_EVENTS = 200  # More than so many take too long to read on a server's event loop,
-QUICK_ENTRIES = 2000  # and a longer history too long to score.
+QUICK_ENTRIES = 5000  # and a longer history too long to score.
 log = logging.getLogger("matinee.server")
 
 

@@ -13,6 +13,9 @@ A = TypeVar("A")
 R = TypeVar("R")
 Ts = TypeVarTuple("Ts")
 LARGEST_BATCH = 64
+# Turns of the event loop without a new request, before a batch holds the loop up. In so many, the last batch's answers
+# go out, and the requests that came meanwhile are parsed.
+QUIET_TURNS = 3
 
 # Separate pools, so that slow questions cannot hold up feedback, nor a slow disk questions.
 READERS = ThreadPoolExecutor(8, "matinee-read")
@@ -46,7 +49,7 @@ def repeat(method: Callable[[], None], seconds: float) -> None:
 
 
 class Batcher(Generic[A, R]):
-    """Answers together the requests that arrive in one turn of the event loop. None waits for another to come.
+    """Answers together the requests that have arrived. None waits for another to be sent.
 
     A model scores several users in little more time than one, so the busier the server, the less each request costs.
     """
@@ -66,6 +69,10 @@ class Batcher(Generic[A, R]):
         return answer
 
     async def _settle(self, loop: asyncio.AbstractEventLoop, batch: "list[tuple[A, asyncio.Future[R]]]") -> None:
+        size = 0
+        while size < (size := len(batch)):
+            for _ in range(QUIET_TURNS):
+                await asyncio.sleep(0)
         if self._open.get(loop) is batch:
             del self._open[loop]
         try:
