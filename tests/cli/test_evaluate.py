@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import polars as pl
 import pytest
@@ -105,6 +106,7 @@ def test_the_files_of_a_split_read_back_as_its_sides(run, kind):
     run(f"split log.csv --feedback {kind} --train a.csv --test b.csv")
     for name, side in zip(("a.csv", "b.csv"), matinee.split(matinee.read("log.csv", feedback=kind)), strict=True):
         assert matinee.read(name).to_frame().equals(side.to_frame())
+        assert Path(name).stat().st_mode & 0o777 == 0o600
 
 
 EVENT = pl.col("rating").replace_strict({1: "play", 2: "play", 3: "rate", 4: "poke", 5: "purchase"}).alias("event")

@@ -230,3 +230,15 @@ def test_a_table_can_hold_reasons_and_repeats(tmp_path):
     export(rec := recommender(), path := str(tmp_path / "again.sqlite"), only_seen=True, why=True)
     table = contents(path)
     assert (table["user:3"], table["popular"]) == (rec.recommend(3, only_seen=True, why=True).to_dicts(), [])
+
+
+@pytest.mark.parametrize("name", ["lists.sqlite", "lists.csv", "lists.parquet"])
+def test_a_file_that_quotes_histories_is_private(tmp_path, name):
+    rec, path = recommender(model="ease"), tmp_path / name
+    path.touch()
+    path.chmod(0o644)
+    export(rec, path)
+    assert path.stat().st_mode & 0o777 == 0o644
+    with pytest.warns(matinee.MatineeWarning, match="for its owner alone"):
+        export(rec, path, why=True)
+    assert path.stat().st_mode & 0o777 == 0o600

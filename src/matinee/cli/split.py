@@ -38,7 +38,7 @@ def split(
         raise MatineeError("the two sides would be the same file; give them different names")
     sides = matinee.split(source.read(), split, holdout=holdout, cut=cut, seed=seed)
     for path, side in zip((train, test), sides, strict=True):
-        write_frames([rows := _rows(side.log)], path)
+        write_frames([rows := _rows(side.log)], path, private=True)
         say(f"Wrote {counted(len(rows), 'row')} to {path}.")
     if weights := [f"--weight {one}" for one in source.weight or []]:
         say(f"The files name their events, so read them with {' '.join(weights)} too.")

@@ -39,9 +39,9 @@ def export(
     if path.is_file() and path.stat().st_size and not _is_export(path):
         raise MatineeError(f"{destination} holds something other than a lookup table; give another file")
     if suffix in SUFFIXES:
-        write_sqlite(lists.entries(), destination)
+        write_sqlite(lists.entries(), destination, private=lists.query.why)  # Reasons quote what each user rated.
     else:
-        write_frames(lists.frames(), destination)
+        write_frames(lists.frames(), destination, private=lists.query.why)
     return str(destination)
 
 

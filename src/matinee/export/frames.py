@@ -14,11 +14,11 @@ FORMULA = r"^(?:[\t\r\n]|\s*[=+\-@＝＋－＠])"
 NUMBER = r"^[+-][0-9]+(?:\.[0-9]+)?$"  # A plain signed number is no formula.
 
 
-def write_frames(frames: Iterable[pl.DataFrame], path: str | os.PathLike[str]) -> None:
+def write_frames(frames: Iterable[pl.DataFrame], path: str | os.PathLike[str], *, private: bool = False) -> None:
     """Write frames with the same columns, holding one at a time. The file is replaced whole or not at all."""
     if not (write := WRITERS.get(Path(path).suffix.lower())):
         raise MatineeError(f"cannot write {path}: end its name in .csv or .parquet")
-    with replacing(path) as draft:
+    with replacing(path, private=private) as draft:
         try:
             write(frames, draft)
         except pl.exceptions.ComputeError as error:  # Also how Polars reports a full disk.

@@ -30,9 +30,9 @@ def is_table(path: str | os.PathLike[str]) -> bool:
     return is_sqlite(path) and _header(path).endswith(APPLICATION_ID)
 
 
-def write_sqlite(batches: Iterable[Entries], path: str | os.PathLike[str]) -> None:
+def write_sqlite(batches: Iterable[Entries], path: str | os.PathLike[str], *, private: bool = False) -> None:
     try:
-        with replacing(path) as draft, closing(sqlite3.connect(draft)) as db:
+        with replacing(path, private=private) as draft, closing(sqlite3.connect(draft)) as db:
             # A draft needs no journal: it is synced and moved into place only once it is whole.
             db.executescript(f"""
                 PRAGMA journal_mode = OFF;

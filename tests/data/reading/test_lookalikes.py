@@ -46,7 +46,8 @@ def test_a_9_that_is_a_rating_or_a_count_stays(read, name, values, kind):
 def test_a_9_beside_five_stars_is_no_rating(read):
     cells = np.where(np.arange(STARS.size).reshape(STARS.shape) % 3, STARS, 9)
     pivot = read(lines([["user", *"abcd"], *([user, *row] for user, row in enumerate(cells))]), pivot=True)
-    log = read(lines([["user", "item", "rating"], *([*at, cell] for at, cell in np.ndenumerate(cells))]))
+    with pytest.warns(matinee.MatineeWarning, match="9 is no rating"):
+        log = read(lines([["user", "item", "rating"], *([*at, cell] for at, cell in np.ndenumerate(cells))]))
     for data in (pivot, log):
         assert data.feedback.high == 5
         assert data.to_frame()["rating"].drop_nulls().sort().to_list() == sorted(cells[cells != 9])

@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 import numpy as np
 import polars as pl
 
+from matinee import progress
 from matinee.arrays import Ints
 from matinee.data.feedback import EVENT_WEIGHTS, Event, Feedback, Kind
 from matinee.data.reading.coded import Coded
@@ -62,6 +63,9 @@ def find_meaning(parts: list[Rows], options: Options, more_events: Sequence[pl.S
         if kind == "stars":
             _check_one_scale(rated, options)
             meaning = Meaning(*stars(tally, options.scale, refuse))
+            if meaning.unrated_mark == 9 and not options.scale:
+                top = f"{meaning.feedback.high:g}"
+                progress.warn(f"the ratings but for 9 keep to {top}, so 9 is no rating; if it is, pass --scale 1..10")
         elif kind == "thumbs":
             if not (tally.within(0, 1) or tally.within(-1, 1)):
                 refuse(tally.low if tally.high <= 1 else tally.high, "is no thumb; use 1 and 0, or 1 and -1")
