@@ -6,6 +6,8 @@ import pytest
 from support import real
 
 import matinee
+from matinee.data.catalog import Catalog
+from matinee.data.reading import update_catalog
 from matinee.data.title_index import Titles
 from matinee.data.titles import spoken
 from matinee.query.items import ItemFinder
@@ -120,7 +122,7 @@ def test_a_revised_index_answers_as_a_new_one_and_leaves_the_old_one_alone():
 
     before = answers(old := index(LOOSE))
     names = [*LOOSE[:9], "Batman Begins (2005)", *LOOSE[10:], "Dune: Part Two (2024)"]
-    revised = old.revised(names, [None] * len(names))
+    revised = old.revised(names, [None] * len(names), [9, len(LOOSE)])
     assert revised._words is old._words
     assert answers(revised) == answers(index(names)) != before
     assert answers(old) == before
@@ -188,5 +190,17 @@ def test_a_title_of_the_very_year_beats_an_undated_one_and_follows_a_change():
     assert (index.matches("Star Wars", 1977), index.matches("Star Wars", 2011)) == ([0], [1])
     assert (index.matches("Heat", 1995), index.matches("Heat", 1986)) == ([2], [])
     assert (index.matches("Star Wars"), index.matches("Star Wars", 1977)) == ([0, 1], [0])
-    index = index.revised([*titles, "Up (1995)"], [None, None, 1986, *[None] * 9])
+    index = index.revised([*titles, "Up (1995)"], [None, None, 1986, *[None] * 9], [2, 11])
     assert [index.matches(name) for name in ("Heat (1995)", "Heat (1986)", "Up (1995)")] == [[], [2], [11]]
+
+
+def test_a_changed_catalog_finds_what_a_new_one_finds():
+    names = [f"Film {word}" for word in "abcdefghijklmnop"]
+    table = pl.DataFrame({"id": list("abcdefghijklmnop"), "title": names, "year": [None, *[1990.0] * 15]})
+    old = Catalog(table, {"title": "text", "year": "number"})
+    assert (old.index["b"], old.title_index.matches("Film b"), old.title_index.matches("Film a", 1980)) == (1, [1], [0])
+    rows = [{"item": "a", "year": 2001}, {"item": "b", "title": "Heat"}, {"item": "new", "title": "Up (1995)"}]
+    new = update_catalog(old, rows)
+    assert vars(new)["index"] == dict(zip(new.ids, range(17), strict=True))
+    asked = ["Film a (1980)", "Film a (2001)", "Film b", "Heat", "Up", "Film c"]
+    assert [vars(new)["title_index"].matches(name) for name in asked] == [[], [0], [], [1], [16], [2]]

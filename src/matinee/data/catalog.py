@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import repeat
+from operator import or_
 from typing import Any, Literal
 
 import numpy as np
@@ -111,10 +112,17 @@ class Catalog(Stored, tag="catalog"):
     def changed(self, **changes: Any) -> "Catalog":
         """A copy with other fields, and perhaps more items at the end. It keeps what it can of the indexes."""
         copy, names, built = replace(self, **changes), pl.col("^(id|title|year)$"), vars(self)
-        if copy.table.select(names).equals(self.table.select(names)):
+        before, after = self.table.select(names), copy.table.select(names)
+        if after.equals(before):
             vars(copy).update({name: built[name] for name in built.keys() & {"index", "labels", "title_index"}})
-        elif "title_index" in built and len(copy) >= len(self):
-            vars(copy)["title_index"] = self.title_index.revised(*copy._titles_and_years())
+        elif after.schema == before.schema and after["id"][: len(self)].equals(self.ids):
+            if "index" in built:
+                added = Catalog.of(copy.ids[len(self) :]).index
+                vars(copy)["index"] = self.index | {one: len(self) + at for one, at in added.items()}
+            if "title_index" in built:
+                differs = reduce(or_, (column.ne_missing(after[column.name][: len(self)]) for column in before))
+                changed = [*differs.arg_true(), *range(len(self), len(copy))]
+                vars(copy)["title_index"] = self.title_index.revised(*copy._titles_and_years(), changed)
         return copy
 
     def positions(self, ids: pl.Series) -> Ints:

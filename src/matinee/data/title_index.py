@@ -54,11 +54,8 @@ class Titles:
     def year(self, position: int) -> float | None:
         return split_year(self.titles[position])[1] or self._listed[position]
 
-    def revised(self, titles: list[str], listed: list[float | None]) -> "Titles":
-        """The index of the same items and perhaps more, at the cost of those whose titles or years changed."""
-        before, after = zip(self.titles, self._listed, strict=True), zip(titles, listed, strict=True)
-        changed = [at for at, (old, new) in enumerate(zip(before, after, strict=False)) if old != new]
-        changed += range(len(self.titles), len(titles))
+    def revised(self, titles: list[str], listed: list[float | None], changed: list[int]) -> "Titles":
+        """The index of the same items and perhaps more, at the cost of those that are new or `changed`."""
         if len(changed) + len(self._revised) > len(titles) // 4:
             return Titles(titles, listed)
         new = copy.copy(self)
