@@ -11,8 +11,13 @@ from matinee.data.encoders import AXES
 from matinee.data.features import Features
 from matinee.data.feedback import Feedback
 from matinee.data.histories import Histories
+from matinee.kernels.sparse import Sparse
 
 TYPES = {"text": pl.String, "category": pl.String, "key": pl.String, "list": pl.List(pl.String), "number": pl.Float64}
+
+
+def in_common_with_first(features, weight, targets):
+    return features.in_common(Sparse(np.array([0, 1]), np.int32([0]), np.float32([weight])), targets[None])
 
 
 def catalog(**columns):
@@ -99,7 +104,7 @@ def test_an_empty_column_has_no_features(kind):
 def test_bare_ids_have_no_features():
     features = Features.fit(Catalog.of(["a", "b"])).with_catalog(Catalog.of(["a", "b", "c"]))
     assert features.matrix.shape == (3, 0)
-    assert features.in_common(np.array([0]), np.ones(1), np.array([1])) == [None]
+    assert in_common_with_first(features, 1, np.array([1])) == [None]
 
 
 def test_new_and_changed_rows_are_encoded_like_their_twins(films):
@@ -113,8 +118,8 @@ def test_new_and_changed_rows_are_encoded_like_their_twins(films):
 
 def test_what_is_in_common_is_put_in_words(films):
     features, targets = Features.fit(films), np.array([1, 3, 4])
-    assert features.in_common(np.array([0]), np.ones(1), targets) == ["also by Michael Mann", "also Action", None]
-    assert features.in_common(np.array([0]), -np.ones(1), targets) == [None] * 3
+    assert in_common_with_first(features, 1, targets) == ["also by Michael Mann", "also Action", None]
+    assert in_common_with_first(features, -1, targets) == [None] * 3
 
 
 def test_some_columns_can_be_taken_alone(films):
@@ -152,4 +157,4 @@ def test_a_tag_on_unrelated_rows_is_never_the_reason():
     genres = [[f"genre {row % 4}"] for row in range(48)]
     tags = [["to watch"] * (row < 24) + ["heist"] * (row % 4 == 0) for row in range(48)]
     features = Features.fit(catalog(genres=("list", genres), tags=("list", tags))).only("tags")
-    assert features.in_common(np.array([0]), np.ones(1), np.array([1, 4])) == [None, "also tagged heist"]
+    assert in_common_with_first(features, 1, np.array([1, 4])) == [None, "also tagged heist"]

@@ -12,7 +12,7 @@ from matinee.data.features import Features
 from matinee.data.feedback import Feedback
 from matinee.data.histories import Histories
 from matinee.kernels import blending, merging
-from matinee.kernels.credits import add_source
+from matinee.kernels.credits import add_source, two_largest
 from matinee.kernels.sparse import Sparse
 from matinee.models.blend import sources, views
 from matinee.models.blend.past import Past, Shape
@@ -101,11 +101,14 @@ def test_each_source_gives_the_product_with_its_weights_as_a_table_and_at_candid
     profiles = log.sparse(rng.standard_normal(len(log.items), np.float32))
     dense, links = rng.standard_normal((head, head), np.float32), sparse(rng, head, head)
     points, lift = rng.standard_normal((head, 3), np.float32), 1 + rng.random(head, np.float32)
+    kinds = rng.standard_normal((2, sources.WIDE), np.float32)[np.arange(head) % 2]
+    assert sources.Vectors(kinds)._axes[0].shape == (sources.WIDE, 2)
     features = Features((), sparse(rng, ITEMS, 5), np.zeros(ITEMS))
     for source, weights in [
         (sources.Dense(dense), dense),
         (sources.Links(links), links.toarray()),
         (sources.Vectors(points, lift), points @ points.T * lift / lift[:, None]),
+        (sources.Vectors(kinds), kinds @ kinds.T),
         (sources.Matches(features), (features.matrix @ features.matrix.T).toarray()),
     ]:
         expected = log.matrix(profiles.values) @ np.pad(weights, (0, ITEMS - len(weights)))
@@ -116,9 +119,8 @@ def test_each_source_gives_the_product_with_its_weights_as_a_table_and_at_candid
         source.add_to(table, profiles)
         assert_allclose(table, expected, atol=1e-4)
         assert_allclose(source.at(profiles, candidates), np.take_along_axis(expected, candidates, axis=1), atol=1e-4)
-        some, others = rng.integers(ITEMS, size=(2, 5), dtype=np.int32)
-        between = np.pad(weights, (0, ITEMS - len(weights)))[np.ix_(some, others)]
-        assert_allclose(source.between(some, others), between, atol=1e-4)
+        between = np.pad(weights, (0, ITEMS - len(weights)))[log.items[:, None], candidates[log.row_indices]]
+        assert_allclose(source.between(log.indptr, log.items, candidates), between, atol=1e-4)
 
 
 @given(logs, logs)
@@ -164,10 +166,11 @@ def test_views_weigh_entries_by_their_number_strength_and_place(rng, rows):
 @given(seeds)
 def test_packed_weights_are_within_half_a_step_of_their_rows_largest(rng):
     weights, items = rng.standard_normal((ITEMS, ITEMS), np.float32), np.arange(ITEMS, dtype=np.int32)
-    errors = sources.Dense.packed(weights.copy()).between(items, items) - weights
+    all_pairs = np.array([0, ITEMS]), items, items[None]
+    errors = sources.Dense.packed(weights.copy()).between(*all_pairs) - weights
     assert (np.abs(errors) <= np.abs(weights).max(axis=1, keepdims=True) / 253).all()
     falling = -np.sort(-np.abs(weights))
-    errors = sources.Links.packed(sp.csr_array(falling), 4).between(items, items) - falling * (items < 4)
+    errors = sources.Links.packed(sp.csr_array(falling), 4).between(*all_pairs) - falling * (items < 4)
     assert (np.abs(errors) <= falling[:, :1] / 509).all()
 
 
@@ -175,3 +178,15 @@ def test_a_source_is_added_by_each_entrys_weight_and_by_one_for_all():
     added, alike = np.ones((2, 2, 2), np.float32)
     add_source(added, alike, np.float32([[1, 2], [3, 4]]), np.float32([10, 0]), 0.5)
     assert (added.tolist(), alike.tolist()) == ([[11, 21], [1, 1]], [[1.5, 2], [2.5, 3]])
+
+
+@given(seeds, logs)
+def test_the_two_largest_positive_credits_are_cited(rng, rows):
+    log = histories(rows)
+    table, is_citable = rng.standard_normal((len(log.items), 3), np.float32), rng.random(len(log.items)) < 0.8
+    entries, largest = two_largest(log.indptr, table, is_citable)
+    for row, place in np.ndindex(len(rows), 3):
+        own = [at for at in range(*log.indptr[row : row + 2]) if is_citable[at] and table[at, place] > 0]
+        best = [*sorted(own, key=lambda at: -table[at, place]), -1, -1][:2]
+        assert entries[:, row, place].tolist() == best
+        assert largest[:, row, place].tolist() == [table[at, place] if at >= 0 else 0 for at in best]

@@ -62,6 +62,18 @@ def test_a_scorer_that_gave_reasons_is_freed_as_soon_as_it_is_replaced():
     assert held() is None
 
 
+@pytest.mark.parametrize("options", [{}, {"include_seen": True}, {"among": [1, 2, 3]}])
+def test_lists_that_are_explained_together_get_the_reasons_that_each_gets_alone(options):
+    answers = toy().answers
+    query = answers.query(why=True, **options)
+    likes = [[matinee.Event(item, event="like", timestamp=2**31)] for item in ("1", "2")]
+    people = [answers.query(user).histories for user in (1, 2, 3)]
+    people += [answers.query(user, history=like).histories for user in (4, 5, None) for like in likes]
+    people += [answers.query(history=given).histories for given in (None, [1], [2, 3], {1: 1}, ["Film 4"], ["Film 9"])]
+    queries = [query.of(one).changed(n=3 + at % 3, offset=at % 2) for at, one in enumerate(people)]
+    assert [one.rows() for one in answers.lists(queries)] == [answers.list_for(one).rows() for one in queries]
+
+
 def test_scores_are_the_weighted_sum_of_the_terms_that_were_learned_from():
     scorer, histories = replace(toy().scorer, gate=None), toy().data.histories[:40].welcomed()
     values = scorer.signals.each(scorer.weights.terms, histories, np.tile(np.arange(60, dtype=np.int32), (40, 1)))

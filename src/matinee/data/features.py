@@ -109,14 +109,13 @@ class Features(Stored, tag="features"):
         table: Floats = (self.matrix[sources] @ self.matrix[targets].T).toarray()
         return table
 
-    def in_common(self, sources: Ints, weights: Floats, targets: Ints, cited: Ints | None = None) -> list[str | None]:
-        """For each target, words such as "also by Michael Mann": a list or category value that the weighted sources
-        count in its favor. Of two that count alike, the rarer is named. `cited` gives each target a row that must
-        share the value, or -1.
+    def in_common(self, profiles: Sparse, lists: Ints, cited: Ints | None = None) -> list[str | None]:
+        """For each item of each profile's list in turn, words such as "also by Michael Mann": a list or category value
+        that the profile counts in its favor. Of two that count alike, the rarer is named. `cited` gives each item a
+        row that must share the value, or -1.
         """
-        cited = np.full(len(targets), -1, np.int32) if cited is None else cited
-        given = sources.astype(np.int32), weights.astype(np.float32), targets.astype(np.int32), cited
-        best = best_matches(*given, *self._telling).tolist()
+        cited = np.full(lists.shape, -1, np.int32) if cited is None else cited
+        best = best_matches(profiles, lists.astype(np.int32), cited, *self._telling).ravel().tolist()
         return [None if feature < 0 else self._phrases[feature] for feature in best]
 
     @cached_property

@@ -161,6 +161,11 @@ class Histories(Stored, tag="histories"):
         return self.strength > -1 if self.seen is None else (self.strength > -1) & self.seen
 
     @property
+    def citable(self) -> Mask:
+        """Seen and not thought poorly of: the entries that a reason may cite."""
+        return self.strength >= 0 if self.seen is None else (self.strength >= 0) & self.seen
+
+    @property
     def chosen(self) -> Mask:
         """Of a timeline: the events that took the item up, as no impression, dislike, skip or return does."""
         return self.welcome if self.amounts is None else self.welcome & (self.amounts >= 0)
@@ -249,6 +254,8 @@ class Histories(Stored, tag="histories"):
     def _with(self, indptr: Ints, pick: Callable[[Any], NDArray[Any]], **changes: Any) -> "Histories":
         held = vars(self)
         columns = {name: pick(held[name]) for name in COLUMNS if held[name] is not None}
+        if "strength" in held:  # It has been worked out already.
+            columns["strength"] = pick(held["strength"])
         return self.changed(indptr=indptr, **columns, **changes)
 
     def changed(self, **changes: Any) -> "Histories":

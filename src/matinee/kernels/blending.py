@@ -39,6 +39,14 @@ def add_products(table: Floats, tastes: Floats, axes: Floats) -> None:
 
 
 @kernel
+def add_gathered(table: Floats, sums: Floats, codes: Ints) -> None:
+    """`table += sums[:, codes]`, where `codes` may cover only the first items."""
+    for row in range(len(table)):
+        for at in range(np.uint64(len(codes))):
+            table[row, at] += sums[row, np.uint32(codes[at])]
+
+
+@kernel
 def weigh_views(indptr: Ints, strength: Floats, unordered: Mask, fading: Floats) -> Floats:
     """Shape (views, entries), in the order of `views.VIEWS`. `fading` has three rows, from the last entry back.
 

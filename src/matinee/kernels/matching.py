@@ -30,19 +30,22 @@ def add_matches(table: Floats, profiles: Sparse, features: Sparse, postings: Spa
 
 
 @kernel
-def best_matches(sources: Ints, weights: Floats, targets: Ints, cited: Ints, features: Sparse, worth: Floats) -> Ints:
-    """For each target, its feature that adds most to `weights @ features[sources] @ features.T`, each feature's part
-    multiplied by its `worth`; -1 where none adds anything. Where `cited` is not -1, that row must have it too.
+def best_matches(profiles: Sparse, lists: Ints, cited: Ints, features: Sparse, worth: Floats) -> Ints:
+    """For each item of each profile's list, its feature that adds most to `profiles @ features @ features.T`, each
+    feature's part multiplied by its `worth`; -1 where none adds anything. Where `cited` is not -1, that item must have
+    it too.
     """
-    (starts, owned, values), taste = features, np.zeros(len(worth), np.float32)
-    for at, source in enumerate(sources):
-        for link in range(np.uint64(starts[source]), np.uint64(starts[source + 1])):
-            taste[np.uint32(owned[link])] += weights[at] * values[link]
-    best = np.full(len(targets), -1, np.int32)
-    most = np.zeros(len(targets), np.float32)
-    for at, target in enumerate(targets):
-        for link in range(starts[target], starts[target + 1]):
-            gain = values[link] * taste[owned[link]] * worth[owned[link]]
-            if gain > most[at] and (cited[at] < 0 or owned[link] in owned[starts[cited[at]] : starts[cited[at] + 1]]):
-                best[at], most[at] = owned[link], gain
+    (indptr, items, profile), (starts, owned, values) = profiles, features
+    best, taste = np.full(lists.shape, -1, np.int32), np.zeros(len(worth), np.float32)
+    for row, targets in enumerate(lists):
+        for at in range(indptr[row], indptr[row + 1]):
+            for link in range(np.uint64(starts[items[at]]), np.uint64(starts[items[at] + 1])):
+                taste[np.uint32(owned[link])] += profile[at] * values[link]
+        for place, target in enumerate(targets):
+            most, other = np.float32(0), cited[row, place]
+            for link in range(starts[target], starts[target + 1]):
+                gain = values[link] * taste[owned[link]] * worth[owned[link]]
+                if gain > most and (other < 0 or owned[link] in owned[starts[other] : starts[other + 1]]):
+                    best[row, place], most = owned[link], gain
+        taste[:] = 0
     return best

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -113,6 +113,11 @@ def best_in_tables(likeness: Callable[[Ints], Floats], items: Ints, n: int, allo
     return top
 
 
+class Reasons(NamedTuple):
+    credits: Floats  # Shape (entries, places): what each entry adds to each item of its history's list.
+    remarks: list[str | None]  # For each item of each list in turn.
+
+
 class Scorer(Stored, ABC):
     """A fitted model: a frozen dataclass of arrays. Only `score` is required; override the rest for speed or quality.
 
@@ -149,6 +154,16 @@ class Scorer(Stored, ABC):
     def remarks(self, history: Histories, items: Ints, data: Dataset) -> list[str | None]:
         """For each item, any true reason beyond the entries that raised it, such as "trending"."""
         return [None] * len(items)
+
+    def reasons(self, histories: Histories, lists: Ints, data: Dataset) -> Reasons:
+        """`contributions` and `remarks` for a list of each history, given as shape (histories, places)."""
+        credits, remarks = np.zeros((len(histories.items), lists.shape[1]), np.float32), []
+        for row, items in enumerate(lists):
+            history = histories if len(lists) == 1 else histories[row : row + 1]
+            if len(history.items):
+                credits[histories.indptr[row] : histories.indptr[row + 1]] = self.contributions(history, items).T
+            remarks += self.remarks(history, items, data)
+        return Reasons(credits, remarks)
 
     def neighbors(self, items: Ints, n: int, allowed: Mask, data: Dataset) -> Top:
         """The `n` allowed items most like each of `items`, itself left out. Lists may run short."""

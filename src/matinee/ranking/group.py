@@ -7,11 +7,11 @@ import numpy as np
 from matinee.arrays import Floats, Ints, Mask
 from matinee.data.histories import Histories
 from matinee.errors import MatineeError
-from matinee.ranking import reasons
 from matinee.ranking.lists import PERSONAL, POPULAR, Lists
 from matinee.ranking.predictions import would_dislike
 from matinee.ranking.query import Query
 from matinee.ranking.ranker import Ranker
+from matinee.ranking.reasons import grounds_of
 from matinee.ranking.scored import Scored, scores_of
 
 DAMPING = 50  # Added to a place, so that first and tenth are about as good.
@@ -57,7 +57,7 @@ def rank_group(
     if query.why:
         parts = [query.about.reasons(items)] if query.about else []
         for at in known if len(items) else ():
-            said = reasons.causes(scorer, ranker.data, members[at], items)
+            said = grounds_of(scorer, ranker.data, members[at], items[None])[0].causes
             parts.append([f"{names[at]} {cause}" if cause else "" for cause in said])
         otherwise = "fits your tastes as a whole" if known and scorer.is_personal else "popular"
         said = ["; ".join(filter(None, clauses)) for _, *clauses in zip(items, *parts, strict=True)]

@@ -13,7 +13,7 @@ from matinee.ranking.lists import PERSONAL, POPULAR, Lists
 from matinee.ranking.predictions import would_dislike
 from matinee.ranking.query import Query, Topic
 from matinee.ranking.ranker import Ranker
-from matinee.ranking.reasons import explain, name_of
+from matinee.ranking.reasons import grounds_of, name_of, worded
 from matinee.ranking.scored import Scored, scores_of
 from matinee.ranking.series import next_parts
 from matinee.ranking.similar import likenesses
@@ -117,5 +117,6 @@ def _explained(ranker: Ranker, scorer: Scorer, query: Query, rows: list[Row]) ->
     if not (bare := [row for row in rows if not row.reasons]):
         return rows
     items, sources = (np.concatenate([getattr(row, name) for row in bare]) for name in ("items", "sources"))
-    said = iter(explain(scorer, ranker.data, query.changed(about=None), query.histories, items, sources))
+    (grounds,) = grounds_of(scorer, ranker.data, query.histories, items[None])
+    said = iter(worded(grounds, query.changed(about=None), items, sources))
     return [row if row.reasons else row._replace(reasons=[*islice(said, len(row.items))]) for row in rows]

@@ -20,7 +20,7 @@ from matinee.ranking import reranking
 from matinee.ranking.items import ItemFacts
 from matinee.ranking.lists import INTERESTS, POOL, POPULAR, Lists, fused, in_turn
 from matinee.ranking.query import Query
-from matinee.ranking.reasons import explain
+from matinee.ranking.reasons import grounds_of, worded
 from matinee.ranking.series import MOST_PARTS, WINDOW, in_series_order
 
 INTEREST_DAMPING = 10  # Small, so that the best of each interest beats what is middling in two.
@@ -43,25 +43,27 @@ class Ranker:
         return self.rank_by(self.scorer_for(query), query)
 
     def rank_many(self, queries: Sequence[Query]) -> list[Lists]:
-        """`rank` for each. Those that differ only in their people, page and reasons are scored together."""
+        """`rank` for each. Those that differ only in their people and page are scored together."""
         batches: defaultdict[Hashable, list[int]] = defaultdict(list)
         for at, one in enumerate(queries):
             form = one.histories.times is None, one.histories.unordered is None  # Only alike histories stack.
-            kind = id(one.allowed), one.include_seen, one.only_seen, one.hide, one.cart, form
+            kind = id(one.allowed), one.include_seen, one.only_seen, one.hide, one.cart, one.why, form
             batches[at if one.is_reranked else kind].append(at)
         answers: list[Any] = [None] * len(queries)
         for batch in batches.values():
-            first, start = queries[batch[0]], 0
+            first, start, pages = queries[batch[0]], 0, []
             together = first if len(batch) == 1 else first.of(Histories.stack([queries[at].histories for at in batch]))
             scorer = self.scorer_for(first)
             lists = self._ordered(scorer, together, max(queries[at].depth for at in batch))
             for at in batch:
                 rows = slice(start, start := start + len(queries[at].histories))
-                answers[at] = self._page(scorer, queries[at], lists.cut(rows, slice(queries[at].depth)))
+                pages.append((queries[at], _page(queries[at], lists.cut(rows, slice(queries[at].depth)))))
+            for at, page in zip(batch, self._explained(scorer, together, pages), strict=True):
+                answers[at] = page
         return answers
 
     def rank_by(self, scorer: Scorer, query: Query) -> Lists:
-        return self._page(scorer, query, self._ordered(scorer, query, query.depth))
+        return self._explained(scorer, query, [(query, _page(query, self._ordered(scorer, query, query.depth)))])[0]
 
     def scorer_for(self, query: Query) -> Scorer:
         if query.cart:
@@ -157,15 +159,23 @@ class Ranker:
             sources[cold if scorer.is_personal else slice(None)] = POPULAR
         return Lists(items, scores, sources)
 
-    def _page(self, scorer: Scorer, query: Query, lists: Lists) -> Lists:
-        if query.adjust:
-            lists = query.adjust(lists.only(0))
-        if query.offset or query.spare:
-            lists = lists.cut(slice(None), slice(query.offset, query.offset + query.n))
-        if not query.why:
-            return lists
-        reasons, histories = [], query.histories
-        for row in range(len(histories)):
-            history, one = histories if len(histories) == 1 else histories[row : row + 1], lists.only(row)
-            reasons.append(explain(scorer, self.data, query, history, one.items[0], one.sources[0]))
-        return lists._replace(reasons=reasons)
+    def _explained(self, scorer: Scorer, together: Query, pages: list[tuple[Query, Lists]]) -> list[Lists]:
+        """The pages with any reasons, which are found all at once. `together` has the histories of all, in order."""
+        if not together.why:
+            return [page for _, page in pages]
+        width = max(page.items.shape[1] for _, page in pages)
+        items, start = np.full((len(together.histories), width), -1, np.int32), 0
+        for _, page in pages:
+            items[start : (start := start + len(page.items)), : page.items.shape[1]] = page.items
+        grounds, explained = iter(grounds_of(scorer, self.data, together.histories, items)), []
+        for query, page in pages:
+            each = map(page.only, range(len(page.items)))
+            reasons = [worded(next(grounds), query, one.items[0], one.sources[0]) for one in each]
+            explained.append(page._replace(reasons=reasons))
+        return explained
+
+
+def _page(query: Query, lists: Lists) -> Lists:
+    if query.adjust:
+        lists = query.adjust(lists.only(0))
+    return lists.cut(slice(None), slice(query.offset, query.offset + query.n)) if query.offset or query.spare else lists

@@ -2,27 +2,51 @@
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from matinee.arrays import Ints
+from matinee.arrays import Floats, Ints
 from matinee.data.catalog import Catalog
 from matinee.data.dataset import Dataset
 from matinee.data.histories import Histories
 from matinee.data.titles import spoken
-from matinee.models.base import Scorer
+from matinee.kernels import parallel
+from matinee.kernels.credits import two_largest
+from matinee.models.base import TABLE_CELLS, Scorer
 from matinee.ranking.lists import EXPLORE, PERSONAL
 from matinee.ranking.query import Query
 
 SECOND_CAUSE = 0.3  # A second cause is cited if it adds at least this share of what the first does.
 
 
-def explain(scorer: Scorer, data: Dataset, query: Query, history: Histories, items: Ints, sources: Ints) -> list[str]:
-    """A reason for each item of the list that `query` gave one history."""
+class Grounds(NamedTuple):
+    """For each item of one list."""
+
+    causes: list[str | None]  # The one or two entries that raise its score most, as in "rated Alien 5 and Heat 4".
+    remarks: list[str | None]
+
+
+def grounds_of(scorer: Scorer, data: Dataset, histories: Histories, lists: Ints) -> list[Grounds]:
+    """For each history's list. `lists` has shape (histories, places), and ends in -1 where one runs short."""
+    found, lengths = [Grounds([], [])] * len(lists), (lists >= 0).sum(axis=1)
+    for n in set(lengths.tolist()) - {0}:
+        alike = np.flatnonzero(lengths == n)
+        for run in parallel.balanced(np.append(0, histories.lengths[alike].cumsum()), TABLE_CELLS // n + 1):
+            some = histories if len(rows := alike[run]) == len(histories) else histories[rows]
+            credits, remarks = scorer.reasons(some, lists[rows, :n], data)
+            causes = _causes(data.items, some, credits)
+            for row, places in zip(rows.tolist(), parallel.blocks(len(causes), n), strict=True):
+                found[row] = Grounds(causes[places], remarks[places])
+    return found
+
+
+def worded(grounds: Grounds, query: Query, items: Ints, sources: Ints) -> list[str]:
+    """A reason for each item of a list that `query` gave."""
     if not len(items):
         return []
-    because = [cause and f"because you {cause}" for cause in causes(scorer, data, history, items)]
-    parts: list[Sequence[str | None]] = [because, scorer.remarks(history, items, data)]
+    because = [cause and f"because you {cause}" for cause in grounds.causes]
+    parts: list[Sequence[str | None]] = [because, grounds.remarks]
     if query.about:
         parts.insert(0, query.about.reasons(items))
     if query.interests:
@@ -39,22 +63,17 @@ def _interests(query: Query, items: Ints) -> list[str | None]:
     return [words and f"matches {words}" for words in met]
 
 
-def causes(scorer: Scorer, data: Dataset, history: Histories, items: Ints) -> list[str | None]:
-    """For each item, the one or two entries that raise its score most, as in "rated Alien 5 and Heat 4"."""
-    if not len(history.items):
-        return [None] * len(items)
-    # Only what the person did not think poorly of may be cited as a cause.
-    is_citable = history.strength >= 0 if history.seen is None else (history.strength >= 0) & history.seen
-    lifts, rows = np.where(is_citable, scorer.contributions(history, items), 0), np.arange(len(items))
-    first = lifts.argmax(axis=1)
-    most, lifts[rows, first] = lifts[rows, first].tolist(), 0
-    second = lifts.argmax(axis=1)
-    lesser = lifts[rows, second].tolist()
-    deeds, said = _deeds(data.items, history, np.concatenate([first, second])), list[str | None]()
-    for (verb, name), (next_verb, next_name), lift, less in zip(deeds, deeds[len(items) :], most, lesser, strict=False):
-        if less > SECOND_CAUSE * lift > 0:
-            name += f" and {next_name}" if next_verb == verb else f" and {next_verb} {next_name}"
-        said.append(f"{verb} {name}" if lift > 0 else None)
+def _causes(catalog: Catalog, histories: Histories, credits: Floats) -> list[str | None]:
+    entries, (most, less) = two_largest(histories.indptr, credits, histories.citable)
+    entries[1, less <= SECOND_CAUSE * most] = -1
+    cited, said = np.unique(entries[entries >= 0]), list[str | None]()
+    deeds = dict(zip(cited.tolist(), _deeds(catalog, histories, cited), strict=True))
+    for first, second in zip(*entries.reshape(2, -1).tolist(), strict=True):
+        if second >= 0:
+            (verb, name), (next_verb, next_name) = deeds[first], deeds[second]
+            said.append(f"{verb} {name} and " + (next_name if next_verb == verb else f"{next_verb} {next_name}"))
+        else:
+            said.append(" ".join(deeds[first]) if first >= 0 else None)
     return said
 
 
@@ -87,7 +106,8 @@ def _are_numbers(history: Histories, entries: Ints) -> list[bool]:
     if events.names is None or events.ratings is None:
         return [True] * len(entries)
     if events is not history:  # The latest event with a rating gave the entry its own.
-        is_rating = (events.items == history.items[entries, None]) & ~np.isnan(events.ratings)
-        entries = len(events.items) - 1 - is_rating[:, ::-1].argmax(axis=1)
+        rated, latest = np.flatnonzero(~np.isnan(events.ratings)), np.zeros(len(history.items) + 1, np.int64)
+        np.maximum.at(latest, history.entries_of_events()[rated], rated)
+        entries = latest[entries]
     are_numbers: list[bool] = (events.names[entries] < 0).tolist()
     return are_numbers

@@ -1,10 +1,8 @@
 """The fitted blend."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache, partial
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
-from weakref import proxy
 
 import numpy as np
 
@@ -15,7 +13,7 @@ from matinee.data.histories import Histories
 from matinee.kernels.blending import borrow
 from matinee.kernels.sparse import Sparse
 from matinee.kernels.top import Top
-from matinee.models.base import Predictor, Scorer
+from matinee.models.base import Predictor, Reasons, Scorer
 from matinee.models.bayes.rating_model import RatingModel
 from matinee.models.blend import tastes
 from matinee.models.blend.cold import Audiences, content_neighbors
@@ -24,11 +22,11 @@ from matinee.models.blend.gate import Gate
 from matinee.models.blend.likeness import Likeness
 from matinee.models.blend.neural import NeuralSignal
 from matinee.models.blend.ranker import RankerWeights
-from matinee.models.blend.reasons import Reasons, reasons_for
+from matinee.models.blend.reasons import reasons_for
 from matinee.models.blend.replay import SHORT
 from matinee.models.blend.signals import trends
 from matinee.models.blend.similar import most_alike
-from matinee.models.blend.sources import Links, leading_links
+from matinee.models.blend.sources import Links
 from matinee.models.blend.terms import LEVEL, PRIOR, Mix, Signals, Term, years_of
 
 if TYPE_CHECKING:
@@ -36,7 +34,6 @@ if TYPE_CHECKING:
 
 # The rules that are fixed, not learned, are sized in strides: the drop from a cold-start list's first item to this one.
 STRIDE_PLACE = 100
-PUSHED, PUSH_HALVING = 30, 5  # How many neighbors a dislike pushes down, and after how many the push has halved.
 AVERSION = 1.0  # What likeness to a dislike takes off, beside what likeness to a like adds.
 AUDIENCE_STRIDES = 0.5
 # For a history without an order, by its length: the share of the taste weights. The longer it is, the more the
@@ -77,12 +74,23 @@ class BlendScorer(Scorer, Predictor, tag="blend-scorer"):
         return self.signals.total(chosen, self._mix(chosen))
 
     def contributions(self, history: Histories, items: Ints) -> Floats:
-        credits = np.zeros((len(items), len(history.items)), np.float32)
-        credits[:, history.welcome] = self._reasons(history, tuple(items.tolist())).credits
-        return credits
+        return self.reasons(history, items[None]).credits.T
 
     def remarks(self, history: Histories, items: Ints, data: Dataset) -> list[str | None]:
-        return self._reasons(history, tuple(items.tolist())).remarks
+        return self.reasons(history, items[None]).remarks
+
+    def reasons(self, histories: Histories, lists: Ints, data: Dataset | None = None) -> Reasons:
+        chosen = histories.welcomed()
+        profiles, opening = self.signals.profiles(chosen, mix := self._mix(chosen)), self._opening(chosen)
+        for row in np.flatnonzero(opening).tolist():
+            rows, own, weights, _ = self._by_taste(chosen[row : row + 1], opening[row])
+            # An entry counts as under the taste in which it weighs most.
+            each = self.signals.profiles(rows, own, weights).reshape(len(profiles), len(rows), -1)
+            profiles[:, chosen.indptr[row] : chosen.indptr[row + 1]], mix.priors[row] = each.max(axis=1), own.priors[0]
+        found = reasons_for(np.ascontiguousarray(lists, np.int32), chosen, profiles, mix.priors, self._likeness)
+        credits = np.zeros((len(histories.items), lists.shape[1]), np.float32)
+        credits[histories.welcome] = found.credits
+        return found._replace(credits=credits)
 
     def neighbors(self, items: Ints, n: int, allowed: Mask, data: Dataset) -> Top:
         return most_alike(self._likeness, items, n, allowed)
@@ -190,21 +198,6 @@ class BlendScorer(Scorer, Predictor, tag="blend-scorer"):
             table[rows] -= AVERSION * np.maximum(self._likeness.table(few.sparse(shares)) - usual, 0)
 
     @cached_property
-    def _reasons(self) -> Callable[[Histories, tuple[int, ...]], Reasons]:
-        """`remarks` asks for those that `contributions` has just made. A cycle would keep replaced scorers alive."""
-        return lru_cache(8)(partial(BlendScorer._explain, proxy(self)))
-
-    def _explain(self, history: Histories, items: tuple[int, ...]) -> Reasons:
-        chosen = history.welcomed()
-        if opening := self._opening(chosen)[0]:
-            rows, mix, weights, _ = self._by_taste(chosen, opening)
-            # An entry counts as under the taste in which it weighs most.
-            profiles = self.signals.profiles(rows, mix, weights).reshape(-1, len(rows), len(chosen.items)).max(axis=1)
-        else:
-            profiles = self.signals.profiles(chosen, mix := self._mix(chosen))
-        return reasons_for(np.array(items, np.int32), chosen, profiles, mix.priors[0], self._likeness)
-
-    @cached_property
     def _weights(self) -> Mix:
         """With the leading axes of `RankerWeights.table`."""
         return self.signals.mix(self.weights.terms, self.weights.table)
@@ -228,8 +221,4 @@ class BlendScorer(Scorer, Predictor, tag="blend-scorer"):
         """From each item to its closest neighbors, or an unrated one's lenders: 1 for the first, and less by rank."""
         from scipy.sparse import vstack
 
-        nearest = leading_links(self.signals.neighbors.table, PUSHED)
-        links = vstack([nearest, self.lenders], format="csr", dtype=np.float32)
-        ranks = np.arange(links.nnz) - links.indptr[:-1].repeat(np.diff(links.indptr))
-        links.data[:] = 1 / (1 + ranks / PUSH_HALVING)
-        return Links(links)
+        return Links(vstack([self.signals.neighbors.by_rank, Links(self.lenders).by_rank], format="csr"))

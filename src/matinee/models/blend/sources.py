@@ -11,7 +11,8 @@ from matinee.arrays import Floats, Ints
 from matinee.data.features import Features
 from matinee.kernels import candidates as at
 from matinee.kernels import credits
-from matinee.kernels.blending import add_products
+from matinee.kernels.blending import add_gathered, add_products
+from matinee.kernels.factorizing import factorize
 from matinee.kernels.matching import add_matches
 from matinee.kernels.products import add_dense, add_sparse
 from matinee.kernels.sparse import NO_VALUES, Sparse
@@ -19,6 +20,9 @@ from matinee.stored import Stored
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
+
+RANKED, HALVING = 30, 5  # How many links `by_rank` keeps, and after how many their weight has halved.
+WIDE, FEW_POINTS = 8, 0.3  # Looking a product up pays from so many dimensions, up to so many points an item.
 
 
 class Source(Stored, ABC):
@@ -39,9 +43,9 @@ class Source(Stored, ABC):
         self.add_to(table, profiles)
         return np.take_along_axis(table, np.minimum(candidates, self.size), axis=1)
 
-    def between(self, sources: Ints, targets: Ints) -> Floats:
-        """Shape (sources, targets): what an entry of weight 1 adds. It is 0 where only a whole history counts."""
-        return np.zeros((len(sources), len(targets)), np.float32)
+    def between(self, indptr: Ints, items: Ints, lists: Ints) -> Floats | None:
+        """Shape (entries, places): what each adds to its history's list at a weight of 1; None if only all count."""
+        return None
 
 
 class Part(NamedTuple):
@@ -96,8 +100,8 @@ class Dense(Source, tag="dense-weights"):
     def at(self, profiles: Sparse, candidates: Ints) -> Floats:
         return at.dense_at(_scaled(profiles, self.scales), candidates, self.table)
 
-    def between(self, sources: Ints, targets: Ints) -> Floats:
-        return credits.dense_between(self.table, _or_empty(self.scales), sources, targets)
+    def between(self, indptr: Ints, items: Ints, lists: Ints) -> Floats:
+        return credits.dense_between(self.table, _or_empty(self.scales), indptr, items, lists)
 
     def is_sound(self) -> bool:
         return self.table.shape == (self.size, self.size)
@@ -124,6 +128,14 @@ class Links(Source, tag="links"):
         return int(self.table.shape[1])
 
     @cached_property
+    def by_rank(self) -> "csr_array":
+        """The first links of each row, with a weight of 1 for the first and less for each further one."""
+        links = leading_links(self.table, RANKED)
+        ranks = np.arange(links.nnz, dtype=np.int32) - links.indptr[:-1].repeat(np.diff(links.indptr))
+        links.data = (1 / (1 + np.arange(RANKED) / HALVING)).astype(np.float32)[ranks]
+        return links
+
+    @cached_property
     def _links(self) -> Sparse:
         return Sparse(self.table.indptr, self.table.indices, self.table.data)
 
@@ -133,8 +145,8 @@ class Links(Source, tag="links"):
     def at(self, profiles: Sparse, candidates: Ints) -> Floats:
         return at.links_at(_scaled(profiles, self.scales), candidates, self._links, self.size)
 
-    def between(self, sources: Ints, targets: Ints) -> Floats:
-        return credits.links_between(self._links, _or_empty(self.scales), self.size, sources, targets)
+    def between(self, indptr: Ints, items: Ints, lists: Ints) -> Floats:
+        return credits.links_between(self._links, _or_empty(self.scales), self.size, indptr, items, lists)
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,22 +161,33 @@ class Vectors(Source, tag="vectors"):
         return len(self.points)
 
     @cached_property
-    def _axes(self) -> Floats:
-        return np.ascontiguousarray(self.points.T if self.lift is None else self.points.T * self.lift)
+    def _axes(self) -> tuple[Floats, Ints | None]:
+        """Shape (dimensions, items). Where items share few points, as by genres, only those, and each item's."""
+        points, codes = self.points if self.lift is None else self.points * self.lift[:, None], None
+        if self.lift is None and points.shape[1] >= WIDE:
+            probes = np.einsum("if,f->i", points, np.sqrt(np.arange(points.shape[1]) + np.pi))
+            found, firsts = factorize([probes.view(np.uint64)], len(points))
+            if len(firsts) < FEW_POINTS * len(points) and np.array_equal(points[firsts][found], points):
+                points, codes = points[firsts], found
+        return np.ascontiguousarray(points.T), codes
 
     @cached_property
     def _drop(self) -> Floats | None:
         return None if self.lift is None else 1 / self.lift
 
     def add_to(self, table: Floats, profiles: Sparse) -> None:
-        add_products(table, self._user_vectors(profiles), self._axes)
+        axes, codes = self._axes
+        sums = table if codes is None else np.zeros((len(table), axes.shape[1]), np.float32)
+        add_products(sums, self._user_vectors(profiles), axes)
+        if codes is not None:
+            add_gathered(table, sums, codes)
 
     def at(self, profiles: Sparse, candidates: Ints) -> Floats:
         products = at.vectors_at(self._user_vectors(profiles), candidates, self.points)
         return products if self.lift is None else products * self.lift.take(candidates, mode="clip")
 
-    def between(self, sources: Ints, targets: Ints) -> Floats:
-        return credits.vectors_between(self.points, _or_empty(self.lift), sources, targets)
+    def between(self, indptr: Ints, items: Ints, lists: Ints) -> Floats:
+        return credits.vectors_between(self.points, _or_empty(self.lift), indptr, items, lists)
 
     def _user_vectors(self, profiles: Sparse) -> Floats:
         vectors = np.zeros((len(profiles.indptr) - 1, self.points.shape[1]), np.float32)
@@ -195,8 +218,8 @@ class Matches(Source, tag="matches"):
     def at(self, profiles: Sparse, candidates: Ints) -> Floats:
         return at.matches_at(profiles, candidates, self._arrays[0], self.features.width)
 
-    def between(self, sources: Ints, targets: Ints) -> Floats:
-        return credits.matches_between(self._arrays[0], self.features.width, sources, targets)
+    def between(self, indptr: Ints, items: Ints, lists: Ints) -> Floats:
+        return credits.matches_between(self._arrays[0], self.features.width, indptr, items, lists)
 
 
 def leading_links(table: "csr_array", most: Ints | int) -> "csr_array":

@@ -77,7 +77,7 @@ class ContentScorer(Scorer, tag="content-scorer"):
         return self.features.between(items, history.items) * self.profile(history) * self.prior[items, None]
 
     def remarks(self, history: Histories, items: Ints, data: Dataset) -> list[str | None]:
-        return self.features.in_common(history.items, self.profile(history), items)
+        return self.features.in_common(history.sparse(self.profile(history)), items[None])
 
     def neighbors(self, items: Ints, n: int, allowed: Mask, data: Dataset) -> Top:
         return best_in_tables(self.features.likeness, items, n, allowed)

@@ -40,8 +40,9 @@ class Filtered(Source, tag="filtered"):
         histories = Histories(profiles.indptr, profiles.columns, self.size, Feedback()).where(known)
         self.graph.add_to(table, histories, profiles.values[known] * np.float32(self.scale))
 
-    def between(self, sources: Ints, targets: Ints) -> Floats:
-        rows, columns = sources < self.size, targets < self.size
-        table = np.zeros((len(sources), len(targets)), np.float32)
-        table[np.ix_(rows, columns)] = self.graph.between(sources[rows], targets[columns]) * self.scale
+    def between(self, indptr: Ints, items: Ints, lists: Ints) -> Floats:
+        table = np.zeros((len(items), lists.shape[1]), np.float32)
+        for start, stop, targets in zip(indptr, indptr[1:], lists, strict=False):
+            rows, places = start + np.flatnonzero(items[start:stop] < self.size), targets < self.size
+            table[np.ix_(rows, places)] = self.graph.between(items[rows], targets[places]) * self.scale
         return table
