@@ -49,9 +49,9 @@ def lists(rec):
 
 
 def pairs(rec):
-    users, items = (
-        side.ids.sample(100_000, with_replacement=True, seed=0) for side in (rec.data.users, rec.data.items)
-    )
+    """Of 2,000 users, since user k-NN searches for each one's neighbors."""
+    sides = rec.data.users.ids.head(2000), rec.data.items.ids
+    users, items = (side.sample(100_000, with_replacement=True, seed=0) for side in sides)
     return pl.DataFrame({"user": users, "item": items})
 
 
