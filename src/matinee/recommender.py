@@ -93,7 +93,7 @@ class Recommender(Stored, tag="recommender"):
         """
         people = members_of(members, self.answers, bool(options.get("ordered")))
         query = self.answers.query(n=n, **options)
-        return self.answers.group([query.of(history) for history in people.values()], list(people)).frame()
+        return self.answers.group(query, list(people.values()), list(people)).frame()
 
     def home(
         self, user: Any = None, n: int = 10, *, history: GivenHistory = None, **options: Unpack[Options]

@@ -175,3 +175,16 @@ def test_a_bad_score_is_named(data, fault, complaint):
 
     with pytest.raises(MatineeError, match=f"Faulty.score .*{complaint}"):
         matinee.fit(data, Spoiled()).recommend(3)
+
+
+def test_reasons_of_the_wrong_shape_are_named(data):
+    class Talkative(Faulty):
+        def remarks(self, history, items, data):
+            return ["good"] * (len(items) + 1)
+
+    class Spoiled(Model):
+        def fit(self, data):
+            return Talkative(lambda table: table)
+
+    with pytest.raises(MatineeError, match=r"reasons of Talkative .* one remark for each item"):
+        matinee.fit(data, Spoiled()).recommend(3, why=True)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
-from itertools import repeat
+from itertools import count, repeat
 from operator import or_
 from typing import Any, Literal
 
@@ -15,6 +15,7 @@ from xxhash import xxh3_64_intdigest
 from matinee.arrays import Ints
 from matinee.data.ids import WHOLE, as_id, as_ids
 from matinee.data.title_index import Titles
+from matinee.data.titles import spoken
 from matinee.stored import Stored
 
 # Text and categories are String columns, lists List(String), numbers Float64 and vectors Array(Float32 or Int8).
@@ -90,6 +91,11 @@ class Catalog(Stored, tag="catalog"):
         columns = {"item": self.ids, "title": self.titles}
         return {name: column.to_list() for name, column in columns.items() if column is not None}
 
+    def name_of(self, position: int) -> str:
+        """An item as one would say it."""
+        title = self.labels["title"][position] if "title" in self.labels else None
+        return spoken(title) if title else str(self.labels["item"][position])
+
     def label(self, position: int) -> dict[str, str | None]:
         return {name: texts[position] for name, texts in self.labels.items()}
 
@@ -117,8 +123,7 @@ class Catalog(Stored, tag="catalog"):
             vars(copy).update({name: built[name] for name in built.keys() & {"index", "labels", "title_index"}})
         elif after.schema == before.schema and after["id"][: len(self)].equals(self.ids):
             if "index" in built:
-                added = Catalog.of(copy.ids[len(self) :]).index
-                vars(copy)["index"] = self.index | {one: len(self) + at for one, at in added.items()}
+                vars(copy)["index"] = self.index | dict(zip(copy.ids[len(self) :], count(len(self)), strict=False))
             if "title_index" in built:
                 differs = reduce(or_, (column.ne_missing(after[column.name][: len(self)]) for column in before))
                 changed = [*differs.arg_true(), *range(len(self), len(copy))]

@@ -248,6 +248,9 @@ class Histories(Stored, tag="histories"):
     def welcomed(self) -> "Histories":
         return self.where(self.welcome)
 
+    def without_impressions(self) -> "Histories":
+        return self if self.seen is None else self.where(self.seen)
+
     def rated(self) -> "Histories":
         return self.where(~np.isnan(self.values))
 

@@ -112,8 +112,7 @@ class Queries:
         def look_up(block: slice) -> Ints:
             lists = outside.lists.of_users(rows[block])
             if not self.plan.repeats:
-                had = fold.histories(self.asked[block])
-                had = had if had.seen is None else had.where(had.seen)
+                had = fold.histories(self.asked[block]).without_impressions()
                 runs = had.items, had.indptr[:-1], had.indptr[1:]
                 lists = lists.where(~within_runs(*runs, lists.indptr, known[lists.items], had.n_items))
             places = np.arange(self.plan.depth)

@@ -48,7 +48,7 @@ class Edition:
         """
         catalog = rec.data.items
         if mark is None:
-            earlier = reviewed([one for one in changes if one.seq <= dated], catalog, _replaced(rec.data))
+            earlier = reviewed([one for one in changes if one.seq <= dated], catalog, replaced_values(rec.data))
             standing = [one for one in (*earlier, *changes[len(earlier) :]) if not one.is_outdated]
         else:
             standing = [
@@ -81,7 +81,7 @@ class Edition:
         return type(self)(rec, whole, seq, self.changes | touched, removed, histories)
 
 
-def _replaced(data: Dataset) -> dict[str, dict[str, str]]:
+def replaced_values(data: Dataset) -> dict[str, dict[str, str]]:
     replaced: dict[str, dict[str, str]] = data.origin.get("replaced", {})
     return replaced
 
@@ -105,5 +105,5 @@ def outdated_by(data: Dataset, store: EventStore, dated: int) -> list[ItemChange
     if "events" in data.origin and "replaced" not in data.origin:
         return []  # A model of format 1 does not say which of its values came from its file.
     changes = [one for one in store.items() if one.seq <= dated]
-    now = reviewed(changes, data.items, _replaced(data))
+    now = reviewed(changes, data.items, replaced_values(data))
     return [new for old, new in zip(changes, now, strict=True) if new != old]

@@ -13,7 +13,7 @@ from matinee.events.changes import file_digests
 from matinee.events.records import PRESENCE, ItemChange, Record
 from matinee.events.scales import converter, scale_of
 from matinee.live.checks import check_text, checked_record, item_id, storable, user_key
-from matinee.live.edition import Edition, catalog_date, mark_of, outdated_by
+from matinee.live.edition import Edition, catalog_date, mark_of, outdated_by, replaced_values
 from matinee.live.finding import fingerprint
 from matinee.live.history import fitted_rows, history_now
 from matinee.recommender import Recommender
@@ -206,7 +206,7 @@ class LiveModel:
             changed = edition.following(changes, edition.seq)
             changed.rec.recommend(n=1, history=changed.rec.data.items.labels["item"][:1])
             data = self.fitted.data
-            bases = file_digests(changes, data.items, data.origin.get("replaced", {}))
+            bases = file_digests(changes, data.items, replaced_values(data))
             based = [one._replace(base=base) for one, base in zip(changes, bases, strict=True)]
             # Meanwhile, another worker may have given a new column another type.
             if seqs := self.store.put_items(based, edition.seq if new_columns else None):

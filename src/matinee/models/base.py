@@ -156,7 +156,7 @@ class Scorer(Stored, ABC):
         return [None] * len(items)
 
     def reasons(self, histories: Histories, lists: Ints, data: Dataset) -> Reasons:
-        """`contributions` and `remarks` for a list of each history, given as shape (histories, places)."""
+        """For `lists` of shape (histories, places): all `contributions`, shape (entries, places), and all `remarks`."""
         credits, remarks = np.zeros((len(histories.items), lists.shape[1]), np.float32), []
         for row, items in enumerate(lists):
             history = histories if len(lists) == 1 else histories[row : row + 1]

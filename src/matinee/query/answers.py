@@ -111,14 +111,13 @@ class Answers:
         """`list_for` each, in as few batches as can be."""
         return [Answer.of(self.catalog, lists) for lists in self.ranker.rank_many(queries)]
 
-    def group(self, queries: Sequence[Query], names: Sequence[str] | None = None) -> Answer:
-        """One list for the people of all the queries, by the options of the first. `suits` holds their `names`."""
+    def group(self, query: Query, members: list[Histories], names: Sequence[str]) -> Answer:
+        """One list for all the members, by the options of `query`. `suits` holds their `names`."""
         from matinee.ranking.group import rank_group
 
-        if not queries:
+        if not members:
             raise MatineeError("a group needs at least one user or history")
-        names = names or [f"person {at + 1}" for at in range(len(queries))]
-        lists, suits = rank_group(self.ranker, queries[0], [one.histories for one in queries], names)
+        lists, suits = rank_group(self.ranker, query, members, names)
         answer = Answer.of(self.catalog, lists)
         answer.columns["suits"] = suits
         return answer

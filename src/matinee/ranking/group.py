@@ -51,12 +51,12 @@ def rank_group(
     lists = ranker.rank_by(Scored(scores), together)
     if not (known and scorer.is_personal):
         lists.sources[lists.sources == PERSONAL] = POPULAR
-    items = lists.items[0, lists.items[0] >= 0]
+    items = lists.only(0).items[0]
     is_suited = places[:, items] <= np.maximum(places[:, items].min(axis=0), max(SUITED * len(allowed), FEWEST_SUITED))
     suits = [[names[at] for at, holds in zip(voters, column, strict=True) if holds] for column in is_suited.T]
     if query.why:
         parts = [query.about.reasons(items)] if query.about else []
-        for at in known if len(items) else ():
+        for at in known:
             said = grounds_of(scorer, ranker.data, members[at], items[None])[0].causes
             parts.append([f"{names[at]} {cause}" if cause else "" for cause in said])
         otherwise = "fits your tastes as a whole" if known and scorer.is_personal else "popular"

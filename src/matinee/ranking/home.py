@@ -13,7 +13,7 @@ from matinee.ranking.lists import PERSONAL, POPULAR, Lists
 from matinee.ranking.predictions import would_dislike
 from matinee.ranking.query import Query, Topic
 from matinee.ranking.ranker import Ranker
-from matinee.ranking.reasons import grounds_of, name_of, worded
+from matinee.ranking.reasons import grounds_of, worded
 from matinee.ranking.scored import Scored, scores_of
 from matinee.ranking.series import next_parts
 from matinee.ranking.similar import likenesses
@@ -71,7 +71,7 @@ class _Page:
         items, earlier = next_parts(self.ranker.series, self.history, allowed)
         wanted = np.flatnonzero(self.left[items] & ~would_dislike(self.ranker.predictor, self.history, items))
         best = wanted[np.argsort(-self.scored.scores[items[wanted]], kind="stable")[: self.query.n]]
-        items, said = items[best], [f"follows {name_of(self.ranker.data.items, item)}" for item in earlier[best]]
+        items, said = items[best], [f"follows {self.ranker.data.items.name_of(item)}" for item in earlier[best]]
         scores, sources = self.scored.scores[items], np.full(len(items), PERSONAL)
         return self._take("series", "Next in a series", Lists(items[None], scores[None], sources[None], [said]), 1)
 
@@ -83,7 +83,7 @@ class _Page:
         match = match_of(items, self.ranker.facts.neighborhoods, history.n_items)
         allowed = self.left & ~self._in_series_of(items)  # A row of one film's sequels says nothing new.
         query = self._plain(allowed, about=Topic(match, lambda found: likenesses(self.ranker, items, found)))
-        return self._ranked("taste", f"Because you {verb} {name_of(self.ranker.data.items, items[0])}", query)
+        return self._ranked("taste", f"Because you {verb} {self.ranker.data.items.name_of(items[0])}", query)
 
     def _in_series_of(self, items: Ints) -> Mask:
         if (series := self.ranker.series) is None:

@@ -30,7 +30,7 @@ class Query:
 
     histories: Histories
     n: int = 10
-    allowed: Mask | None = None  # Shape (items,). None allows all.
+    allowed: Mask | None = None  # Shape (items,). None allows what the ranker offers.
     offset: int = 0
     include_seen: bool = False
     only_seen: bool = False

@@ -90,7 +90,7 @@ class Ranker:
         wants_seen = query.include_seen or query.only_seen or (query.cart and self.facts.log.are_repeated)
         if wants_seen and not query.hide:
             return histories.where(histories.disliked)
-        return histories if histories.seen is None else histories.where(histories.seen)
+        return histories.without_impressions()
 
     def knows(self, scorer: Scorer, histories: Histories) -> Mask:
         """For each history, whether there is anything personal to go by."""

@@ -10,7 +10,7 @@ from matinee.arrays import Floats, Ints
 from matinee.data.catalog import Catalog
 from matinee.data.dataset import Dataset
 from matinee.data.histories import Histories
-from matinee.data.titles import spoken
+from matinee.errors import MatineeError
 from matinee.kernels import parallel
 from matinee.kernels.credits import two_largest
 from matinee.models.base import TABLE_CELLS, Scorer
@@ -35,6 +35,9 @@ def grounds_of(scorer: Scorer, data: Dataset, histories: Histories, lists: Ints)
         for run in parallel.balanced(np.append(0, histories.lengths[alike].cumsum()), TABLE_CELLS // n + 1):
             some = histories if len(rows := alike[run]) == len(histories) else histories[rows]
             credits, remarks = scorer.reasons(some, lists[rows, :n], data)
+            if credits.shape != (len(some.items), n) or len(remarks) != len(some) * n:  # The kernel checks no bounds.
+                wanted = "credits of shape (entries, places), and one remark for each item"
+                raise MatineeError(f"the reasons of {type(scorer).__name__} must be {wanted}")
             causes = _causes(data.items, some, credits)
             for row, places in zip(rows.tolist(), parallel.blocks(len(causes), n), strict=True):
                 found[row] = Grounds(causes[places], remarks[places])
@@ -77,12 +80,6 @@ def _causes(catalog: Catalog, histories: Histories, credits: Floats) -> list[str
     return said
 
 
-def name_of(catalog: Catalog, item: int) -> str:
-    """An item as one would say it."""
-    labels = catalog.labels
-    return spoken(title) if "title" in labels and (title := labels["title"][item]) else str(labels["item"][item])
-
-
 def _deeds(catalog: Catalog, history: Histories, entries: Ints) -> list[tuple[str, str]]:
     """What the person did with each entry's item: a verb, and its object."""
     deeds, feedback, ratings = [], history.feedback, history.column("ratings")[entries].tolist()
@@ -90,7 +87,7 @@ def _deeds(catalog: Catalog, history: Histories, entries: Ints) -> list[tuple[st
     for item, rating, is_number in zip(
         history.items[entries].tolist(), ratings, _are_numbers(history, entries), strict=True
     ):
-        name = name_of(catalog, item)
+        name = catalog.name_of(item)
         if math.isnan(rating) or not (is_rated or rating > 0):
             deeds.append(("chose", name))
         elif are_stars and is_number:

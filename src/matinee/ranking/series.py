@@ -23,7 +23,7 @@ def in_series_order(
     """The first `n` places of the lists that `rank` gives to any depth, as `arrange` orders them."""
     if series is None:
         return rank(n)
-    seen = histories if histories.seen is None else histories.where(histories.seen)
+    seen = histories.without_impressions()
     known = seen.indptr, seen.items, seen.strength, series.series_of, series.place_of, len(series)
     depth = -(-n // WINDOW) * WINDOW + SPARE
     while True:
@@ -42,7 +42,7 @@ def next_parts(series: Series | None, history: Histories, allowed: Mask) -> tupl
     """
     pairs: dict[int, int] = {}
     if series is not None:
-        history = history if history.seen is None else history.where(history.seen)
+        history = history.without_impressions()
         belongs, places = series.series_of[history.items], series.place_of[history.items]
         followed = set(belongs[history.liked].tolist()) - {-1}
         for one in (one for one in dict.fromkeys(belongs[::-1].tolist()) if one in followed):

@@ -6,7 +6,6 @@ from matinee.arrays import Ints, Mask
 from matinee.data.feedback import Event
 from matinee.ranking.lists import POOL, Lists, fused
 from matinee.ranking.ranker import Ranker
-from matinee.ranking.reasons import name_of
 from matinee.words import all_of
 
 DAMPING = 60  # Large, so that what is fairly like all the items beats what is very like one.
@@ -33,7 +32,7 @@ def similar(ranker: Ranker, given: Ints, depth: int, allowed: Mask) -> Lists:
 def likenesses(ranker: Ranker, given: Ints, items: Ints) -> list[str]:
     """For each item, those of `given` that it is most like, as in "like Heat and Thief"."""
     table = ranker.facts.neighborhoods.likeness(given, np.tile(items, (len(given), 1))).T
-    names, said = [name_of(ranker.data.items, item) for item in given.tolist()], []
+    names, said = [ranker.data.items.name_of(item) for item in given.tolist()], []
     for row in table:
         closest = [at for at in np.argsort(-row, kind="stable")[:NAMED] if row[at] >= row.max() / 3]
         said.append(f"like {all_of([names[at] for at in closest])}")

@@ -12,7 +12,6 @@ from matinee.data.histories import Histories
 from matinee.errors import NotFoundError, StorageError
 from matinee.online.stats import online_stats
 from matinee.query.answer import Answer
-from matinee.ranking.reasons import name_of
 from matinee.recommender import Recommender
 from matinee.server import schemas
 from matinee.server.deployment import Deployment
@@ -44,11 +43,11 @@ def group(site: Deployment, ask: schemas.AskGroup) -> Json:
         progress.warn(STORE_DOWN)
     names = [one.name or one.user or f"person {at + 1}" for at, one in enumerate(members)]
     query = rec.answers.query(n=ask.n, **options_of(ask))
-    queries = [query.of(history_of(rec, person, one)) for one, person in zip(members, people, strict=True)]
-    for name, one in zip(names, queries, strict=True):
-        if not len(one.histories.items):
+    histories = [history_of(rec, person, one) for one, person in zip(members, people, strict=True)]
+    for name, history in zip(names, histories, strict=True):
+        if not len(history.items):
             progress.warn(f'nothing is known of "{name}", so the list takes no account of them')
-    return {"items": rows_of(rec.answers.group(queries, names), ask.columns)}
+    return {"items": rows_of(rec.answers.group(query, histories, names), ask.columns)}
 
 
 @_with_notes
@@ -93,7 +92,7 @@ def details(site: Deployment, ask: schemas.AskItem | schemas.AskItemWithHistory)
     names = [name for name, kind in catalog.kinds.items() if kind != "vector"]
     found: Json = {
         **catalog.label(position),
-        DISPLAY_TITLE: name_of(catalog, position),
+        DISPLAY_TITLE: catalog.name_of(position),
         "columns": {name: value for name, (value,) in columns_of(catalog, names, [position]).items()},
         "seen": position in history.items[history.column("seen")],
     }

@@ -13,7 +13,6 @@ from matinee.errors import MatineeError
 from matinee.live import Person
 from matinee.query.answer import Answer
 from matinee.query.options import OPTIONS
-from matinee.ranking.reasons import name_of
 from matinee.recommender import Recommender
 from matinee.server import schemas
 
@@ -71,7 +70,7 @@ def columns_of(catalog: Catalog, names: list[str], items: list[int]) -> dict[str
     found, positions = {}, pl.Series(items, dtype=pl.UInt32)
     for name in names:
         if name not in catalog.kinds:
-            found[name] = [name_of(catalog, item) for item in items]
+            found[name] = [catalog.name_of(item) for item in items]
         else:
             values = catalog.table.get_column(name).gather(positions).to_list()
             is_boolean = "true" in catalog.flags.get(name, ())

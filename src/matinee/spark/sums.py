@@ -93,7 +93,10 @@ class Sharded(Generic[T]):
         return Sharded(self.rdd.union(other.rdd).mapPartitions(pair, preservesPartitioning=True), self.scope)
 
     def kept(self) -> "Sharded[T]":
-        """Computed once, and held by the executors. What a lost one held is computed again."""
+        """Computed once, and held by the executors. What a lost one held is computed again.
+
+        Once it is unpersisted, nothing new may be made of it: a step would get the values still `Narrowed`.
+        """
         held: Any = self.map(Narrowed).rdd.persist(StorageLevel.MEMORY_AND_DISK)
         self.scope.callback(held.unpersist)
         return replace(self, rdd=held)

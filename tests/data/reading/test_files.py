@@ -19,7 +19,10 @@ from hypothesis import strategies as st
 import matinee
 from matinee import MatineeError, MatineeWarning
 from matinee.data.feedback import Feedback
-from matinee.data.reading import archives, delimited, describe, read_history, read_pairs
+from matinee.data.reading import archives, delimited, describe, read_history, read_pairs, texts
+from matinee.data.reading.archives import File
+from matinee.data.reading.formats import open_file
+from matinee.data.reading.options import Options
 
 CLEAN = "user,item,rating\nann,x,4.5\nann,y,2\nbob,x,5\n"
 ROWS = [("ann", "x", 4.5), ("ann", "y", 2), ("bob", "x", 5)]
@@ -355,3 +358,41 @@ def test_pandas_columns_of_any_type_can_stand_beside_the_log_and_a_series_is_a_l
     assert sorted(watched["strength"] >= 1) == [False, True]
     counts = matinee.read(frame.groupby(["user", "item"]).size().rename("count")).to_frame()
     assert counts.select("user", "item", "amount").sort("user").rows() == [("1", "5", 2), ("2", "6", 1)]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "1,1,4\n1,2,3\n",
+        "1,1,4\n007,2,3\n7,2,3",
+        '1, "a,b",4\n1,2,3\n',
+        "1,Zoë,4\n1,2,3\n",
+        "1,1,4\r\n1,2,3\r\n",
+        "1,1,4\n1,2,3,9\n",
+        "1,1,4\n1,2,x\n2,2,3\n",
+        "1,1,4\n1",
+    ],
+)
+@pytest.mark.parametrize("separator", [",", "::"])
+def test_a_mapped_file_reads_as_one_in_memory(rows, separator, tmp_path, monkeypatch):
+    def outcome():
+        try:
+            return contents(matinee.read(path))
+        except matinee.MatineeError as error:
+            return str(error)
+
+    (path := tmp_path / "log.csv").write_bytes(("user,item,rating\n" + rows).replace(",", separator).encode())
+    expected = outcome()
+    monkeypatch.setattr(texts, "LARGE", 1)
+    monkeypatch.setattr(texts, "BLOCK", 16)
+    assert (texts.mapped(path) is not None) == (rows.isascii() and "\r" not in rows)
+    assert outcome() == expected
+
+
+def test_a_mapped_file_that_is_replaced_meanwhile_is_read_as_it_was(tmp_path, monkeypatch):
+    monkeypatch.setattr(texts, "LARGE", 1)
+    (path := tmp_path / "log.csv").write_text("user,item\na,x\n")
+    table = open_file(File.at(path), Options(), [], is_log=True)
+    (newer := tmp_path / "newer.csv").write_text("item,user\ny,b\n")
+    newer.replace(path)
+    assert table.load_all().rows() == table.load_all().rows() == [("a", "x")]

@@ -112,8 +112,7 @@ class Delimited(Table):
         """None if an id that was hinted to be a whole number is not written as one: 007 and 7 are two ids."""
         whole = [name for name, dtype in types.items() if dtype == WHOLE_ID]
         scan = pl.scan_csv(
-            self.text.path if isinstance(self.text, Mapped) else self.text,
-            glob=False,
+            self.text.file if isinstance(self.text, Mapped) else self.text,
             has_header=False,
             separator=self.layout.separator,
             quote_char='"' if self.layout.quoted else None,

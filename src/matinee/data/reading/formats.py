@@ -51,7 +51,7 @@ def open_file(file: File, options: Options, names: list[str], *, is_log: bool) -
 
 
 def _text(file: File, encoding: str | None) -> Text:
-    if file.path and (plain := mapped(file.path)) and not _is_binary(plain):
+    if file.path and not file.allowance and (plain := mapped(file.path)) and not _is_binary(plain):
         return plain
     text = file.read()
     if not text.isascii() or _is_binary(text):

@@ -65,7 +65,7 @@ def find_meaning(parts: list[Rows], options: Options, more_events: Sequence[pl.S
             meaning = Meaning(*stars(tally, options.scale, refuse))
             if meaning.unrated_mark == 9 and not options.scale:
                 top = f"{meaning.feedback.high:g}"
-                progress.warn(f"the ratings but for 9 keep to {top}, so 9 is no rating; if it is, pass --scale 1..10")
+                progress.warn(f"the other ratings are out of {top}, so 9 is no rating; if it is, pass --scale 1..10")
         elif kind == "thumbs":
             if not (tally.within(0, 1) or tally.within(-1, 1)):
                 refuse(tally.low if tally.high <= 1 else tally.high, "is no thumb; use 1 and 0, or 1 and -1")

@@ -2,36 +2,43 @@
 
 import io
 import mmap
+import weakref
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 
 from matinee.kernels import parallel
 
 BLOCK = 1 << 20
+LARGE = 16 << 20  # A smaller file is read in no time, and a folder of them should not keep them all open.
 
 
 class Mapped(mmap.mmap):
-    """It can be searched and sliced as bytes can, and Polars reads it by its path."""
+    """It can be searched and sliced as bytes can. Polars reads the same `file`, whatever its path leads to by then."""
 
-    path: Path
+    file: IO[bytes]
 
 
 Text = bytes | Mapped  # In UTF-8, with line feeds for line ends.
 
 
 def mapped(path: Path) -> Mapped | None:
-    """None unless the file is all ASCII and has no carriage returns."""
-    with suppress(OSError, ValueError), path.open("rb") as file:
+    """None unless the file is large, all ASCII, and without carriage returns."""
+    with suppress(OSError), ExitStack() as opened:
+        if path.stat().st_size < LARGE:
+            return None
+        file = opened.enter_context(path.open("rb"))
         text = Mapped(file.fileno(), 0, access=mmap.ACCESS_READ)
-        text.path, codes = path.absolute(), np.frombuffer(text, np.uint8)
+        text.file, codes = file, np.frombuffer(text, np.uint8)
 
         def is_plain(block: slice) -> bool:
             return codes[block].max() < 128 and text.find(b"\r", block.start, block.stop) < 0
 
         if all(parallel.stream(is_plain, parallel.blocks(len(text), BLOCK))):
+            weakref.finalize(text, opened.pop_all().close)
             return text
     return None
 

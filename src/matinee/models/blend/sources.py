@@ -44,7 +44,7 @@ class Source(Stored, ABC):
         return np.take_along_axis(table, np.minimum(candidates, self.size), axis=1)
 
     def between(self, indptr: Ints, items: Ints, lists: Ints) -> Floats | None:
-        """Shape (entries, places): what each adds to its history's list at a weight of 1; None if only all count."""
+        """Shape (entries, places): what an entry of weight 1 adds to its list. None if only a whole history counts."""
         return None
 
 

@@ -64,8 +64,7 @@ class Measure(Stored, tag="measure"):
 
     def ratings(self, histories: Histories) -> "csr_array":
         """Histories by items: the ratings or strengths to compare. Impressions are left out."""
-        if histories.seen is not None:
-            histories = histories.where(histories.seen)
+        histories = histories.without_impressions()
         if self.skips:
             histories = histories.rated()
         matrix, feedback = histories.matrix(histories.values), histories.feedback

@@ -6,7 +6,6 @@ from matinee.arrays import Floats, Ints
 from matinee.data.catalog import Catalog
 from matinee.data.histories import Histories
 from matinee.data.timelines import choices, steps_of
-from matinee.data.titles import spoken
 from matinee.kernels.evidence import SOURCES
 from matinee.kernels.sequences import WITH
 from matinee.models.repeats.tables import STATS, Tables
@@ -74,8 +73,4 @@ def trends(tables: Tables, items: Ints) -> list[str | None]:
 
 def strongest(strengths: Floats, sources: Ints, catalog: Catalog, verb: str) -> list[str | None]:
     """For each row of `strengths`, of shape (items, sources), the name of its strongest source if that is positive."""
-    labels = [catalog.label(int(sources[row.argmax()])) if row.max(initial=0) > 0 else None for row in strengths]
-    return [
-        f"{verb} {spoken(title) if (title := label.get('title')) else label['item']}" if label else None
-        for label in labels
-    ]
+    return [f"{verb} {catalog.name_of(sources[row.argmax()])}" if row.max(initial=0) > 0 else None for row in strengths]

@@ -16,7 +16,7 @@ from matinee.kernels.evidence import Queries
 from matinee.kernels.shortlists import fill_up, top_of_runs
 from matinee.kernels.sparse import Sparse
 from matinee.kernels.top import Top
-from matinee.models.base import Scorer
+from matinee.models.base import Reasons, Scorer
 from matinee.models.repeats import reasons
 from matinee.models.repeats.features import shortlists
 from matinee.models.repeats.network import Network, softmax
@@ -135,17 +135,19 @@ class UnseenFirst(Scorer, tag="unseen-first"):
         return self.base.starts_cold
 
     def score(self, histories: Histories) -> Floats:
-        table, seen = self.base.score(histories), histories.where(histories.column("seen"))
+        table, seen = self.base.score(histories), histories.without_impressions()
         rows, lowest = seen.row_indices, np.minimum(table.min(axis=1), 0)
         table[rows, seen.items] += (lowest - table.max(axis=1) - 1)[rows]
         return table
 
-    def contributions(self, history: Histories, items: Ints) -> Floats:
-        return self.base.contributions(history, items) * ~np.isin(items, history.items)[:, None]
-
-    def remarks(self, history: Histories, items: Ints, data: Dataset) -> list[str | None]:
-        habits, others = reasons.habits(history, items, are_orders=False), self.base.remarks(history, items, data)
-        return [habit or other for habit, other in zip(habits, others, strict=True)]
+    def reasons(self, histories: Histories, lists: Ints, data: Dataset) -> Reasons:
+        credits, remarks = self.base.reasons(histories, lists, data)
+        habits = []
+        for row, items in enumerate(lists):
+            history = histories[row : row + 1]
+            credits[histories.indptr[row] : histories.indptr[row + 1], np.isin(items, history.items)] = 0
+            habits += reasons.habits(history, items, are_orders=False)
+        return Reasons(credits, [habit or other for habit, other in zip(habits, remarks, strict=True)])
 
 
 @dataclass(frozen=True, eq=False)
