@@ -63,3 +63,13 @@ def test_a_snapshot_answers_as_numba_did_unless_it_is_damaged_or_its_types_or_so
     assert run() == "6.0 32.0 1\nnothing to add\nTrue\n"
     (tmp_path / "sums.py").write_text(SUMS.replace("found = 0.0", "found = 100.0"))
     assert run() == "106.0 32.0 1\nnothing to add\nTrue\n"
+
+
+def test_no_model_imports_numba_before_its_first_kernel_runs():
+    code = """
+import sys, matinee.data.reading, matinee.live
+from matinee.models.registry import MODELS, model_class
+for name in MODELS: model_class(name)
+sys.exit("numba" in sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from matinee.arrays import Ints
-from matinee.kernels.intrinsics import prefetch_entry
 from matinee.kernels.jit import kernel
+from matinee.kernels.vectors import prefetch_entry
 
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # 2⁶⁴ / φ, for Knuth's multiplicative hashing.
 AHEAD = np.uint64(16)  # Rows by which the memory is asked for a slot before it is needed.

@@ -111,7 +111,7 @@ def add_rows(sums: Floats, indptr: Ints, columns: Ints, weights: Floats, factors
             beside = min(at + LANES, factors.shape[1] - LANES)
             first, second = load(sums, row, at), load(sums, row, beside)
             for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
-                later = np.uint32(columns[min(entry + np.uint64(AHEAD), last)])
+                later = np.uint32(columns[min(entry + np.uint64(2 * AHEAD), last)])
                 prefetch(factors, later, at)
                 prefetch(factors, later, beside)
                 first += load(factors, np.uint32(columns[entry]), at) * weights[entry]
