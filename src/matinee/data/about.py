@@ -56,7 +56,7 @@ class About:
             raise MatineeError(f'about takes some words, such as "a slow-burn heist", not {text!r}')
         terms, (_, postings, weights) = list(self._terms(text)), self._index
         # Where a word is only ever in a title, the best match by words is still a poor one.
-        match = _relative(postings[terms].sum(axis=0), least=weights[terms].max(initial=0) / (K1 + 1))
+        match = _relative(postings[terms].sum(axis=0), least=float(weights[terms].max(initial=0)) / (K1 + 1))
         if self._model is not None:
             cosines = np.einsum("ij,j->i", self._vectors, _embedded(self._model, _clipped(text)))
             match = _relative((1 - MEANING) * match + MEANING * _relative(np.maximum(cosines - UNRELATED, 0)))
@@ -158,7 +158,7 @@ def _embedded(model: SentenceModel, text: str) -> Floats:
 
 def _relative(scores: Floats, least: float = 0) -> Floats:
     """As shares of the best score, or of `least` if that is more."""
-    relative: Floats = (scores / max(scores.max(initial=0), least, 1e-30)).astype(np.float32)
+    relative: Floats = (scores / max(float(scores.max(initial=0)), least, 1e-30)).astype(np.float32)
     return relative
 
 

@@ -120,7 +120,7 @@ def _extended(data: Dataset, other: Dataset) -> Dataset:
     log, more = replace(data, unmerged=None).log, replace(other, unmerged=None).log.select(is_new)
     more = replace(more, names=None, baskets=None)  # Their numbers mean nothing in another log.
     blank = {"ratings": np.nan, "amounts": log.feedback.nets_returns, "seen": True, "names": -1, "baskets": -1}
-    blank["times"] = 0 if log.times is None else log.times.min()
+    blank["times"] = 0 if log.times is None else int(log.times.min())
     columns: dict[str, Any] = {
         name: np.concatenate(
             [part.columns().get(name, np.full(len(part), blank[name], COLUMNS[name])) for part in (log, more)]

@@ -134,7 +134,7 @@ class SqliteFile:
     def _connect(self) -> SqliteSession:
         uri = f"{self.path.as_uri()}?mode=rw"
         db = sqlite3.connect(
-            uri, PATIENCE, isolation_level=None, check_same_thread=False, factory=SqliteSession, uri=True
+            uri, timeout=PATIENCE, isolation_level=None, check_same_thread=False, factory=SqliteSession, uri=True
         )
         db.executescript(SETTINGS)
         return db

@@ -190,4 +190,4 @@ def _accept(offers: Ints, keys: Ints, counts: Ints, items: Floats, k: int) -> No
             counts[item] += 1
             if counts[item] == keys.shape[1]:
                 counts[item] = narrow(keys[item], k, k)
-                items[item, FLOOR] = max(items[item, FLOOR], score_of(keys[item, :k].max()))
+                items[item, FLOOR] = max(items[item, FLOOR], score_of(np.int64(keys[item, :k].max())))

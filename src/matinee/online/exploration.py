@@ -42,7 +42,8 @@ class Bandit:
         """
         pool = self.waiting[allowed[self.waiting]][:POOL]
         draws = betaincinv(self.alpha[pool], self.beta[pool], _uniform(pool, seed))
-        return pool[np.argsort(-draws - np.isposinf(self.newness[pool]), kind="stable")]
+        order: Ints = np.argsort(-draws - np.isposinf(self.newness[pool]), kind="stable")
+        return pool[order]
 
 
 def _uniform(keys: Ints, seed: int) -> Floats:

@@ -119,7 +119,7 @@ class ItemFacts:
         recent, ever = self._recent_counts, self.popularity
         if activity is not None:
             recent, ever = recent + activity, ever + activity
-        expected = ever * (recent.sum() / max(ever.sum(), 1))
+        expected = ever * (recent.sum() / np.maximum(ever.sum(), 1))
         surprise = (recent - expected) / np.sqrt(expected + 1)
         return np.where((recent >= TREND_USERS) & (surprise > 1), surprise, 0)
 

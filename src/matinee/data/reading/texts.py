@@ -35,7 +35,7 @@ def mapped(path: Path) -> Mapped | None:
         text.file, codes = file, np.frombuffer(text, np.uint8)
 
         def is_plain(block: slice) -> bool:
-            return codes[block].max() < 128 and text.find(b"\r", block.start, block.stop) < 0
+            return int(codes[block].max()) < 128 and text.find(b"\r", block.start, block.stop) < 0
 
         if all(parallel.stream(is_plain, parallel.blocks(len(text), BLOCK))):
             weakref.finalize(text, opened.pop_all().close)

@@ -99,7 +99,7 @@ class Likeness:
     def vectors(self) -> Floats:
         """Shape (items, dimensions): the leading singular vectors of the likeness, by subspace iteration."""
         size = self.signals.size
-        basis = np.random.default_rng(0).standard_normal((min(DIMENSIONS, size), size), np.float32)
+        basis: Floats = np.random.default_rng(0).standard_normal((min(DIMENSIONS, size), size), np.float32)
         rows = np.arange(len(basis) + 1) * size, np.tile(np.arange(size, dtype=np.int32), len(basis))
         for _ in range(ITERATIONS):
             table = self.table(Sparse(*rows, basis.ravel()))

@@ -107,7 +107,8 @@ class NeuralSignal(Stored, tag="neural-signal"):
             values = np.take_along_axis(terms, np.where(top.items >= 0, top.items, top.items[:, :1])[:, None], axis=2)
             cases = SHARES.take(asked.lengths, axis=0, mode="clip")
             cases[:, len(KNOTS) :] = 0
-            found = values - values.mean(axis=2, keepdims=True), gains, cases, asked.lengths, queries.brief[block]
+            centered = values - values.mean(axis=2, keepdims=True)
+            found: list[Any] = [centered, gains, cases, asked.lengths, queries.brief[block]]
             return Examples(*(part[(gains.max(axis=1) > 0) & (asked.lengths > 0)] for part in found))
 
         blocks = parallel.blocks(len(worth), min(rows_at_once(size), 128))

@@ -36,7 +36,8 @@ def shared_out(table: Floats, shares: Floats, seen: Ints) -> Floats:
         return table[0]  # type: ignore[no-any-return]
     unseen, depth = np.delete(table, seen, axis=1), min(DEPTH + 1, table.shape[1] - len(seen))
     if not depth:
-        return table.max(axis=0)  # type: ignore[no-any-return]
+        highest: Floats = table.max(axis=0)
+        return highest
     best = -np.sort(-np.partition(unseen, -depth, axis=1)[:, -depth:], axis=1)
     levels = np.array(
         [np.interp(DEPTH * share - 0.5, np.arange(depth), row) for share, row in zip(shares, best, strict=True)]

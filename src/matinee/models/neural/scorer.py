@@ -44,7 +44,7 @@ class SASRecScorer(Scorer, tag="sasrec-scorer"):
         tried, known = np.flatnonzero(history.welcome)[-EXPLAINED:], items < self.network.size
         vectors = self._vectors(without_each(history, tried))
         losses = np.zeros((len(items), len(history.items)), np.float32)
-        losses[np.ix_(known, tried)] = self._factors[items[known]] @ (vectors[0] - vectors[1:]).T
+        losses[np.flatnonzero(known)[:, None], tried] = self._factors[items[known]] @ (vectors[0] - vectors[1:]).T
         return losses
 
     def neighbors(self, items: Ints, n: int, allowed: Mask, data: Dataset) -> Top:

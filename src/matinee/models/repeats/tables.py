@@ -127,7 +127,8 @@ def _stats(
         return np.bincount(log.items[events], weights, size + 1).astype(np.float64)
 
     def rate(hits: Floats, chances: Floats, shrink: float) -> Floats:
-        return (hits + shrink * (hits.sum() + 1) / (chances.sum() + 1)) / (chances + shrink)  # type: ignore[no-any-return]
+        rates: Floats = (hits + shrink * (hits.sum() + 1) / (chances.sum() + 1)) / (chances + shrink)
+        return rates
 
     def relative(counts: Floats) -> Floats:
         return (counts + 0.3) / float(counts.mean() + 0.3)

@@ -61,7 +61,7 @@ def _rounds(times: Ints) -> Iterator[tuple[int, Mask]]:
         cut = cut_time(times[left], 1 - LATER) if left.sum() > 1 else times.min()
         if cut == times.min():
             return
-        yield cut, left & (times >= cut)
+        yield int(cut), left & (times >= cut)
         left = times < cut
 
 

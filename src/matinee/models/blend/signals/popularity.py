@@ -20,7 +20,7 @@ def fit(past: Past) -> Iterator[Part]:
         return current / (np.bincount(rows, current, len(part)) + SHRINK * typical)[rows]
 
     logs, votes = centered(np.log1p(past.popularity), past.counts), past.tally(share_of_a_vote)
-    votes = centered(np.log1p(votes * past.counts.sum() / max(votes.sum(), 1)), past.counts)
+    votes = centered(np.log1p(votes * past.counts.sum() / np.maximum(votes.sum(), 1)), past.counts)
     yield Part("popularity", logs, {"prior": 0.0}, taste=-0.35)
     yield Part("popularity²", centered(logs**2, past.counts), {"prior": 0.0}, taste=-0.18)
     yield Part("popularity among light users", votes, {"prior": 0.5})
