@@ -43,7 +43,7 @@ def take_runs(indptr: Ints, values: Ints, runs: Ints) -> Ints:
 
 @kernel
 def take(values: Any, rows: Ints, taken: Any) -> Any:
-    """`taken[:] = values[rows]`, unchecked and so three times as quick."""
+    """`taken[:] = values[rows]`, without NumPy's check of each row."""
     for at in range(np.uint64(len(rows))):
         taken[at] = values[np.uint64(rows[at])]
     return taken

@@ -31,7 +31,7 @@ from matinee.models.settings import log_range, setting
 
 # Passes over one vector's coordinates. In training, the next epoch carries on where they stop.
 SWEEPS, SKIP_SWEEPS, FOLD_IN_SWEEPS = 3, 4, 300
-MOMENTUM = 0.8  # With it, 12 epochs reach the training loss of 20 without, on films and on synthetic logs.
+MOMENTUM = 0.8  # With it, 12 epochs reach the training loss of 20 without on movies-20m.
 
 
 @dataclass(frozen=True)
